@@ -64,7 +64,8 @@ func TestDocsCommandsRun(t *testing.T) {
 			t.Skip("it rebuilds the program, so .ci/check.d/new-workload.sh follows it")
 		}
 		t.Parallel()
-		folder, script := t.TempDir(), scaledDown
+		folder := t.TempDir()
+		script := scaledDown
 		source, _ := filepath.Abs("stress")
 		if err := os.Symlink(source, filepath.Join(folder, "stress")); err != nil {
 			t.Fatal(err)

@@ -27,7 +27,9 @@ func startProgram(t *testing.T, args string) *program {
 	t.Helper()
 	p := &program{t: t, json: filepath.Join(t.TempDir(), "run.json")}
 	p.Cmd = exec.Command("hipstress", append(strings.Fields(args), "--backend", "cpu", "--json", p.json)...)
-	p.Stdout, p.Stderr, p.SysProcAttr = &p.output, &p.output, &syscall.SysProcAttr{Setpgid: true}
+	p.Stdout = &p.output
+	p.Stderr = &p.output
+	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}

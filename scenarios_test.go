@@ -22,9 +22,11 @@ import (
 func onEmulator(t *testing.T, args ...string) (*report.Report, int) {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), "hipstress", append(args, "--backend", "cpu", "--json", "-")...).Output()
-	code, stderr := 0, []byte(nil)
+	code := 0
+	stderr := []byte(nil)
 	if e, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, stderr = e.ExitCode(), e.Stderr
+		code = e.ExitCode()
+		stderr = e.Stderr
 	}
 	var r report.Report
 	if json.Unmarshal(out, &r) != nil {

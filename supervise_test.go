@@ -214,7 +214,8 @@ func TestSupervisorsCrashIsNotTakenForBadFlags(t *testing.T) {
 	p.worker()
 	_ = unix.Prlimit(p.Process.Pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
 	_ = p.Process.Signal(syscall.SIGQUIT)
-	if _ = p.Wait(); p.ProcessState.Exited() {
+	_ = p.Wait()
+	if p.ProcessState.Exited() {
 		t.Errorf("ended with %v, and not of a signal", p.ProcessState)
 	}
 }

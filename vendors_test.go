@@ -41,7 +41,8 @@ func TestRealRuntimesWithNoDevice(t *testing.T) {
 }
 
 func TestUnknownChip(t *testing.T) {
-	hip, library := toolkit.HIP6Library.Need(t), filepath.Join(t.TempDir(), "unknown.so")
+	hip := toolkit.HIP6Library.Need(t)
+	library := filepath.Join(t.TempDir(), "unknown.so")
 	toolkit.Output(t, exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/unknown_chip.c", "-o", library,
 		"-Wl,--no-as-needed", hip, "-Wl,-rpath,"+filepath.Dir(hip)))
 	for _, command := range []string{"smoke --backend hip", "selftest --backend hip"} {

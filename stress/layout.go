@@ -55,7 +55,8 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		if w.Scope != workload.PerDevice {
 			threads = l.ThreadCount(len(devices))
 		}
-		l.Mix, names = append(l.Mix, &Part{w, w.NewSetup(use.Options)}), append(names, w.Name)
+		l.Mix = append(l.Mix, &Part{w, w.NewSetup(use.Options)})
+		names = append(names, w.Name)
 	}
 	for i := range threads {
 		l.Seats = append(l.Seats, Seat{Device: devices[i%len(devices)]})
@@ -64,9 +65,14 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		s := part.Setup
 		// Each phase has data of its own, so that what one leaves behind cannot pass in the next.
 		s.Seed = p.Seed + uint64(phase)*workload.Mix64(p.Seed)
-		s.Elements, s.Threads, s.Streams, s.Mix, s.Devices = l.Elements, threads, l.Streams, names, devices
+		s.Elements = l.Elements
+		s.Threads = threads
+		s.Streams = l.Streams
+		s.Mix = names
+		s.Devices = devices
 		add := func(seat *Seat, stream int) {
-			seat.Lanes, seat.OwnStreams = append(seat.Lanes, Place{part, stream, s.Lanes}), max(seat.OwnStreams, stream+1)
+			seat.Lanes = append(seat.Lanes, Place{part, stream, s.Lanes})
+			seat.OwnStreams = max(seat.OwnStreams, stream+1)
 			s.Lanes++
 		}
 		switch part.Scope {
@@ -132,7 +138,8 @@ func (l *Layout) checkMemory(devices []hipc.Device, hostAvailable uint64) error 
 			return fmt.Errorf("too little memory: device %d has %s and the run needs %s there; %s",
 				d.Index, display.Bytes(d.MemoryBytes), amount(device), lessMemory)
 		}
-		if hostTotal += host; d.Integrated {
+		hostTotal += host
+		if d.Integrated {
 			hostTotal += device
 		}
 	}

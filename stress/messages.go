@@ -56,7 +56,8 @@ func (w *Worker) Print(line string) { w.send(Message{Print: line}) }
 // Emit sends a job's own result to the supervisor. It has left the process when Emit returns.
 func (w *Worker) Emit(result any) {
 	data, err := json.Marshal(result)
-	if w.Problem(report.Nowhere, err); err == nil {
+	w.Problem(report.Nowhere, err)
+	if err == nil {
 		w.send(Message{Result: data})
 	}
 }

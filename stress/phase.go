@@ -48,7 +48,8 @@ func prepare(p *plan.Plan, phase int) func() (map[string]workload.Shared, error)
 		all := map[string]workload.Shared{}
 		return all, guarded(func() (err error) {
 			for _, part := range layout.Mix {
-				if part.Setup.Devices = nil; part.Prepare != nil && err == nil {
+				part.Setup.Devices = nil
+				if part.Prepare != nil && err == nil {
 					all[part.Name], err = part.Prepare(part.Setup)
 				}
 			}
@@ -157,7 +158,8 @@ func (p *phase) publish() {
 	var all []Tally
 	for _, t := range p.tallies {
 		snapshot := *t
-		snapshot.Cases, snapshot.Metrics = slices.Clone(t.Cases), slices.Clone(t.Metrics)
+		snapshot.Cases = slices.Clone(t.Cases)
+		snapshot.Metrics = slices.Clone(t.Metrics)
 		all = append(all, snapshot)
 	}
 	p.mu.Unlock()

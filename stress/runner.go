@@ -70,7 +70,9 @@ func (r *runner) run(t *Thread) error {
 }
 
 func (r *runner) place(f report.Fault) report.Fault {
-	f.Device, f.Thread, f.Phase = r.Device.Index, r.thread, r.Name
+	f.Device = r.Device.Index
+	f.Thread = r.thread
+	f.Phase = r.Name
 	return f
 }
 
@@ -78,7 +80,11 @@ func (r *runner) newLanes(shared map[string]workload.Shared) {
 	r.queues = make([]queue, len(r.streams))
 	for _, place := range r.Lanes {
 		l := &lane{Lane: workload.NewLane(place.Workload, place.Setup, r.Device, r.t.Doer)}
-		l.Host, l.Shared, l.ThreadIndex, l.StreamIndex, l.Index = r, shared[place.Name], r.thread, place.Stream, place.Index
+		l.Host = r
+		l.Shared = shared[place.Name]
+		l.ThreadIndex = r.thread
+		l.StreamIndex = place.Stream
+		l.Index = place.Index
 		if place.Stream < 0 {
 			r.queues = append(r.queues, queue{lanes: []*lane{l}})
 			continue
@@ -170,10 +176,12 @@ func (r *runner) drain() {
 
 func (r *runner) check(q *queue) {
 	l := q.pending
-	if q.pending = nil; l == nil {
+	q.pending = nil
+	if l == nil {
 		return
 	}
-	if r.turn(l, l.runner.Check); !l.failed {
+	r.turn(l, l.runner.Check)
+	if !l.failed {
 		l.Tally.Iterations++
 		l.Iteration++
 	}

@@ -59,14 +59,16 @@ func (w *Worker) Thread(index, device int, target inject.Target, f func(*Thread)
 	for _, tap := range w.taps {
 		own := tap.Thread(index, device)
 		defer own.Close()
-		t.taps, t.Doer = append(t.taps, own), own.Wrap(t.Doer)
+		t.taps = append(t.taps, own)
+		t.Doer = own.Wrap(t.Doer)
 	}
 	if w.kind != nil && w.kind.Wrap != nil {
 		t.Doer = w.kind.Wrap(&inject.Site{Planter: w.planter, Thread: index, Device: device, Target: target}, t.Doer)
 	}
 	watched := watch.Wrap(t.Doer, t.slot, &w.latency)
 	defer watched.Flush()
-	t.Doer, t.Thread = watched, hipc.NewThread(watched)
+	t.Doer = watched
+	t.Thread = hipc.NewThread(watched)
 	return guarded(func() error { return f(t) })
 }
 

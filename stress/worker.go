@@ -86,7 +86,8 @@ func Serve(order *Order, board *watch.Board, out io.Writer) {
 
 // every calls f at intervals, and a last time when it is stopped.
 func every(interval time.Duration, f func()) (stop func()) {
-	ticker, quit := time.NewTicker(interval), make(chan struct{})
+	ticker := time.NewTicker(interval)
+	quit := make(chan struct{})
 	go func() {
 		for {
 			select {
@@ -133,7 +134,8 @@ func (w *Worker) Open() error {
 		return err
 	}
 	if w.kind != nil {
-		if w.planter.Emulated = w.Backend.Name() == "cpu"; w.kind.EmulatorOnly && !w.planter.Emulated {
+		w.planter.Emulated = w.Backend.Name() == "cpu"
+		if w.kind.EmulatorOnly && !w.planter.Emulated {
 			return w.misuse(fmt.Errorf("--inject %s could harm a real GPU; use it with --backend cpu", w.kind.Name))
 		}
 	}

@@ -27,7 +27,9 @@ func (p *probe) capture(s hipc.Stream, work func()) hipc.GraphExec {
 }
 
 func replays(p *probe) {
-	step, s, memory := p.stepper(), p.stream(), p.buffer(pattern(1))
+	step := p.stepper()
+	s := p.stream()
+	memory := p.buffer(pattern(1))
 	exec := p.capture(s, func() {
 		step(memory, memory, 1, s)
 		step(memory, memory, 2, s)
@@ -40,9 +42,15 @@ func replays(p *probe) {
 }
 
 func forkAndJoin(p *probe) {
-	step, trunk, branch := p.stepper(), p.stream(), p.stream()
-	fork, join := p.event(hipc.EventDisableTiming), p.event(hipc.EventDisableTiming)
-	a, b, source, result := p.buffer(pattern(1)), p.buffer(pattern(2)), p.pinned(bytes), p.pinned(bytes)
+	step := p.stepper()
+	trunk := p.stream()
+	branch := p.stream()
+	fork := p.event(hipc.EventDisableTiming)
+	join := p.event(hipc.EventDisableTiming)
+	a := p.buffer(pattern(1))
+	b := p.buffer(pattern(2))
+	source := p.pinned(bytes)
+	result := p.pinned(bytes)
 	exec := p.capture(trunk, func() {
 		p.CopyAsync(a, source, bytes, hipc.HostToDevice, trunk)
 		p.EventRecord(fork, trunk)
@@ -63,7 +71,9 @@ func forkAndJoin(p *probe) {
 
 // relaxedThread allocates in the midst of a capture, which only a relaxed thread may do.
 func relaxedThread(p *probe) {
-	step, s, memory := p.stepper(), p.stream(), p.buffer(pattern(1))
+	step := p.stepper()
+	s := p.stream()
+	memory := p.buffer(pattern(1))
 	p.CaptureMode(hipc.CaptureRelaxed)
 	p.stopIfFailed()
 	var scratch hipc.Ptr

@@ -48,7 +48,9 @@ func indices(p *probe) {
 
 // exchange also shows that kernels have the warp size that the runtime reports.
 func exchange(p *probe) {
-	in, want, warp := sequence(2*threads, 1), zeros(2*threads), p.Device.WarpSize
+	in := sequence(2*threads, 1)
+	want := zeros(2 * threads)
+	warp := p.Device.WarpSize
 	for i := range want {
 		neighbour := i%threads/warp*warp + (i+1)%warp
 		want[i] = in[i/threads*threads+threads-1-neighbour]
@@ -63,7 +65,8 @@ func atomics(p *probe) {
 	in := sequence(blocks*threads, 1)
 	var sum, greatest uint64
 	for _, v := range in {
-		sum, greatest = sum+uint64(v), max(greatest, uint64(v)<<16)
+		sum = sum + uint64(v)
+		greatest = max(greatest, uint64(v)<<16)
 	}
 	var want []uint32
 	for _, v := range []uint64{sum, greatest, 1<<61 - 1, blocks * threads} {
@@ -80,10 +83,12 @@ func floats(p *probe) {
 	random := sequence(2*threads, 1)
 	for i := range threads {
 		const one, mantissa = 0x3f800000, 0x007fffff
-		x, y := math.Float32frombits(one|random[2*i]&mantissa), math.Float32frombits(one|random[2*i+1]&mantissa)
+		x := math.Float32frombits(one | random[2*i]&mantissa)
+		y := math.Float32frombits(one | random[2*i+1]&mantissa)
 		z := -float32(x * y) // Fusing would give the product's rounding error in place of zero.
 		if i%2 == 1 {
-			x, z = math.Float32frombits(random[2*i]&mantissa), 0 // A denormal.
+			x = math.Float32frombits(random[2*i] & mantissa)
+			z = 0 // A denormal.
 		}
 		w := math.Float32frombits(one | kernels.Mix(random[i])&mantissa)
 		in = append(in, math.Float32bits(x), math.Float32bits(y), math.Float32bits(z), math.Float32bits(w))
@@ -99,7 +104,9 @@ func clusterRanks(p *probe) {
 	p.Fail(err)
 	p.skipFor(chip.NoClusters(&p.Device))
 	want := []uint32{0, 1, 2, 3, 0, 1, 2, 3}
-	out, k, g := p.buffer(sequence(len(want), 1)), p.kernel("ranks"), hipc.Linear(uint32(len(want)), threads)
+	out := p.buffer(sequence(len(want), 1))
+	k := p.kernel("ranks")
+	g := hipc.Linear(uint32(len(want)), threads)
 	g.Cluster = 4
 	p.Launch(k, g, hipc.NullStream, out)
 	if hipc.CodeOf(p.Err()) == hipc.CodeInvalidValue { // Some builds of HIP have the call but not the attribute.
@@ -111,7 +118,10 @@ func clusterRanks(p *probe) {
 // clock shows that a device-side deadline ends a wait, and does not come early.
 func clock(p *probe) {
 	const limit = 20 * time.Millisecond
-	g, s, begin, end := p.gate(), p.stream(), p.event(hipc.EventDefault), p.event(hipc.EventDefault)
+	g := p.gate()
+	s := p.stream()
+	begin := p.event(hipc.EventDefault)
+	end := p.event(hipc.EventDefault)
 	start := time.Now()
 	p.EventRecord(begin, s)
 	p.hold(g, s, limit)

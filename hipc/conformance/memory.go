@@ -36,8 +36,11 @@ func describesItself(p *probe) {
 
 // roundTrip passes data through every direction of copy, and through pinned and pageable memory.
 func roundTrip(p *probe, move func(dst, src hipc.Ptr, bytes uint64, kind hipc.CopyKind)) {
-	source, first, second := p.staged(pattern(1)), p.buffer(pattern(2)), p.buffer(pattern(3))
-	pageable, pinned := p.pageable(bytes), p.pinned(bytes)
+	source := p.staged(pattern(1))
+	first := p.buffer(pattern(2))
+	second := p.buffer(pattern(3))
+	pageable := p.pageable(bytes)
+	pinned := p.pinned(bytes)
 	move(first, source, bytes, hipc.HostToDevice)
 	move(second, first, bytes, hipc.DeviceToDevice)
 	move(pageable, second, bytes, hipc.DeviceToHost)
@@ -60,7 +63,8 @@ func asyncCopies(p *probe) {
 
 // unaligned fills and copies ranges with odd ends, which must leave their neighbours alone.
 func unaligned(p *probe) {
-	memory, source := p.buffer(pattern(1)), p.staged(pattern(2))
+	memory := p.buffer(pattern(1))
+	source := p.staged(pattern(2))
 	model := pattern(1)
 	want := bytesOf(model)
 	p.Memset(memory+1, 0xa5, 70)
@@ -76,7 +80,9 @@ func unaligned(p *probe) {
 
 func registered(p *probe) {
 	const size = 64 << 10
-	memory, device, s := p.pageable(size), p.buffer(pattern(1)), p.stream()
+	memory := p.pageable(size)
+	device := p.buffer(pattern(1))
+	s := p.stream()
 	p.HostRegister(memory, size)
 	own(p, memory, p.HostUnregister)
 	copy(hipc.View[uint32](memory+4096, words), pattern(2))
@@ -87,7 +93,10 @@ func registered(p *probe) {
 }
 
 func kernelsReachPinned(p *probe) {
-	step, in, out, s := p.stepper(), p.pinned(bytes), p.pinned(bytes), p.stream()
+	step := p.stepper()
+	in := p.pinned(bytes)
+	out := p.pinned(bytes)
+	s := p.stream()
 	for seed := range uint32(2) { // The second round shows a stale cache.
 		copy(hipc.View[uint32](in, words), pattern(seed))
 		step(out, in, 7, s)
@@ -100,14 +109,18 @@ func kernelsReachPinned(p *probe) {
 func pooled(p *probe, newPool func() hipc.Pool) {
 	p.skipFor(p.Device.NoPools)
 	const rounds = 4
-	pool, step, streams := newPool(), p.stepper(), []hipc.Stream{p.stream(), p.stream()}
-	source, results := p.staged(pattern(1)), p.pinned(rounds*bytes)
+	pool := newPool()
+	step := p.stepper()
+	streams := []hipc.Stream{p.stream(), p.stream()}
+	source := p.staged(pattern(1))
+	results := p.pinned(rounds * bytes)
 	p.PoolThreshold(pool, math.MaxUint64)
 	defer p.PoolThreshold(pool, 0)
 	var want []uint32
 	for round := range uint32(rounds) {
 		s := streams[round%2]
-		a, b := p.MallocFromPool(pool, bytes, s), p.MallocFromPool(pool, bytes, s)
+		a := p.MallocFromPool(pool, bytes, s)
+		b := p.MallocFromPool(pool, bytes, s)
 		p.require(a+bytes <= b || b+bytes <= a, "two live allocations overlap, at %#x and %#x", a, b)
 		p.CopyAsync(a, source, bytes, hipc.HostToDevice, s)
 		step(b, a, round, s)
@@ -128,7 +141,10 @@ func (p *probe) peerBuffer(data []uint32) hipc.Ptr {
 }
 
 func peerCopies(p *probe) {
-	here, there, back, s := p.buffer(pattern(1)), p.peerBuffer(pattern(2)), p.buffer(pattern(3)), p.stream()
+	here := p.buffer(pattern(1))
+	there := p.peerBuffer(pattern(2))
+	back := p.buffer(pattern(3))
+	s := p.stream()
 	p.CopyPeer(there, p.Peer.Index, here, p.Device.Index, bytes)
 	p.DeviceSync()
 	p.CopyPeerAsync(back, p.Device.Index, there, p.Peer.Index, bytes, s)
@@ -144,7 +160,9 @@ func peerAccess(p *probe) {
 	}
 	p.EnablePeer(p.Peer.Index)
 	p.EnablePeer(p.Peer.Index)
-	here, there, s := p.buffer(pattern(1)), p.peerBuffer(pattern(2)), p.stream()
+	here := p.buffer(pattern(1))
+	there := p.peerBuffer(pattern(2))
+	s := p.stream()
 	p.stepper()(here, there, 7, s)
 	p.expect("a kernel's read of the peer's memory", here, s, stepped(pattern(2), 7))
 }

@@ -28,7 +28,10 @@ func streamChecks() []Check {
 
 // inOrder alternates the engines that a stream must keep in step: copy, fill and compute.
 func inOrder(p *probe, s hipc.Stream) {
-	step, source, a, b := p.stepper(), p.staged(pattern(1)), p.buffer(pattern(2)), p.buffer(pattern(3))
+	step := p.stepper()
+	source := p.staged(pattern(1))
+	a := p.buffer(pattern(2))
+	b := p.buffer(pattern(3))
 	want := pattern(1)
 	p.CopyAsync(a, source, bytes, hipc.HostToDevice, s)
 	for key := range uint32(4) {
@@ -50,11 +53,14 @@ func priorities(p *probe) {
 }
 
 func queries(p *probe) {
-	g, s, e := p.gate(), p.stream(), p.event(hipc.EventDisableTiming)
+	g := p.gate()
+	s := p.stream()
+	e := p.event(hipc.EventDisableTiming)
 	p.require(p.EventQuery(e), "an event that was never recorded is pending")
 	p.hold(g, s, gateLimit)
 	p.EventRecord(e, s)
-	streamDone, eventDone := p.StreamQuery(s), p.EventQuery(e)
+	streamDone := p.StreamQuery(s)
+	eventDone := p.EventQuery(e)
 	if g.passed() {
 		p.skipFor("the calls did not return while a kernel ran: a tool or a setting makes launches synchronous")
 	}
@@ -68,7 +74,10 @@ func queries(p *probe) {
 
 // waits requires that wait returns only when the stream's work is done and visible.
 func waits(p *probe, wait func(hipc.Stream)) {
-	g, s, source, result := p.gate(), p.stream(), p.buffer(pattern(1)), p.pinned(bytes)
+	g := p.gate()
+	s := p.stream()
+	source := p.buffer(pattern(1))
+	result := p.pinned(bytes)
 	p.hold(g, s, gateLimit)
 	p.CopyAsync(result, source, bytes, hipc.DeviceToHost, s)
 	p.openSoon(g)
@@ -87,7 +96,9 @@ func eventWaits(p *probe, flags uint32) {
 
 // ordered holds back a step on one stream and, after link, queues a step on another that must follow it.
 func ordered(p *probe, first, second hipc.Stream, link func()) {
-	g, step, memory := p.gate(), p.stepper(), p.buffer(pattern(1))
+	g := p.gate()
+	step := p.stepper()
+	memory := p.buffer(pattern(1))
 	p.hold(g, first, gateLimit)
 	step(memory, memory, 1, first)
 	p.openSoon(g)
@@ -98,7 +109,10 @@ func ordered(p *probe, first, second hipc.Stream, link func()) {
 }
 
 func waitForEvent(p *probe) {
-	first, second, idle, e := p.stream(), p.stream(), p.stream(), p.event(hipc.EventDisableTiming)
+	first := p.stream()
+	second := p.stream()
+	idle := p.stream()
+	e := p.event(hipc.EventDisableTiming)
 	ordered(p, first, second, func() {
 		p.EventRecord(e, first)
 		p.StreamWait(second, e)
@@ -113,7 +127,9 @@ func nullOrdersBlocking(p *probe) {
 }
 
 func destroyPending(p *probe) {
-	first, second, e := p.StreamCreate(hipc.StreamNonBlocking, 0), p.stream(), p.EventCreate(hipc.EventDisableTiming)
+	first := p.StreamCreate(hipc.StreamNonBlocking, 0)
+	second := p.stream()
+	e := p.EventCreate(hipc.EventDisableTiming)
 	ordered(p, first, second, func() {
 		p.EventRecord(e, first)
 		p.StreamWait(second, e)
@@ -124,8 +140,12 @@ func destroyPending(p *probe) {
 
 // hostFunctions puts slow host work between a download and an upload.
 func hostFunctions(p *probe) {
-	s, from, to := p.stream(), p.buffer(pattern(1)), p.buffer(pattern(2))
-	down, up, counter := p.pinned(bytes), p.pinned(bytes), p.pinned(8)
+	s := p.stream()
+	from := p.buffer(pattern(1))
+	to := p.buffer(pattern(2))
+	down := p.pinned(bytes)
+	up := p.pinned(bytes)
+	counter := p.pinned(8)
 	tasks := hipc.View[hipc.HostTask](p.pinned(4096), 2)
 	tasks[0] = hipc.HostTask{Delay: time.Millisecond, Dst: up, Src: down, Bytes: bytes, Counter: counter}
 	tasks[1] = hipc.HostTask{Counter: counter}
@@ -140,7 +160,9 @@ func hostFunctions(p *probe) {
 // sharedBetweenThreads has several threads use one stream, module and allocation at once.
 func sharedBetweenThreads(p *probe) {
 	const users = 4
-	s, k, memory := p.stream(), p.kernel("step"), p.buffer(sequence(users*threads, 1))
+	s := p.stream()
+	k := p.kernel("step")
+	memory := p.buffer(sequence(users*threads, 1))
 	var group errgroup.Group
 	for user := range uint64(users) {
 		group.Go(func() error {

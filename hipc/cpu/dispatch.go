@@ -25,12 +25,14 @@ func (b *Backend) dispatch(t *thread, c *hipc.Call) (err error) {
 	case hipc.OpDeviceSync:
 		err = b.syncDevice(d)
 	case hipc.OpMemInfo:
-		c.Bytes, c.Total = d.MemoryBytes-d.used, d.MemoryBytes
+		c.Bytes = d.MemoryBytes - d.used
+		c.Total = d.MemoryBytes
 	case hipc.OpCanAccessPeer, hipc.OpEnablePeer:
 		_, err = b.device(c.Device)
 		c.Done = c.Device != c.SrcDevice
 	case hipc.OpPriorityRange:
-		c.LowPriority, c.Priority = 1, -1
+		c.LowPriority = 1
+		c.Priority = -1
 	case hipc.OpStreamCreate:
 		c.Stream = register[hipc.Stream](b, &stream{device: d, blocking: c.Flags&hipc.StreamNonBlocking == 0})
 	case hipc.OpEventCreate:
@@ -86,7 +88,8 @@ func (b *Backend) dispatchOnStream(t *thread, s *stream, c *hipc.Call) (err erro
 	case hipc.OpStreamSync:
 		err = b.wait(s.device, s.pending()...)
 	case hipc.OpStreamQuery:
-		c.Done, err = len(s.pending()) == 0, s.device.failure
+		c.Done = len(s.pending()) == 0
+		err = s.device.failure
 	case hipc.OpStreamWait:
 		err = b.waitEvent(s, c.Event)
 	case hipc.OpEventRecord:

@@ -26,7 +26,9 @@ func (b *Backend) recordEvent(s *stream, handle hipc.Event) error {
 	if e.device != s.device {
 		return refuse(hipc.CodeInvalidHandle, "the event and the stream belong to different devices")
 	}
-	e.task, e.capture, e.frontier = nil, s.capture, slices.Clone(s.frontier)
+	e.task = nil
+	e.capture = s.capture
+	e.frontier = slices.Clone(s.frontier)
 	if s.capture == nil {
 		e.task = b.submit(s, nil)
 	}

@@ -136,7 +136,8 @@ func (b *Backend) endCapture(t *thread, s *stream) (hipc.Graph, error) {
 		}
 	}
 	for _, member := range c.streams {
-		member.capture, member.frontier = nil, nil
+		member.capture = nil
+		member.frontier = nil
 	}
 	c.ended = true
 	b.captures = slices.DeleteFunc(b.captures, func(o *capture) bool { return o == c })
@@ -174,7 +175,8 @@ func (g *graphExec) run() error {
 		for end < len(g.nodes) && slices.Contains(g.nodes[end].after, end-1) {
 			end++
 		}
-		chain, chainDone := g.nodes[first:end], done[first:end]
+		chain := g.nodes[first:end]
+		chainDone := done[first:end]
 		chains.Go(func() (err error) {
 			for i, n := range chain {
 				for _, before := range n.after {

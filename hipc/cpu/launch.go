@@ -75,7 +75,8 @@ func (b *Backend) launch(s *stream, c *hipc.Call) error {
 // runKernel times one cluster, and shares out the rest among the cores if that is worth it.
 func (b *Backend) runKernel(k *kernel, l *hipc.HostLaunch) error {
 	const sliceTime = 500 * time.Microsecond
-	cluster, blocks := uint64(max(l.Cluster, 1)), l.Grid.Count()
+	cluster := uint64(max(l.Cluster, 1))
+	blocks := l.Grid.Count()
 	began := time.Now()
 	if err := k.Run(l, 0, cluster); err != nil || cluster == blocks {
 		return err

@@ -137,13 +137,15 @@ func (b *Backend) copy(s *stream, c *hipc.Call) error {
 	if c.Bytes == 0 {
 		return nil
 	}
-	to, from := b.regions.find(c.Dst, c.Bytes), b.regions.find(c.Src, c.Bytes)
+	to := b.regions.find(c.Dst, c.Bytes)
+	from := b.regions.find(c.Src, c.Bytes)
 	toHost := c.Kind == hipc.HostToHost || c.Kind == hipc.DeviceToHost
 	fromHost := c.Kind == hipc.HostToHost || c.Kind == hipc.HostToDevice
 	if to == nil && !toHost || from == nil && !fromHost {
 		return errBadPointer
 	}
-	dst, src := hipc.View[byte](c.Dst, c.Bytes), hipc.View[byte](c.Src, c.Bytes)
+	dst := hipc.View[byte](c.Dst, c.Bytes)
+	src := hipc.View[byte](c.Src, c.Bytes)
 	t := b.submit(s, func() error { copy(dst, src); return nil })
 	pageable := to == nil || from == nil
 	if t != nil && (pageable || c.Op == hipc.OpCopy && (toHost || fromHost)) {
@@ -156,7 +158,8 @@ func (b *Backend) memset(s *stream, c *hipc.Call) error {
 	if c.Bytes > 0 && b.regions.find(c.Dst, c.Bytes) == nil {
 		return errBadPointer
 	}
-	dst, v := hipc.View[byte](c.Dst, c.Bytes), c.Byte
+	dst := hipc.View[byte](c.Dst, c.Bytes)
+	v := c.Byte
 	b.submit(s, func() error { hipc.Fill(dst, v); return nil })
 	return nil
 }

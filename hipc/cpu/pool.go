@@ -34,7 +34,8 @@ func (b *Backend) managePool(d *device, c *hipc.Call) (err error) {
 	case hipc.OpPoolDestroy:
 		if p, err = unregister[pool](b, c.Pool); err == nil {
 			// What it still holds passes to the default pool, which releases it in time.
-			d, p.destroyed = p.device, true
+			d = p.device
+			p.destroyed = true
 			b.trim(p, 0)
 			d.pools = slices.DeleteFunc(d.pools, func(q *pool) bool { return q == p })
 			d.pools[0].idle = append(d.pools[0].idle, p.idle...)
@@ -55,7 +56,10 @@ func (b *Backend) mallocAsync(s *stream, c *hipc.Call) error {
 	for i, r := range slices.Backward(p.idle) {
 		if r.size == c.Bytes && (r.freedOn == s || r.freedBy.finished()) {
 			p.idle = slices.Delete(p.idle, i, i+1)
-			r.pool, r.freedOn, r.freedBy, c.Dst = p, nil, nil, r.start
+			r.pool = p
+			r.freedOn = nil
+			r.freedBy = nil
+			c.Dst = r.start
 			return nil
 		}
 	}
@@ -71,7 +75,8 @@ func (b *Backend) freeAsync(s *stream, ptr hipc.Ptr) error {
 	if r.pool == nil || r.pool.destroyed {
 		r.pool = r.device.pools[0]
 	}
-	r.freedOn, r.freedBy = s, b.submit(s, nil)
+	r.freedOn = s
+	r.freedBy = b.submit(s, nil)
 	r.pool.idle = append(r.pool.idle, r)
 	return nil
 }

@@ -121,7 +121,9 @@ func (b *Backend) drain(s *stream, t *task) {
 			s.last = nil
 			delete(s.device.busy, s)
 		}
-		t.run, t.after, t.next = nil, nil, nil // An event that keeps the task must not keep the chain.
+		t.run = nil
+		t.after = nil
+		t.next = nil // An event that keeps the task must not keep the chain.
 		close(t.done)
 		b.mu.Unlock()
 		t = next

@@ -109,7 +109,8 @@ func (t target) call(s signature, binds library, buffer []byte, args []uint64) (
 		case paramOutInt, paramOutFloat, paramOutWord:
 			frame.output_mask |= 1 << param
 		default:
-			frame.params[param], args = C.uint64_t(args[0]), args[1:]
+			frame.params[param] = C.uint64_t(args[0])
+			args = args[1:]
 		}
 		param++
 	}

@@ -54,7 +54,8 @@ func describeCUDA(b *backend, d *hipc.Device, handle uint64) (err error) {
 		return int(value)
 	}
 	d.Arch = fmt.Sprintf("sm_%d%d", attribute(cudaAttributeMajor), attribute(cudaAttributeMinor))
-	d.Units, d.WarpSize = attribute(cudaAttributeUnits), attribute(cudaAttributeWarpSize)
+	d.Units = attribute(cudaAttributeUnits)
+	d.WarpSize = attribute(cudaAttributeWarpSize)
 	d.L2Bytes = uint64(attribute(cudaAttributeL2))
 	d.Integrated = attribute(cudaAttributeIntegrated) != 0
 	if id, ok := b.uuid(handle); ok {

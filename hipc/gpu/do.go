@@ -12,7 +12,8 @@ import (
 
 // Do makes the runtime call that c stands for.
 func (b *backend) Do(c *hipc.Call) (err error) {
-	stream, event := uint64(c.Stream), uint64(c.Event)
+	stream := uint64(c.Stream)
+	event := uint64(c.Event)
 	switch c.Op {
 	case hipc.OpLaunch:
 		f := fnLaunch
@@ -29,7 +30,8 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return b.run(fnDeviceSync)
 	case hipc.OpMemInfo:
 		out, err := b.call(fnMemInfo, nil)
-		c.Bytes, c.Total = out[0], out[1]
+		c.Bytes = out[0]
+		c.Total = out[1]
 		return err
 	case hipc.OpCanAccessPeer:
 		c.Done, err = b.canAccessPeer(c.Device, c.SrcDevice)
@@ -37,7 +39,8 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return b.enablePeer(c.Device)
 	case hipc.OpPriorityRange:
 		out, err := b.call(fnPriorityRange, nil)
-		c.LowPriority, c.Priority = int(int32(out[0])), int(int32(out[1]))
+		c.LowPriority = int(int32(out[0]))
+		c.Priority = int(int32(out[1]))
 		return err
 
 	case hipc.OpStreamCreate:

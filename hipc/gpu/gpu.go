@@ -62,7 +62,8 @@ func (v *vendor) bind(name string) (*backend, error) {
 		b.path = file // The file's own name carries the full version.
 	}
 	for f := range numFunctions {
-		s, traits := v.symbol(f), functions[f].traits
+		s := v.symbol(f)
+		traits := functions[f].traits
 		if s.name == "" {
 			continue
 		}
@@ -144,7 +145,8 @@ func (b *backend) check(f function, code hipc.Code) error {
 	case code == hipc.CodeNotReady && (f == fnStreamQuery || f == fnEventQuery):
 		return errNotReady
 	}
-	name, description := b.errorText(fnErrorName, code), b.errorText(fnErrorString, code)
+	name := b.errorText(fnErrorName, code)
+	description := b.errorText(fnErrorString, code)
 	if description != name { // HIP 5.2 gives the name as the description.
 		name += " (" + description + ")"
 	}

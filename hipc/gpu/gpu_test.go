@@ -119,7 +119,8 @@ func TestResults(t *testing.T) {
 		}
 		s.EnablePeer(0)
 		s.failNext(codePeerEnabled)
-		if s.EnablePeer(0); s.Err() != nil {
+		s.EnablePeer(0)
+		if s.Err() != nil {
 			t.Errorf("enabling a peer twice: %v", s.Err())
 		}
 		s.failNext(hipc.CodeOutOfMemory)
@@ -134,7 +135,8 @@ func TestResults(t *testing.T) {
 func TestHostFunction(t *testing.T) {
 	s := newStandIn(t, hip)
 	p := hostTask(t)
-	task, words := &hipc.View[hipc.HostTask](p, 1)[0], hipc.View[uint64](p+1024, 3)
+	task := &hipc.View[hipc.HostTask](p, 1)[0]
+	words := hipc.View[uint64](p+1024, 3)
 	words[0], words[2] = 77, 41
 	*task = hipc.HostTask{Delay: 2 * time.Millisecond, Src: p + 1024, Dst: p + 1032, Bytes: 8, Counter: p + 1040}
 	start := time.Now()
@@ -156,7 +158,8 @@ func TestCUDAStartsLazily(t *testing.T) {
 		t.Errorf("System touched a context: %q", calls)
 	}
 	s.failNext(hipc.CodeNoDevice)
-	if s.DeviceSync(); hipc.CodeOf(s.TakeErr()) != hipc.CodeNoDevice {
+	s.DeviceSync()
+	if hipc.CodeOf(s.TakeErr()) != hipc.CodeNoDevice {
 		t.Error("the first call did not report that the driver failed to start")
 	}
 	s.DeviceSync()
@@ -198,7 +201,8 @@ func TestExitRunsHandlersOnTheThreadThatLoaded(t *testing.T) {
 func TestHotCallsDoNotAllocate(t *testing.T) {
 	forEachVendor(t, func(t *testing.T, s standIn) {
 		s.SetDevice(0)
-		log, status := hipc.View[byte](s.variable("log"), 1), hipc.View[int32](s.variable("status"), 1)
+		log := hipc.View[byte](s.variable("log"), 1)
+		status := hipc.View[int32](s.variable("status"), 1)
 		allocations := testing.AllocsPerRun(20, func() {
 			s.Launch(kernel, geometry, 5, 1, 2, 3)
 			s.Launch(kernel, clustered, 5, 1, 2, 3)
@@ -303,7 +307,8 @@ func TestMissingOptionalFunctionsTurnOffOnlyThemselves(t *testing.T) {
 				t.Errorf("without %s: %v", v.symbol(f).name, err)
 			}
 		}
-		if s.Launch(kernel, geometry, 5); s.Err() != nil {
+		s.Launch(kernel, geometry, 5)
+		if s.Err() != nil {
 			t.Errorf("a plain launch on %s: %v", v.name, s.Err())
 		}
 	}

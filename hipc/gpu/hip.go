@@ -64,11 +64,14 @@ func describeHIP(b *backend, d *hipc.Device, handle uint64) error {
 	field := func(offset int) int { return int(binary.NativeEndian.Uint32(p[offset:])) }
 
 	d.Arch, _, _ = strings.Cut(unix.ByteSliceToString(p[layout.arch:]), ":")
-	if d.Name = unix.ByteSliceToString(p); d.Name == "" { // A chip newer than libdrm's list has no name.
+	d.Name = unix.ByteSliceToString(p)
+	if d.Name == "" { // A chip newer than libdrm's list has no name.
 		d.Name = "AMD " + d.Arch
 	}
 	d.MemoryBytes = binary.NativeEndian.Uint64(p[layout.memory:])
-	d.Units, d.WarpSize, d.L2Bytes = field(layout.units), field(layout.warpSize), uint64(field(layout.l2))
+	d.Units = field(layout.units)
+	d.WarpSize = field(layout.warpSize)
+	d.L2Bytes = uint64(field(layout.l2))
 	d.Integrated = field(layout.integrated) != 0
 	if id, ok := b.uuid(handle); ok {
 		d.UUID = hipUUID(id)

@@ -62,7 +62,10 @@ func TestROCmIsFoundWherePeopleInstallIt(t *testing.T) {
 
 func TestOpenSaysWhatItTriedAndGoesOn(t *testing.T) {
 	clearEnvironment(t)
-	empty, broken, old, good := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+	empty := t.TempDir()
+	broken := t.TempDir()
+	old := t.TempDir()
+	good := t.TempDir()
 	v := *hip
 	v.sonames = []string{"libstandin.so.7", "libstandin.so.6"}
 	v.folders = func() []string { return []string{empty, broken, old, good} }
@@ -132,15 +135,18 @@ func TestRealLibraries(t *testing.T) {
 }
 
 func TestHIPIsFirstUnlessOnlyNVIDIAsDriverIsThere(t *testing.T) {
-	present, absent := []string{os.DevNull}, []string{t.TempDir() + "/absent"}
+	present := []string{os.DevNull}
+	absent := []string{t.TempDir() + "/absent"}
 	for _, c := range []struct {
 		amd, nvidia []string
 		want        string
 	}{
 		{present, present, "hip cuda"}, {present, absent, "hip cuda"}, {absent, absent, "hip cuda"}, {absent, present, "cuda hip"},
 	} {
-		first, second := *hip, *cuda
-		first.nodes, second.nodes = c.amd, c.nvidia
+		first := *hip
+		second := *cuda
+		first.nodes = c.amd
+		second.nodes = c.nvidia
 		if got := strings.Join(inOrder(&first, &second), " "); got != c.want {
 			t.Errorf("with %v and %v the order is %s, want %s", c.amd, c.nvidia, got, c.want)
 		}

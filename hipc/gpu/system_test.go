@@ -52,7 +52,8 @@ func TestAnOldRuntimeIsRefused(t *testing.T) {
 		version := hipc.View[int32](s.variable("version"), 1)
 		version[0] = c.tooOld
 		_, err := s.System()
-		if mustContain(t, err, c.words); !errors.Is(err, ErrNoDriver) {
+		mustContain(t, err, c.words)
+		if !errors.Is(err, ErrNoDriver) {
 			t.Errorf("an old runtime says something about the GPUs: %v", err)
 		}
 		version[0] = int32(c.vendor.oldest)

@@ -41,7 +41,8 @@ func run(add target.Target, force bool, modules []string) error {
 			return err
 		}
 	}
-	known, added := target.All(), []target.Target(nil)
+	known := target.All()
+	added := []target.Target(nil)
 	if add != "" && len(modules) > 0 {
 		return errors.New("-add compiles every module, so name none")
 	} else if add != "" && !slices.Contains(known, add) {

@@ -148,7 +148,8 @@ func iterate(t *testing.T, name string, chip target.Target) (cases []report.Case
 	}))
 	lane.Host = namesOnly{}
 	w.Open(lane).Submit()
-	if lane.Close(); lane.Err() != nil {
+	lane.Close()
+	if lane.Err() != nil {
 		t.Fatal(lane.Err())
 	}
 	return lane.Tally.Cases, launched

@@ -37,13 +37,15 @@ type listing map[string]map[string]*kernel
 
 func read(t *testing.T, chip target.Target) listing {
 	t.Helper()
-	l, folder := listing{}, t.TempDir()
+	l := listing{}
+	folder := t.TempDir()
 	for _, module := range kernels.Modules() {
 		image, err := kernels.Image(module, chip)
 		if err != nil {
 			t.Fatal(err)
 		}
-		file, code := filepath.Join(folder, module), image.Code
+		file := filepath.Join(folder, module)
+		code := image.Code
 		if chip.SM() > 0 {
 			code = bytes.TrimSuffix(code, []byte{0})
 		}
@@ -139,7 +141,8 @@ func readPTX(t *testing.T, file, ptx string, chip target.Target) map[string]*ker
 	for _, entry := range strings.Split(ptx, ".entry ")[1:] {
 		name, rest, _ := strings.Cut(entry, "(")
 		params, body, _ := strings.Cut(rest, ")")
-		k, end := &kernel{code: instructions(body), spilled: -1}, 0
+		k := &kernel{code: instructions(body), spilled: -1}
+		end := 0
 		for _, m := range ptxParam.FindAllStringSubmatch(params, -1) {
 			k.params = append(k.params, param{end, number(m[1]) / 8})
 			end += number(m[1]) / 8

@@ -55,7 +55,8 @@ const Variable = "HIPSTRESS_TARGET"
 // For returns the best target for a device's architecture: its own, its family's, or the newest PTX
 // that its driver can compile.
 func For(arch string) (Target, error) {
-	chip, all := Target(arch), All()
+	chip := Target(arch)
+	all := All()
 	if forced := Target(os.Getenv(Variable)); forced != "" && chip != Host {
 		if !slices.Contains(all, forced) {
 			return "", fmt.Errorf("%s is %q; it can be one of %v", Variable, forced, all)

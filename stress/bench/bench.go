@@ -20,7 +20,8 @@ func Plan(p *plan.Plan, r Request) error {
 	if err != nil {
 		return err
 	}
-	p.Scenario, p.Job = jobName, jobName
+	p.Scenario = jobName
+	p.Job = jobName
 	return p.SetExtra(jobName, order{Series: all, Size: r.Size, Trials: r.Trials})
 }
 
@@ -36,7 +37,9 @@ func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.R
 		for i := range s.Report.Devices {
 			d := &s.Report.Devices[i]
 			done := seriesDone(outcomes, d.Index)
-			if d.Phase, d.Progress = workload.Ceilings.Name, float64(done)/float64(len(o.Series)+1); done < len(o.Series) {
+			d.Phase = workload.Ceilings.Name
+			d.Progress = float64(done) / float64(len(o.Series)+1)
+			if done < len(o.Series) {
 				d.Phase = o.Series[done].Workload
 			}
 		}
@@ -161,7 +164,8 @@ func relate(b *report.Benchmark, all []report.Benchmark) {
 	}
 	if w, err := workload.Find(b.Workload); err == nil && b.Variant != "" {
 		if base := find(name(b.Workload, b.Case, w.Bench.Variants[len(w.Bench.Variants)-1].Name)); base != nil {
-			b.Against, b.Speedup = base.Variant, base.Seconds/b.Seconds
+			b.Against = base.Variant
+			b.Speedup = base.Seconds / b.Seconds
 		}
 	}
 }

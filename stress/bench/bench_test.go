@@ -67,7 +67,8 @@ func TestABatchTimesItsLaunchesAndNothingElse(t *testing.T) {
 
 func TestFiguresComeFromTheDevicesClockAfterTheWarmUp(t *testing.T) {
 	// Each iteration of warp-exchange reads nine stretches. A ceiling takes the time that is left over.
-	times, read := []time.Duration{time.Hour, 2 * time.Microsecond, 80 * time.Microsecond, 4 * time.Microsecond, time.Millisecond}, 0
+	times := []time.Duration{time.Hour, 2 * time.Microsecond, 80 * time.Microsecond, 4 * time.Microsecond, time.Millisecond}
+	read := 0
 	r := timeWith(t, "warp-exchange", "scatter.*128x16", func(c *hipc.Call, next hipc.Doer) error {
 		err := next.Do(c)
 		if c.Op == hipc.OpEventElapsed {
@@ -96,7 +97,8 @@ func TestPrefetchIsTimedOnAndOff(t *testing.T) {
 		}
 		return err
 	})
-	on, off := r.Benchmarks[0], r.Benchmarks[1]
+	on := r.Benchmarks[0]
+	off := r.Benchmarks[1]
 	if on.Speedup != 1.5 || on.Against != "off" || off.Speedup != 0 || rateOf(on.Rates, "flop") != 4096*512 || rateOf(on.Rates, "bytes") != 8*(4096+512) {
 		t.Errorf("%+v\n%+v", on, off)
 	}
@@ -108,7 +110,8 @@ func TestAWrongResultInAnyTrialVoidsTheFigures(t *testing.T) {
 	launches := 0
 	r := timeWith(t, "vector-ops", "divide", func(c *hipc.Call, next hipc.Doer) error {
 		if c.Op == hipc.OpLaunch && c.Kernel.Name == "divide_kernel" {
-			if launches++; launches == lastLaunch {
+			launches++
+			if launches == lastLaunch {
 				return nil
 			}
 		}

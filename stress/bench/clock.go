@@ -20,9 +20,15 @@ type sample struct {
 }
 
 func (s *sample) add(o sample) {
-	s.Case, s.Ceiling, s.runs, s.took = o.Case, o.Ceiling, s.runs+o.runs, s.took+o.took
-	s.Bytes, s.Items, s.Launches = s.Bytes+o.Bytes, s.Items+o.Items, s.Launches+o.Launches
-	s.FLOP, s.Operations = s.FLOP+o.FLOP, s.Operations+o.Operations
+	s.Case = o.Case
+	s.Ceiling = o.Ceiling
+	s.runs += o.runs
+	s.took += o.took
+	s.Bytes += o.Bytes
+	s.Items += o.Items
+	s.Launches += o.Launches
+	s.FLOP += o.FLOP
+	s.Operations += o.Operations
 }
 
 func (s *sample) trial() report.Trial {
@@ -115,10 +121,12 @@ func (c *clock) submit(runners []workload.Runner) {
 		runners[0].Submit()
 		return
 	}
-	resumes, pauses := make([]func() (struct{}, bool), len(runners)), make([]func(struct{}) bool, len(runners))
+	resumes := make([]func() (struct{}, bool), len(runners))
+	pauses := make([]func(struct{}) bool, len(runners))
 	for i, r := range runners {
 		resume, stop := iter.Pull(func(pause func(struct{}) bool) {
-			c.pause, pauses[i] = pause, pause
+			c.pause = pause
+			pauses[i] = pause
 			r.Submit()
 		})
 		defer stop()

@@ -80,7 +80,8 @@ func (m *measurement) outcome() outcome {
 		case c.Status == report.CaseSkipped:
 			b.Status = c.Status
 		case !m.spoilt && len(samples) > 0 && (c.Checks > 0 || m.workload == workload.Ceilings):
-			b.Status, b.Ceiling = report.CasePassed, string(samples[0].Ceiling)
+			b.Status = report.CasePassed
+			b.Ceiling = string(samples[0].Ceiling)
 			for _, s := range samples {
 				b.Trials = append(b.Trials, s.trial())
 			}

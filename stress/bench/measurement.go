@@ -38,8 +38,10 @@ func (m *measurement) measure() []report.Benchmark {
 	if m.Stopping() {
 		return nil
 	}
-	m.setup, m.samples = m.order.setup(m.workload, m.series, &m.device), map[int][]sample{}
-	m.setup.Seed, m.setup.Devices = m.Plan.Seed, m.Selected
+	m.setup = m.order.setup(m.workload, m.series, &m.device)
+	m.samples = map[int][]sample{}
+	m.setup.Seed = m.Plan.Seed
+	m.setup.Devices = m.Selected
 	target := inject.Target{
 		Victim: true, VictimDevice: true, Launches: m.workload.Launches, Copies: m.workload.Copies,
 		Unchecked: append([]string{workload.HoldKernel}, m.workload.Unchecked...),
@@ -56,7 +58,9 @@ func (m *measurement) blame(err error) {
 		err = fmt.Errorf("too little memory is free for %s; stop what else uses it, or lower --elements (%w)", m.workload.Name, err)
 	}
 	m.Blame(err, func(f report.Fault) report.Fault {
-		f.Device, f.Thread, f.Workload = m.device.Index, 0, m.workload.Name
+		f.Device = m.device.Index
+		f.Thread = 0
+		f.Workload = m.workload.Name
 		return f
 	})
 }
@@ -66,7 +70,8 @@ func (m *measurement) run(t *stress.Thread) {
 	t.Note("timing " + m.workload.Name)
 	// Each lane of a batch counts as a thread, since the lanes of one thread share buffers by taking turns.
 	m.setup.Threads = m.countLanes()
-	if m.setup.Lanes = m.setup.Threads; m.workload.Scope == workload.PerDevice {
+	m.setup.Lanes = m.setup.Threads
+	if m.workload.Scope == workload.PerDevice {
 		m.setup.Lanes = len(m.Selected)
 	}
 	var shared workload.Shared
@@ -85,10 +90,13 @@ func (m *measurement) run(t *stress.Thread) {
 	m.clock = newClock(own, m.workload.Bench.Batch)
 	for i := 0; i < m.setup.Threads && m.sound(); i++ {
 		l := m.newLane(stream, i)
-		if l.Shared = shared; m.workload.Scope == workload.PerThread {
-			l.Stream, l.StreamIndex = hipc.NullStream, report.Nowhere
+		l.Shared = shared
+		if m.workload.Scope == workload.PerThread {
+			l.Stream = hipc.NullStream
+			l.StreamIndex = report.Nowhere
 		}
-		m.lanes, m.runners = append(m.lanes, l), append(m.runners, nil)
+		m.lanes = append(m.lanes, l)
+		m.runners = append(m.runners, nil)
 		if l.Err() == nil {
 			m.runners[i] = m.workload.Open(l)
 		}
@@ -100,11 +108,13 @@ func (m *measurement) run(t *stress.Thread) {
 	m.repeat()
 	for _, l := range append(slices.Clone(m.lanes), own) {
 		failed := l.TakeErr() != nil
-		if l.Close(); !failed { // Its one fault is enough.
+		l.Close()
+		if !failed { // Its one fault is enough.
 			m.blame(l.TakeErr())
 		}
 	}
-	if t.StreamSync(stream); m.spoilt { // Pools give memory back here.
+	t.StreamSync(stream)
+	if m.spoilt { // Pools give memory back here.
 		_ = t.TakeErr()
 	}
 	t.StreamDestroy(stream)
@@ -119,7 +129,8 @@ func (m *measurement) countLanes() int {
 		need = m.workload.Need(m.setup, &m.device)
 	}
 	free, _ := m.thread.MemInfo()
-	host, hostFree := need.HostPerLane+need.HostPerThread+need.HostShared, hostmem.Available()
+	host := need.HostPerLane + need.HostPerThread + need.HostShared
+	hostFree := hostmem.Available()
 	if m.device.Integrated {
 		free = min(free, hostFree-min(host, hostFree))
 	}
@@ -139,7 +150,10 @@ func (m *measurement) countLanes() int {
 
 func (m *measurement) newLane(stream hipc.Stream, index int) *workload.Lane {
 	l := workload.NewLane(m.workload, m.setup, m.device, m.thread.Doer)
-	l.Host, l.Stream, l.ThreadIndex, l.Index = m, stream, index, index
+	l.Host = m
+	l.Stream = stream
+	l.ThreadIndex = index
+	l.Index = index
 	if m.workload.Scope == workload.PerDevice {
 		l.Index = slices.IndexFunc(m.Selected, func(d hipc.Device) bool { return d.Index == m.device.Index })
 	}
@@ -159,7 +173,8 @@ func (m *measurement) sound() bool {
 // repeat warms up, and then runs an iteration for each trial.
 func (m *measurement) repeat() {
 	const leastWarmUp = 20 * time.Millisecond
-	warmUp, began := 1+m.workload.Bench.WarmUp, time.Now()
+	warmUp := 1 + m.workload.Bench.WarmUp
+	began := time.Now()
 	for done, trials := 0, 0; trials < m.order.Trials && m.sound() && !m.allSkipped(); done++ {
 		warm := done >= warmUp && (emulated(&m.device) || time.Since(began) >= leastWarmUp)
 		samples := m.iterate()

@@ -49,7 +49,8 @@ func tables(r *report.Report, device int) []display.Table {
 		if len(r.Devices) > 1 {
 			t.Title = r.DeviceLabel(device, ": ") + t.Title
 		}
-		if all = append(all, t); name == workload.Ceilings.Name {
+		all = append(all, t)
+		if name == workload.Ceilings.Name {
 			all = slices.Insert(all[:len(all)-1], 0, t)
 		}
 	}
@@ -115,7 +116,8 @@ func WriteGo(w io.Writer, r *report.Report) error {
 		line("Unit %s better=higher", rate.stats.unit)
 	}
 	for _, d := range r.Devices {
-		if line("gpu: %s", d.Name); len(r.Devices) > 1 {
+		line("gpu: %s", d.Name)
+		if len(r.Devices) > 1 {
 			line("device: %d", d.Index)
 		}
 		for i := range r.Benchmarks {

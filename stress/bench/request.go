@@ -109,11 +109,17 @@ func emulated(d *hipc.Device) bool { return d.Arch == string(target.Host) }
 // setup is that of a workload with a device to itself.
 func (o *order) setup(w *workload.Workload, s *series, d *hipc.Device) *workload.Setup {
 	const emulatedSize = 1 << 14
-	options, size := merged(w.Bench.Options, s.Options), cmp.Or(w.Bench.Elements, plan.DefaultElements)
+	options := merged(w.Bench.Options, s.Options)
+	size := cmp.Or(w.Bench.Elements, plan.DefaultElements)
 	if emulated(d) {
-		options, size = s.Options, emulatedSize
+		options = s.Options
+		size = emulatedSize
 	}
 	setup := w.NewSetup(options)
-	setup.Elements, setup.Threads, setup.Streams, setup.Lanes, setup.Mix = cmp.Or(o.Size, size), 1, 1, 1, []string{w.Name}
+	setup.Elements = cmp.Or(o.Size, size)
+	setup.Threads = 1
+	setup.Streams = 1
+	setup.Lanes = 1
+	setup.Mix = []string{w.Name}
 	return setup
 }

@@ -29,7 +29,8 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
 		switch arg := rest[0]; {
 		case arg == "--":
-			others, rest = append(others, rest[1:]...), rest[:1]
+			others = append(others, rest[1:]...)
+			rest = rest[:1]
 		case len(arg) > 1 && arg[0] == '-':
 			flags = append(flags, "--"+strings.TrimLeft(arg, "-"))
 			// Until the command is known, any command's flag will do to tell whether a value follows.
@@ -45,7 +46,8 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 				flags[len(flags)-1] += "=" + rest[0]
 			}
 		case !named && others == nil && app.Command(arg) != nil:
-			command, named = app.Command(arg), true
+			command = app.Command(arg)
+			named = true
 		default:
 			others = append(others, arg)
 		}
@@ -97,7 +99,8 @@ func findFlag(arg string, commands ...*cli.Command) cli.DocGenerationFlag {
 
 // checkFlag refuses all that the parser would, in words that say what to do.
 func checkFlag(c *cli.Command, arg string) error {
-	name, f := flagName(arg), findFlag(arg, c)
+	name := flagName(arg)
+	f := findFlag(arg, c)
 	if f == nil {
 		return unknownFlag(c, name)
 	}

@@ -65,7 +65,8 @@ func Main(args []string) (code int) {
 		err = app.Run(args)
 	}
 	if e, ok := errors.AsType[*exitError](err); ok {
-		code, err = e.verdict.ExitCode(), e.cause
+		code = e.verdict.ExitCode()
+		err = e.cause
 	} else if err != nil {
 		code = report.ExitUsage
 	}

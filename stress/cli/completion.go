@@ -51,7 +51,8 @@ func completionWords(app *cli.App) words {
 	for _, s := range scenario.Builtin() {
 		scenarios = append(scenarios, s.Name)
 	}
-	w.commands, w.scenarios = strings.Join(commands, " "), strings.Join(scenarios, " ")
+	w.commands = strings.Join(commands, " ")
+	w.scenarios = strings.Join(scenarios, " ")
 	w.values = [][2]string{{"backend", strings.Join(stress.Backends, " ")}, {"workload", strings.Join(workload.Names(), " ")}}
 	return w
 }

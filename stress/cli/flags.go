@@ -69,7 +69,9 @@ func workerFlags(names ...string) []cli.Flag {
 
 // readWorkerFlags puts [workerFlags] into a plan. The plan keeps a timeout that it has, unless the flag is given.
 func readWorkerFlags(c *cli.Context, p *plan.Plan) error {
-	p.Backend, p.Devices, p.SingleProcess = "gpu", commaList(c, "devices"), c.Bool("single-process")
+	p.Backend = "gpu"
+	p.Devices = commaList(c, "devices")
+	p.SingleProcess = c.Bool("single-process")
 	p.Seed = rand.Uint64N(math.MaxUint32) // Short to type, and exact in every reader of JSON.
 	if p.Timeout == 0 {
 		p.Timeout = plan.DefaultTimeout

@@ -53,7 +53,8 @@ func (s *session) startLedger() error {
 		return err
 	}
 	// The file is replaced and not truncated, which would crash a run that has it mapped.
-	path, begin := target.Path(), func() error { return target.Write(ledger.Empty()) }
+	path := target.Path()
+	begin := func() error { return target.Write(ledger.Empty()) }
 	if stream := target.Stream(); stream != nil {
 		if display.IsTerminal(stream) {
 			return errors.New("--ledger: a ledger is binary; give a file or a pipe, and read it with `hipstress ledger FILE`")

@@ -42,7 +42,8 @@ func startMatrix(s *session) error {
 		return errors.New("each cell of a matrix needs a fresh process, which --single-process or a tracer rules out; choose one with --cell N")
 	}
 	// The features that start after this one present the run, and so are to see all of it.
-	runCell, perCell := s.execute, len(s.options.Observers)
+	runCell := s.execute
+	perCell := len(s.options.Observers)
 	s.execute = func(ctx context.Context, p plan.Plan, options supervise.Options) (*report.Report, error) {
 		runs := make([]matrix.Cell, len(cells))
 		for i := range cells {
@@ -57,7 +58,9 @@ func startMatrix(s *session) error {
 
 // cellPlan takes from the cell what a matrix can vary, and from p what the other flags have set.
 func cellPlan(p plan.Plan, c *scenario.Cell) plan.Plan {
-	p.Phases, p.Env, p.Deadline = c.Plan.Phases, c.Plan.Env, c.Plan.Deadline
+	p.Phases = c.Plan.Phases
+	p.Env = c.Plan.Env
+	p.Deadline = c.Plan.Deadline
 	return p
 }
 

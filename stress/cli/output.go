@@ -102,7 +102,8 @@ func startFormats(s *session, formats []format[*report.Report]) error {
 	for _, o := range outputs {
 		recorder.Add(o.target, o.write)
 	}
-	view, began := live.New(os.Stderr, s.Bool("quiet")), time.Now()
+	view := live.New(os.Stderr, s.Bool("quiet"))
+	began := time.Now()
 	s.options.Observers = append(s.options.Observers, supervise.Observer{Tick: func(sv *supervise.Supervisor) {
 		now := time.Since(began).Seconds()
 		if err := recorder.Refresh(sv.Report, now); err != nil {
@@ -110,7 +111,8 @@ func startFormats(s *session, formats []format[*report.Report]) error {
 		}
 		view.Update(sv.Report, now)
 	}})
-	execute, show := s.execute, s.show
+	execute := s.execute
+	show := s.show
 	s.execute = func(ctx context.Context, p plan.Plan, options supervise.Options) (*report.Report, error) {
 		defer view.Close()
 		opening := openingReport(&p, &options)

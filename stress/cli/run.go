@@ -79,7 +79,8 @@ func (s *session) makePlan() (err error) {
 		return fmt.Errorf("run takes one scenario, but got %q and %q", s.Args().Get(0), s.Args().Get(1))
 	}
 	o := &s.overrides
-	o.Workloads, o.Options = commaList(s.Context, "workload"), s.StringSlice("option")
+	o.Workloads = commaList(s.Context, "workload")
+	o.Options = s.StringSlice("option")
 	err = readFlags(s.Context, map[string]scenario.Shape{
 		"threads":        scenario.Int(&o.Threads, 1, plan.MaxThreads),
 		"streams":        scenario.Int(&o.Streams, 1, plan.MaxStreams),

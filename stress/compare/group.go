@@ -129,7 +129,8 @@ func groupRuns(runs []Run) []*Group {
 }
 
 func (g *Group) add(gpu *member) {
-	if g.members = append(g.members, gpu); gpu.device.Shared() {
+	g.members = append(g.members, gpu)
+	if gpu.device.Shared() {
 		return
 	}
 	record := func(key MeasureKey, value float64, mix report.Mix) {
@@ -139,7 +140,8 @@ func (g *Group) add(gpu *member) {
 		m := g.byKey[key]
 		if m == nil {
 			m = &Measure{MeasureKey: key}
-			g.byKey[key], g.Measures = m, append(g.Measures, m)
+			g.byKey[key] = m
+			g.Measures = append(g.Measures, m)
 		}
 		m.samples = append(m.samples, sample{member: gpu, value: value, mix: mix})
 	}
@@ -166,7 +168,8 @@ func (g *Group) add(gpu *member) {
 // values returns the values of all samples, and of those that stand out.
 func (m *Measure) values() (all, outlying []float64) {
 	for _, s := range m.samples {
-		if all = append(all, s.value); s.outlying {
+		all = append(all, s.value)
+		if s.outlying {
 			outlying = append(outlying, s.value)
 		}
 	}
@@ -177,7 +180,10 @@ func (m *Measure) summarise() {
 	all, _ := m.values()
 	m.castVotes()
 	sorted := slices.Sorted(slices.Values(m.votes))
-	m.Count, m.Min, m.Max, m.Median = len(sorted), slices.Min(all), slices.Max(all), robust.Median(sorted)
+	m.Count = len(sorted)
+	m.Min = slices.Min(all)
+	m.Max = slices.Max(all)
+	m.Median = robust.Median(sorted)
 	if m.Quantity != Throughput {
 		m.Spread = robust.Spread(sorted)
 		return
@@ -196,7 +202,8 @@ func (m *Measure) castVotes() {
 	for i := range m.samples {
 		s := &m.samples[i]
 		if _, seen := voteOf[s.id]; !seen || lone {
-			voteOf[s.id], runs = len(runs), append(runs, nil)
+			voteOf[s.id] = len(runs)
+			runs = append(runs, nil)
 		}
 		s.vote = voteOf[s.id]
 		runs[s.vote] = append(runs[s.vote], s.value)

@@ -60,7 +60,8 @@ func expand(pattern string, limit int) ([]string, error) {
 				longer = append(longer, name+text+number)
 			}
 		}
-		names, pattern = longer, rest
+		names = longer
+		pattern = rest
 	}
 	return names, nil
 }

@@ -92,7 +92,8 @@ func list(paths []string) []input {
 			key = resolved
 		}
 		if !seen[key] {
-			seen[key], files = true, append(files, input{path: path, err: err})
+			seen[key] = true
+			files = append(files, input{path: path, err: err})
 		}
 	}
 	stdout, _ := os.Stdout.Stat()
@@ -147,7 +148,8 @@ func (in *input) read(reader *report.BriefReader) {
 	case slices.ContainsFunc(saved.Groups, func(g *Group) bool { return g == nil || slices.Contains(g.Measures, nil) }):
 		in.err = errors.New("the comparison has null for a group or a measure")
 	default:
-		in.saved, in.err = saved, nil
+		in.saved = saved
+		in.err = nil
 	}
 }
 

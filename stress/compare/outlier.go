@@ -55,7 +55,8 @@ type Deviation struct {
 func (d Deviation) share() float64 { return math.Abs(d.Value-d.Usual) / d.Usual }
 
 func (d Deviation) String() string {
-	by, side := fmt.Sprintf("%.0f%%", 100*d.share()), "below"
+	by := fmt.Sprintf("%.0f%%", 100*d.share())
+	side := "below"
 	if d.Unit == "C" {
 		by = display.Quantity(math.Round(math.Abs(d.Value-d.Usual)), d.Unit)
 	}
@@ -71,15 +72,19 @@ func (l Limits) exceeded(s *sample, usual float64, standard *Measure) bool {
 	var excess, limit float64
 	switch standard.Quantity {
 	case Throughput:
-		excess, limit = usual-s.value, usual*l.SlowPercent/100
+		excess = usual - s.value
+		limit = usual * l.SlowPercent / 100
 	case Temperature:
-		excess, limit = s.value-usual, l.HotDegrees
+		excess = s.value - usual
+		limit = l.HotDegrees
 	case PowerDraw:
-		excess, limit = math.Abs(s.value-usual), usual*l.PowerPercent/100
+		excess = math.Abs(s.value - usual)
+		limit = usual * l.PowerPercent / 100
 	}
 	scatter := sigmas * standard.Spread
 	if s.firm() {
-		if scatter = min(scatter, widest*limit); standard.Count < fewestForSpread {
+		scatter = min(scatter, widest*limit)
+		if standard.Count < fewestForSpread {
 			scatter = 0
 		}
 	}
@@ -141,7 +146,8 @@ func (m *Measure) judge(baseline *Measure, limits Limits) {
 	// A baseline of one good node gives a median, but the fleet may know the spread better.
 	scatter := m
 	if baseline != nil {
-		if m.Baseline = baseline.Median; baseline.Count >= min(m.Count, fewestForSpread) {
+		m.Baseline = baseline.Median
+		if baseline.Count >= min(m.Count, fewestForSpread) {
 			scatter = baseline
 		}
 	}
@@ -154,13 +160,15 @@ func (m *Measure) judge(baseline *Measure, limits Limits) {
 			if baseline == nil || !limits.exceeded(s, baseline.Median, scatter) {
 				continue
 			}
-			d.Usual, d.Against = baseline.Median, againstBaseline
+			d.Usual = baseline.Median
+			d.Against = againstBaseline
 		}
 		if s.deviations == nil {
 			s.deviations = map[Quantity][]Deviation{}
 		}
 		s.deviations[m.Quantity] = append(s.deviations[m.Quantity], d)
-		s.outlying, outliers[s.vote] = true, true
+		s.outlying = true
+		outliers[s.vote] = true
 	}
 	m.Outliers = len(outliers)
 }

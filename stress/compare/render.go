@@ -21,7 +21,8 @@ const (
 // WriteJSON writes the comparison for scripts, and as a baseline.
 func WriteJSON(w io.Writer, f *Fleet) error {
 	c := *f
-	c.Findings, c.Nodes = append([]Finding{}, f.Findings...), append([]Node{}, f.Nodes...)
+	c.Findings = append([]Finding{}, f.Findings...)
+	c.Nodes = append([]Node{}, f.Nodes...)
 	return display.JSON(w, c)
 }
 
@@ -76,9 +77,11 @@ func (f *Fleet) title() string {
 func (f *Fleet) summary() string { return f.Verdict.Summary(f.headline()) }
 
 func (f *Fleet) headline() string {
-	noun, suffix := "GPU", ""
+	noun := "GPU"
+	suffix := ""
 	if f.Emulated {
-		noun, suffix = "device", " (on "+report.EmulatorLabel+")"
+		noun = "device"
+		suffix = " (on " + report.EmulatorLabel + ")"
 	}
 	counts := map[Kind]int{}
 	for _, finding := range f.Findings {
@@ -130,7 +133,8 @@ func (f *Fleet) findingTables(limit int) []display.Table {
 		if len(tables) == 0 || tables[len(tables)-1].Title != title {
 			tables = append(tables, display.NewTable(title, "node", "GPU", "PCI address", "UUID", "file", "finding"))
 		}
-		device, file := "", finding.File
+		device := ""
+		file := finding.File
 		if finding.Device != report.Nowhere {
 			device = strconv.Itoa(finding.Device)
 		}

@@ -41,7 +41,8 @@ func (f *Fleet) takeRoll(all, counted []Run, opts Options) {
 		s.runs = append(s.runs, run)
 		for i := range run.Devices {
 			id := identity(&run.Devices[i])
-			s.gpus[id], gpus[run.Host][id] = true, true
+			s.gpus[id] = true
+			gpus[run.Host][id] = true
 		}
 	}
 	for _, host := range slices.Sorted(maps.Keys(gpus)) {
@@ -64,7 +65,8 @@ func (f *Fleet) findStaleSeats(seats []*seat, since time.Time) {
 	why := "longer ago than --max-age"
 	if since.IsZero() && len(newest) > 0 {
 		latest := slices.MaxFunc(newest, func(a, b Run) int { return a.Started.Compare(b.Started) })
-		since, why = latest.Started.Add(-round), "over a day before "+latest.Host+" began; if that is right, give --max-age"
+		since = latest.Started.Add(-round)
+		why = "over a day before " + latest.Host + " began; if that is right, give --max-age"
 	}
 	for _, run := range newest {
 		if run.ended().Before(since) {
@@ -79,13 +81,15 @@ func (f *Fleet) findMissingScenarios(seats []*seat, opts Options) {
 	if len(opts.Hosts)+opts.Nodes == 0 {
 		return
 	}
-	ran, hosts := map[string]map[string]bool{}, map[string]Run{}
+	ran := map[string]map[string]bool{}
+	hosts := map[string]Run{}
 	for _, s := range seats {
 		run := s.runs[0]
 		if ran[run.Scenario] == nil {
 			ran[run.Scenario] = map[string]bool{}
 		}
-		ran[run.Scenario][run.Host], hosts[run.Host] = true, run
+		ran[run.Scenario][run.Host] = true
+		hosts[run.Host] = run
 	}
 	for _, scenario := range slices.Sorted(maps.Keys(ran)) {
 		for host, run := range hosts {
@@ -133,12 +137,17 @@ func (f *Fleet) findMissingGPUs(seats []*seat, opts Options) {
 	}
 	usual := usualCounts(seats)
 	for _, s := range seats {
-		want, severity, why := opts.Devices, Fault, "%d were expected"
+		want := opts.Devices
+		severity := Fault
+		why := "%d were expected"
 		if want == 0 {
-			want, severity, why = before[s.runs[0].Host], Gap, "the baseline has %d"
+			want = before[s.runs[0].Host]
+			severity = Gap
+			why = "the baseline has %d"
 		}
 		if want == 0 {
-			want, why = usual[s.sort()], "most nodes like it have %d; if that is right, give --expect-devices"
+			want = usual[s.sort()]
+			why = "most nodes like it have %d; if that is right, give --expect-devices"
 		}
 		if len(s.gpus) < want {
 			f.add(s.runs[0].finding(Missing, severity, nil, fmt.Sprintf("it has %s, and "+why, display.Plural(len(s.gpus), "GPU"), want)))

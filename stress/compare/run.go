@@ -21,7 +21,9 @@ type Run struct {
 func newRun(file string, r *report.Report) Run {
 	r.Host = cmp.Or(r.Host, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
 	// A fleet's reports are all held at once, so each keeps only what is compared.
-	r.Latency, r.Tables, r.Environment = nil, nil, nil
+	r.Latency = nil
+	r.Tables = nil
+	r.Environment = nil
 	for i := range r.Devices {
 		r.Devices[i].Series = nil
 	}
@@ -46,7 +48,9 @@ func identity(d *report.Device) string { return cmp.Or(d.UUID, strconv.Itoa(d.In
 func (r Run) finding(kind Kind, severity Severity, d *report.Device, message string) Finding {
 	f := Finding{Kind: kind, Severity: severity, Host: r.Host, Device: report.Nowhere, File: r.File, Message: message}
 	if d != nil {
-		f.Device, f.PCI, f.UUID = d.Index, d.PCI, d.UUID
+		f.Device = d.Index
+		f.PCI = d.PCI
+		f.UUID = d.UUID
 	}
 	return f
 }

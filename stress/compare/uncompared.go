@@ -66,11 +66,14 @@ func (f *Fleet) findUnmatched(g *Group, baseline *Fleet) {
 // addUncompared adds what why has to say of each GPU. Neighbours in one run share a finding.
 func (f *Fleet) addUncompared(g *Group, severity Severity, why func(*member) string) {
 	for members := g.members; len(members) > 0; {
-		gpu, message, n := members[0], why(members[0]), 1
+		gpu := members[0]
+		message := why(members[0])
+		n := 1
 		for n < len(members) && members[n].run == gpu.run && why(members[n]) == message {
 			n++
 		}
-		switch members = members[n:]; {
+		members = members[n:]
+		switch {
 		case message == "":
 		case n == 1:
 			f.add(gpu.run.finding(Uncompared, severity, gpu.device, message))

@@ -161,7 +161,8 @@ func (p *Printer) row(indent string, columns []Column, text func(Column) string)
 	for i, c := range columns {
 		cell := text(c)
 		pad := strings.Repeat(" ", c.width-utf8.RuneCountInString(cell))
-		if cell = p.paint(ToneOf(cell), cell); c.Numeric {
+		cell = p.paint(ToneOf(cell), cell)
+		if c.Numeric {
 			cells[i] = pad + cell
 		} else {
 			cells[i] = cell + pad

@@ -72,11 +72,13 @@ func (g *group) see(f report.Fault) {
 // Fuzz runs a campaign. The only error is bad usage.
 func (l *Lab) Fuzz(ctx context.Context, settings Campaign) (*report.Report, error) {
 	c := &campaign{Lab: l, Campaign: settings, passed: map[int]bool{}}
-	began, end := time.Now(), cmp.Or(settings.Programs, math.MaxUint64)
+	began := time.Now()
+	end := cmp.Or(settings.Programs, math.MaxUint64)
 	for c.next < end && ctx.Err() == nil {
 		s := search{First: c.next, End: end, Ops: c.Ops, MaxLatency: c.MaxLatency, KnownBugs: c.KnownBugs}
 		if c.Duration > 0 {
-			if s.Duration = c.Duration - time.Since(began); s.Duration <= 0 && c.report != nil {
+			s.Duration = c.Duration - time.Since(began)
+			if s.Duration <= 0 && c.report != nil {
 				break
 			}
 			s.Duration = max(s.Duration, 1)
@@ -88,7 +90,8 @@ func (l *Lab) Fuzz(ctx context.Context, settings Campaign) (*report.Report, erro
 		if f == nil {
 			break
 		}
-		if c.found(ctx, f); len(c.report.Errors) > 0 || l.Plan.FailFast && len(c.groups) > 0 {
+		c.found(ctx, f)
+		if len(c.report.Errors) > 0 || l.Plan.FailFast && len(c.groups) > 0 {
 			break
 		}
 	}
@@ -101,8 +104,11 @@ func (l *Lab) Fuzz(ctx context.Context, settings Campaign) (*report.Report, erro
 
 // search runs one worker, and returns the program at which it failed, if it did.
 func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
-	p, options := c.Plan, c.Options
-	p.Job, p.Extras, p.FailFast = searchJob, nil, true
+	p := c.Plan
+	options := c.Options
+	p.Job = searchJob
+	p.Extras = nil
+	p.FailFast = true
 	if err := p.SetExtra(searchJob, s); err != nil {
 		return nil, err
 	}
@@ -118,7 +124,8 @@ func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
 			c.covered.add(&n.Ran.Coverage)
 			c.counts.Add(n.Ran.Counts)
 			c.passed[shiftOf(c.next-1, made.Devices)] = true
-			if c.seconds += n.Ran.Seconds; time.Since(said) > 10*time.Second {
+			c.seconds += n.Ran.Seconds
+			if time.Since(said) > 10*time.Second {
 				said = time.Now()
 				c.Say("%s", c.pace())
 			}
@@ -144,9 +151,11 @@ func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
 
 // absorb adds a worker's report to the campaign's, except for the faults, which it returns.
 func (c *campaign) absorb(r *report.Report) (faults []report.Fault) {
-	faults, r.Faults = r.Faults, nil
+	faults = r.Faults
+	r.Faults = nil
 	if c.report == nil {
-		c.report, c.backend = r, r.Backend
+		c.report = r
+		c.backend = r.Backend
 		return faults
 	}
 	if in := c.report.Injection; in != nil && in.Fired && !r.Injection.Fired && len(r.Errors) == 1 && r.Devices != nil &&
@@ -179,7 +188,8 @@ func (c *campaign) found(ctx context.Context, f *Finding) {
 	g.see(f.Fault)
 	if (g.Hits == 0 || g.Program.Len() > smallEnough) && g.shrinks < mostShrinks {
 		g.shrinks++
-		if c.shrink(ctx, f); f.Hits > 0 && (g.Hits == 0 || f.Program.Len() < g.Program.Len()) {
+		c.shrink(ctx, f)
+		if f.Hits > 0 && (g.Hits == 0 || f.Program.Len() < g.Program.Len()) {
 			c.keep(g, f)
 		}
 	} else if mayWedge(f.Fault) {
@@ -211,7 +221,8 @@ func (c *campaign) discover(ctx context.Context, f *Finding) {
 		return
 	}
 	c.Say("  in fresh processes it fails another way")
-	f.Fault, f.retitled = *other, true
+	f.Fault = *other
+	f.retitled = true
 	f.Fault.Seconds = g.first
 	c.found(ctx, f)
 }
@@ -230,8 +241,10 @@ func (c *campaign) shrink(ctx context.Context, f *Finding) (other *report.Fault)
 
 // keep makes a finding its group's best.
 func (c *campaign) keep(g *group, f *Finding) {
-	g.Finding, g.shrunk = f, c.elapsed()
-	if c.save(g); g.path != "" {
+	g.Finding = f
+	g.shrunk = c.elapsed()
+	c.save(g)
+	if g.path != "" {
 		c.Say("  saved %s: %s, %s", g.path, f.Size(), f.Reproduction())
 	}
 }
@@ -244,7 +257,8 @@ func (c *campaign) save(g *group) {
 		path := filepath.Join(c.Out, strings.TrimSuffix(fmt.Sprint(stem, "-", n), "-1")+".yaml")
 		var claimed *os.File
 		if claimed, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666); err == nil {
-			g.path, err = path, claimed.Close()
+			g.path = path
+			err = claimed.Close()
 		} else if errors.Is(err, os.ErrExist) {
 			err = nil
 		}

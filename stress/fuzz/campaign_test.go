@@ -25,9 +25,11 @@ func scriptedCampaign(t *testing.T, inSearch report.Fault, alone *report.Fault) 
 		}
 		var s search
 		err := p.Extra(searchJob, &s)
-		r, last := &report.Report{Replay: "the search"}, s.End-1
+		r := &report.Report{Replay: "the search"}
+		last := s.End - 1
 		if s.First == 0 {
-			r.Faults, last = []report.Fault{inSearch}, 0
+			r.Faults = []report.Fault{inSearch}
+			last = 0
 		}
 		for _, n := range []news{{Options: &generate.Options{Ops: 8, Devices: 1, MaxBytes: 64}}, {Begins: &last}} {
 			data, _ := json.Marshal(n)

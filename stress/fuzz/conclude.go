@@ -31,7 +31,11 @@ func (c *campaign) addFaults(g *group) (total uint64) {
 				f.Details = append(f.Details, strings.Split(strings.TrimSpace(g.Program.String()), "\n")...)
 			}
 		}
-		f.Device, f.Workload, f.Count, f.Seconds, f.Replay = seen.Device, seen.Workload, seen.Count, seen.Seconds, c.report.Replay
+		f.Device = seen.Device
+		f.Workload = seen.Workload
+		f.Count = seen.Count
+		f.Seconds = seen.Seconds
+		f.Replay = c.report.Replay
 		// A failure that needs the programs before it comes again only in the whole search.
 		if i == main && g.path != "" && (g.Hits > 0 || g.Tries == 0) {
 			f.Replay = c.Replay(g.path)
@@ -64,7 +68,8 @@ func (c *campaign) conclude(interrupted bool) {
 	r.Verdict = report.Judge(len(r.Faults) > 0, interrupted, len(r.Errors) > 0)
 	for i := range r.Devices {
 		// A fault may end the search before the device has had a turn, and one of no device may be this one's.
-		d, untested := &r.Devices[i], len(r.Errors) > 0 || !c.passed[i] || len(r.DeviceFaults(report.Nowhere)) > 0
+		d := &r.Devices[i]
+		untested := len(r.Errors) > 0 || !c.passed[i] || len(r.DeviceFaults(report.Nowhere)) > 0
 		d.Verdict = report.Judge(len(r.DeviceFaults(d.Index)) > 0, interrupted, untested)
 	}
 }

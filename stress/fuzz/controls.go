@@ -49,9 +49,11 @@ func (l *Lab) Controls(ctx context.Context, f Finding) (display.Table, error) {
 		controls = append(controls, control{what: "nothing planted"})
 	}
 	for _, c := range controls {
-		setting, run := c.name+"="+c.value, trial{env: map[string]string{c.name: c.value}}
+		setting := c.name + "=" + c.value
+		run := trial{env: map[string]string{c.name: c.value}}
 		if c.name == "" {
-			setting, run = "no --inject", trial{healthy: true}
+			setting = "no --inject"
+			run = trial{healthy: true}
 		}
 		r, err := l.measure(ctx, &f, run, f.Tries)
 		if r != (rate{}) {

@@ -36,7 +36,8 @@ func cover(s *oracle.Schedule) (c coverage) {
 		for i := range t.Steps {
 			step := &t.Steps[i]
 			c.Ops[step.Op.Kind] += uint64(max(s.Program.Rounds, 1))
-			q, second := queue{slot: step.Slots[program.Stream]}, slices.Index(paired[:], step.Op.Kind)
+			q := queue{slot: step.Slots[program.Stream]}
+			second := slices.Index(paired[:], step.Op.Kind)
 			if q.slot <= oracle.PerThreadSlot {
 				q.device = step.Device
 			}
@@ -73,7 +74,8 @@ func (c *coverage) tables() []display.Table {
 	if c.operations() == 0 {
 		return nil
 	}
-	ops, covered := display.NewTable("", "operation", "runs"), 0
+	ops := display.NewTable("", "operation", "runs")
+	covered := 0
 	for kind, n := range c.Ops {
 		ops.Add(program.Kind(kind).String(), display.Count(n))
 		covered += int(min(n, 1))

@@ -19,7 +19,8 @@ func avoidKnownBugs(backend string, o *generate.Options) (note string) {
 		o.ExplicitUploads = oracle.SmallUpload
 		return earlyUploads + "; only --known-bugs tests that"
 	case "hip":
-		o.AwaitGraphs, o.DropSpoiled = true, true
+		o.AwaitGraphs = true
+		o.DropSpoiled = true
 		return "HIP 6.3 leaves a stream unusable after a failed capture, and does not promise that a running graph " +
 			"can be destroyed; only --known-bugs tests those"
 	default:

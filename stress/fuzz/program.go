@@ -110,7 +110,9 @@ func Fit(s *oracle.Schedule, p *plan.Plan, o *supervise.Options) (finish func(*r
 		return nil, fmt.Errorf("the program has %d processes, which --single-process or a tracer rules out", s.Program.Processes)
 	}
 	// After a fault a process is in no known state, and the others have nothing to add.
-	p.FailFast, p.Timeout, o.Processes = true, s.Patience(p.Timeout), s.Program.Processes
+	p.FailFast = true
+	p.Timeout = s.Patience(p.Timeout)
+	o.Processes = s.Program.Processes
 	var counts report.Counts
 	o.Result = supervise.Results(func(at progress) {
 		if at.Counts != nil {
@@ -129,10 +131,13 @@ func Fit(s *oracle.Schedule, p *plan.Plan, o *supervise.Options) (finish func(*r
 func workload(r *report.Report, counts report.Counts) report.Workload {
 	c := report.Case{Name: "rounds", Status: report.CasePassed, Mode: report.Native, Checks: counts.Iterations}
 	if r.Emulated() {
-		c.Mode, c.Reason = report.Portable, report.EmulatedCase
+		c.Mode = report.Portable
+		c.Reason = report.EmulatedCase
 	}
-	if c.Failures = r.FaultCount(); c.Failures > 0 {
-		c.Status, c.Checks = report.CaseFailed, c.Checks+c.Failures
+	c.Failures = r.FaultCount()
+	if c.Failures > 0 {
+		c.Status = report.CaseFailed
+		c.Checks += c.Failures
 	} else if c.Checks == 0 {
 		c.Status = report.CaseNotRun
 	}
@@ -153,9 +158,11 @@ func runProgram(w *stress.Worker) error {
 		return err
 	}
 	m.NoteExpiry = true
-	first, count := 0, len(w.Selected)
+	first := 0
+	count := len(w.Selected)
 	if t.Shift != nil {
-		first, count = *t.Shift, 1
+		first = *t.Shift
+		count = 1
 	}
 	for shift := first; shift < first+count && err == nil && !w.Stopping(); shift++ {
 		err = runRounds(w, m.Start(s, shift), t.Duration/time.Duration(count), func(round int) {

@@ -82,7 +82,8 @@ func (l *Lab) renumber(f *Finding) error {
 	if err = cmp.Or(err, p.Extra(programJob, &t)); err != nil {
 		return err
 	}
-	lines, before := map[string]string{}, slices.Collect(f.Program.All())
+	lines := map[string]string{}
+	before := slices.Collect(f.Program.All())
 	for i, op := range slices.Collect(t.Program.All()) {
 		lines[fmt.Sprint("line ", before[i].Line)] = fmt.Sprint("line ", op.Line)
 	}

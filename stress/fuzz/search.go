@@ -73,7 +73,8 @@ func runSearch(w *stress.Worker) error {
 		return nil
 	}
 	w.Emit(news{Options: &options})
-	m, began := execute.New(w), time.Now()
+	m := execute.New(w)
+	began := time.Now()
 	next := s.predict(w.Plan.Seed, s.First, options)
 	for number := s.First; number < s.End && !w.Stopping(); number++ {
 		if s.Duration > 0 && time.Since(began) >= s.Duration && number-s.First >= uint64(len(w.Selected)) {
@@ -114,7 +115,8 @@ func (s *search) options(w *stress.Worker) (generate.Options, error) {
 	if s.Ops > 0 {
 		o.Ops = s.Ops
 	}
-	o.Devices, o.Peers = len(w.Selected), true
+	o.Devices = len(w.Selected)
+	o.Peers = true
 	o.Pools = !slices.ContainsFunc(w.Selected, func(d hipc.Device) bool { return d.NoPools != "" })
 	err := w.OnDevice(0, w.Selected[0].Index, inject.Target{}, func(t *stress.Thread) {
 		for _, d := range w.Selected {

@@ -105,7 +105,8 @@ func (l *Lab) Shrink(ctx context.Context, f *Finding, e Effort) error {
 	s.minimise()
 	// A short timeout may have taken something slow for a hang.
 	if f.Fault.Kind == report.KindHang && !s.fails(f.Program, l.Plan.Timeout) && !s.stopped() {
-		f.Program, f.timeout = original, l.Plan.Timeout
+		f.Program = original
+		f.timeout = l.Plan.Timeout
 		s.minimise()
 	}
 	if s.racy() || s.Fault.Kind != report.KindLeak && !s.firstRound {
@@ -140,16 +141,22 @@ func (s *shrinker) run(t trial) (o outcome, hit bool) {
 func (s *shrinker) calibrate() error {
 	const enough, missed = 3, 0.05
 	failure := &NotReproducedError{Effort: s.effort}
-	hits, tries, rounds := 0, 0, 0
+	hits := 0
+	tries := 0
+	rounds := 0
 	lengths := s.lengths()
 	for ; hits < enough && tries < s.effort.Tries && !s.stopped(); tries++ {
 		o, hit := s.run(trial{task: lengths[0]})
 		if !hit && len(lengths) > 1 {
-			hits, tries, rounds, lengths = 0, -1, 0, lengths[1:]
+			hits = 0
+			tries = -1
+			rounds = 0
+			lengths = lengths[1:]
 		}
 		switch {
 		case hit:
-			hits, rounds = hits+1, rounds+o.at.Round*3/2
+			hits++
+			rounds = rounds + o.at.Round*3/2
 		case o.fault("") != nil:
 			failure.Other = o.fault("")
 		case !o.began && len(o.Errors) > 0:
@@ -168,11 +175,14 @@ func (s *shrinker) calibrate() error {
 		return failure
 	}
 	// Five times the mean wait for a failure misses about 1 in 100.
-	s.rounds, s.firstRound = min(5*rounds/hits+2, program.MaxRounds), rounds == 0 && hits == tries
+	s.rounds = min(5*rounds/hits+2, program.MaxRounds)
+	s.firstRound = rounds == 0 && hits == tries
 	if leaks(s.Program) {
 		s.rounds = s.least
 	}
-	s.attempts, s.repetition, s.limit = 1, repetition(s.Program), lengths[0].Duration
+	s.attempts = 1
+	s.repetition = repetition(s.Program)
+	s.limit = lengths[0].Duration
 	if hits < tries {
 		s.attempts = min(int(math.Ceil(math.Log(missed)/math.Log(1-float64(hits)/float64(tries)))), 2*s.effort.Tries)
 	}
@@ -256,7 +266,8 @@ func (s *shrinker) minimise() {
 
 func (s *shrinker) progress(size int) {
 	if size < s.shown && time.Since(s.said) > 5*time.Second {
-		s.said, s.shown = time.Now(), size
+		s.said = time.Now()
+		s.shown = size
 		s.Say("  down to %s", display.Plural(size, "operation"))
 	}
 }
@@ -283,7 +294,8 @@ func (s *shrinker) finish() {
 		rounds = min(2*rounds, program.MaxRounds)
 	}
 	s.Program = withRounds(s.Program, rounds)
-	if s.err = cmp.Or(s.err, s.renumber(s.Finding)); s.err != nil {
+	s.err = cmp.Or(s.err, s.renumber(s.Finding))
+	if s.err != nil {
 		return
 	}
 	s.rate, s.err = s.measure(s.ctx, s.Finding, trial{}, s.effort.Tries)

@@ -44,7 +44,8 @@ func scriptedLabOf(t *testing.T, text string, behave func(*program.Program, time
 		err := p.Extra(programJob, &job)
 		o.Result(0, json.RawMessage("{}"))
 		if f := behave(job.Program, p.Timeout); f != nil {
-			r.Verdict, r.Faults = report.Fail, []report.Fault{*f}
+			r.Verdict = report.Fail
+			r.Faults = []report.Fault{*f}
 		}
 		return r, err
 	}
@@ -88,7 +89,8 @@ func TestShrinkCopesWithOneProcessInFour(t *testing.T) {
 }
 
 func TestShrinkStopsWhenTheDeviceStaysWedged(t *testing.T) {
-	hangs, afterwards := 0, 0
+	hangs := 0
+	afterwards := 0
 	lab, f := scriptedLab(t, func(p *program.Program, _ time.Duration) *report.Fault {
 		if hangs >= 5 {
 			afterwards++
@@ -159,7 +161,8 @@ func TestGrowthInFewRunsIsNoLeak(t *testing.T) {
 
 func TestAControlThatFailsAnotherWayIsNoCure(t *testing.T) {
 	lab, f := scriptedLab(t, func(*program.Program, time.Duration) *report.Fault { return faultIf(true, report.KindOrder, "another") })
-	f.Fault.Title, f.rate = "the one", rate{Hits: 2, Tries: 2}
+	f.Fault.Title = "the one"
+	f.rate = rate{Hits: 2, Tries: 2}
 	table, err := lab.Controls(t.Context(), *f)
 	if row := table.Rows[1]; err != nil || row[2] != "0" || row[4] != "fails another way: order: another" {
 		t.Errorf("error %v, and the row %q", err, row)

@@ -75,12 +75,16 @@ func (s *shrinker) sharpen(variants []*program.Program) {
 	for _, p := range variants {
 		hits := 0
 		for hit := true; hit && hits < proofs; {
-			if _, hit = s.run(trial{task: task{Program: p}}); hit {
+			_, hit = s.run(trial{task: task{Program: p}})
+			if hit {
 				hits++
 			}
 		}
 		if hits == proofs {
-			s.Program, s.rounds, s.attempts, s.firstRound = p, 2, 1, true
+			s.Program = p
+			s.rounds = 2
+			s.attempts = 1
+			s.firstRound = true
 			return
 		}
 	}

@@ -73,20 +73,28 @@ func (l *Lab) try(ctx context.Context, t trial) (o outcome, err error) {
 	if err != nil {
 		return o, err
 	}
-	p, options := l.Plan, l.Options
+	p := l.Plan
+	options := l.Options
 	l.trials++
-	p.Job, p.Extras, p.Seed, p.Timeout, p.Env = programJob, nil, p.Seed+l.trials, t.timeout, map[string]string{}
+	p.Job = programJob
+	p.Extras = nil
+	p.Seed += l.trials
+	p.Timeout = t.timeout
+	p.Env = map[string]string{}
 	maps.Copy(p.Env, l.Plan.Env)
-	if maps.Copy(p.Env, t.env); t.healthy {
+	maps.Copy(p.Env, t.env)
+	if t.healthy {
 		p.Inject = ""
 	}
 	if _, err := Fit(s, &p, &options); err != nil {
 		return o, err
 	}
-	options.Stderr, options.Observers = nil, nil
+	options.Stderr = nil
+	options.Observers = nil
 	options.Result = supervise.Results(func(at progress) {
 		if at.Counts == nil {
-			o.at, o.began = at, true
+			o.at = at
+			o.began = true
 		}
 	})
 	if err := p.SetExtra(programJob, t.task); err != nil {
@@ -136,7 +144,8 @@ func mayWedge(faults ...report.Fault) bool {
 // afterwards. It also learns how short a hang timeout can be.
 func (l *Lab) test(ctx context.Context, f *Finding, t trial) (o outcome, hit bool, err error) {
 	const shortest, margin = 300 * time.Millisecond, 3
-	t.Shift, t.timeout = f.shift, cmp.Or(t.timeout, f.timeout, l.Plan.Timeout)
+	t.Shift = f.shift
+	t.timeout = cmp.Or(t.timeout, f.timeout, l.Plan.Timeout)
 	if o, err = l.try(ctx, t); err != nil {
 		return outcome{Report: &report.Report{}}, false, err
 	}
@@ -151,12 +160,15 @@ func (l *Lab) test(ctx context.Context, f *Finding, t trial) (o outcome, hit boo
 	// Until a failure has been seen, a run that cannot test more likely has no device than has lost it.
 	if mayWedge(o.Faults...) || o.untested() && f.Fault.Title != "" {
 		var took time.Duration
-		if took, err = l.awaitHealth(ctx); f.timeout == 0 && o.fault("") != nil && o.fault("").Kind == report.KindHang {
+		took, err = l.awaitHealth(ctx)
+		if f.timeout == 0 && o.fault("") != nil && o.fault("").Kind == report.KindHang {
 			f.timeout = min(max(shortest, margin*took), l.Plan.Timeout)
 		}
 	}
 	if fault := o.fault(f.Fault.Title); fault != nil && (err == nil || f.Fault.Title == "") {
-		f.Fault, f.shift, hit = *fault, &o.at.Shift, true
+		f.Fault = *fault
+		f.shift = &o.at.Shift
+		hit = true
 	}
 	return o, hit, err
 }

@@ -111,8 +111,11 @@ func taggedResidencies(table []byte) (residencies, bool) {
 	found := 0
 	for rest := table[min(8, len(table)):]; len(rest) >= 8 && found < len(wanted); {
 		tag := binary.LittleEndian.Uint64(rest)
-		values, id, width := int(tag&0x3ff), int(tag>>10&0x3ff), 1<<(tag>>21&7)
-		if rest = rest[8:]; width > 8 || values*width > len(rest) {
+		values := int(tag & 0x3ff)
+		id := int(tag >> 10 & 0x3ff)
+		width := 1 << (tag >> 21 & 7)
+		rest = rest[8:]
+		if width > 8 || values*width > len(rest) {
 			break
 		}
 		if id >= firstID && id < firstID+len(wanted) && values == 1 && width >= 4 {

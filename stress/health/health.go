@@ -207,7 +207,8 @@ func (m *Monitor) findShared(r *report.Report) {
 			continue
 		}
 		joined := !w.shared && w.record != nil && w.record.tallies[processes].loadedPeak > float64(workers)
-		if d.Health.Shared = w.shared || joined; joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
+		d.Health.Shared = w.shared || joined
+		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("device %d: another process used it during the run, so its rate is not compared", d.Index))
 		}
 	}

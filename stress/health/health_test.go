@@ -64,7 +64,8 @@ func simulate(t *testing.T, options string, admit bool, length time.Duration, se
 	synctest.Test(t, func(t *testing.T) {
 		r := &report.Report{Backend: "cuda", Started: time.Now()}
 		for i, s := range sensors {
-			s.start, s.end = r.Started, t.Context().Done()
+			s.start = r.Started
+			s.end = t.Context().Done()
 			r.Devices = append(r.Devices, report.Device{Device: hipc.Device{Index: i}})
 		}
 		m := NewMonitor(&plan.Plan{}, settings(t, options))
@@ -87,7 +88,8 @@ func simulate(t *testing.T, options string, admit bool, length time.Duration, se
 			m.Observe(r, unload)
 		}
 		m.Finish(r)
-		o.Report, o.overhead = r, time.Since(r.Started)-length
+		o.Report = r
+		o.overhead = time.Since(r.Started) - length
 	})
 	return o
 }
@@ -182,7 +184,8 @@ func TestOwnWorkersAreNotTakenForOtherUsers(t *testing.T) {
 		}
 		w := &watch{record: &record{}}
 		w.record.tallies[processes].add(2, 0, true)
-		if (&Monitor{workerEach: true, watches: map[int]*watch{0: w}}).findShared(r); r.Devices[0].Shared() != want {
+		(&Monitor{workerEach: true, watches: map[int]*watch{0: w}}).findShared(r)
+		if r.Devices[0].Shared() != want {
 			t.Errorf("two processes, with the peer case at %q: shared is %v", status, !want)
 		}
 	}

@@ -62,7 +62,8 @@ type nvmlSensor struct {
 func openNVML(lib nvml.Interface, d hipc.Device) (sensor, error) {
 	device, ret := lib.DeviceGetHandleByUUID("GPU-" + strings.TrimPrefix(d.UUID, "GPU-"))
 	if ret != nvml.SUCCESS {
-		if device, ret = lib.DeviceGetHandleByPciBusId(d.PCI); ret != nvml.SUCCESS {
+		device, ret = lib.DeviceGetHandleByPciBusId(d.PCI)
+		if ret != nvml.SUCCESS {
 			return nil, fmt.Errorf("NVML has no GPU at %s: %w", d.PCI, ret)
 		}
 	}

@@ -59,7 +59,8 @@ func startPoller(open func() (sensor, error), started time.Time, period time.Dur
 
 func (p *poller) askBusy(s sensor, period time.Duration) {
 	for look := 1; ; look++ {
-		if p.busy, p.busyErr = s.busy(); p.busy == "" || look == busyLooks {
+		p.busy, p.busyErr = s.busy()
+		if p.busy == "" || look == busyLooks {
 			return
 		}
 		time.Sleep(period)
@@ -69,7 +70,8 @@ func (p *poller) askBusy(s sensor, period time.Duration) {
 func (p *poller) poll(s sensor, started time.Time, period time.Duration) {
 	read := func(totals bool) {
 		r := s.read(totals)
-		r.totals, r.seconds = totals, time.Since(started).Seconds()
+		r.totals = totals
+		r.seconds = time.Since(started).Seconds()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.readings = append(p.readings, r)

@@ -47,7 +47,10 @@ type reading struct {
 	lost bool
 }
 
-func (r *reading) set(q quantity, v float64) { r.values[q], r.known[q] = v, true }
+func (r *reading) set(q quantity, v float64) {
+	r.values[q] = v
+	r.known[q] = true
+}
 
 func (r *reading) setFlag(q quantity, on bool) {
 	r.set(q, 0)

@@ -52,7 +52,8 @@ func (t *tally) add(v, seconds float64, loaded bool) {
 		t.rise += max(0, v-t.last)
 	}
 	t.seen++
-	t.last, t.lastSeconds = v, seconds
+	t.last = v
+	t.lastSeconds = seconds
 	if loaded {
 		t.loaded++
 		t.loadedSum += v
@@ -87,13 +88,15 @@ func (c *record) update(r *report.Report, d *report.Device, readings []reading, 
 		work += w.Seconds + float64(w.Launches)
 	}
 	if work != c.work {
-		c.work, c.loadedUntil = work, r.WallSeconds+loadLinger
+		c.work = work
+		c.loadedUntil = r.WallSeconds + loadLinger
 	}
 	for _, now := range readings {
 		// A long gap is a driver that did not answer, and says nothing of the time between.
 		step := min(now.seconds-c.seconds, 4*pollPeriod.Seconds())
 		loaded := now.seconds < c.loadedUntil
-		if c.seconds = now.seconds; loaded {
+		c.seconds = now.seconds
+		if loaded {
 			c.loadedSeconds += step
 		}
 		for q := range quantities {

@@ -39,7 +39,8 @@ type slowStep struct{ at, length float64 }
 func (s *slowdown) add(at, length, window float64) {
 	if length > 0 {
 		s.window = append(s.window, slowStep{at, length})
-		s.total, s.inWindow = s.total+length, s.inWindow+length
+		s.total += length
+		s.inWindow += length
 	}
 	for len(s.window) > 0 && s.window[0].at <= at-window {
 		s.inWindow -= s.window[0].length
@@ -77,7 +78,9 @@ func (j judge) all() {
 
 func (j judge) fault(title, message string) report.Fault {
 	f := report.NewFault(report.KindHealth, title, message)
-	f.Device, f.Phase, f.Seconds = j.device.Index, j.device.Phase, j.seconds
+	f.Device = j.device.Index
+	f.Phase = j.device.Phase
+	f.Seconds = j.seconds
 	return f
 }
 
@@ -107,7 +110,8 @@ func (j judge) heat(q quantity, streak *int, limit float64, what string) {
 	if !known || limit == 0 {
 		return
 	}
-	if *streak++; celsius <= limit {
+	*streak++
+	if celsius <= limit {
 		*streak = 0
 	}
 	if *streak >= hotReadings && j.fail("over temperature", "%s reached %.0f C, over the limit of %.0f C, so its load was taken off", what, celsius, limit) {
@@ -152,7 +156,8 @@ func (j judge) linkWidth() {
 	if j.settings.MinLinkWidth > 0 {
 		want = j.settings.MinLinkWidth
 	}
-	if j.rules.narrowSeconds += j.step; lanes >= want {
+	j.rules.narrowSeconds += j.step
+	if lanes >= want {
 		j.rules.narrowSeconds = 0
 	}
 	if j.rules.narrowSeconds >= linkSettle {

@@ -53,18 +53,21 @@ func during(from, to float64, changes values) func(float64) values {
 // play judges two minutes of readings, with the device idle for the first 20 s.
 func play(s Settings, changes func(at float64) values, xids []uint64) (r *report.Report, unloaded int) {
 	r = &report.Report{Devices: []report.Device{{Work: make([]report.Work, 1)}}}
-	d, c := &r.Devices[0], newRecord(s, testProfile)
+	d := &r.Devices[0]
+	c := newRecord(s, testProfile)
 	for at := 0.0; at < 120; at += 0.5 {
 		v := maps.Clone(healthy)
 		if changes != nil {
 			maps.Copy(v, changes(at))
 		}
 		now := v.reading()
-		now.seconds, now.totals = at, true
+		now.seconds = at
+		now.totals = true
 		if at == 50 {
 			now.xids = xids
 		}
-		r.WallSeconds, d.Work[0].Seconds = at, max(0, at-19.9)
+		r.WallSeconds = at
+		d.Work[0].Seconds = max(0, at-19.9)
 		c.update(r, d, []reading{now}, func(int, string) { unloaded++ })
 	}
 	c.finish(r, d, true)
@@ -150,7 +153,8 @@ func TestRules(t *testing.T) {
 
 func TestALostGPUFails(t *testing.T) {
 	r := &report.Report{Devices: make([]report.Device, 1)}
-	if newRecord(*Defaults(), testProfile).update(r, &r.Devices[0], []reading{{lost: true}, {lost: true}}, nil); titles(r) != "GPU lost" {
+	newRecord(*Defaults(), testProfile).update(r, &r.Devices[0], []reading{{lost: true}, {lost: true}}, nil)
+	if titles(r) != "GPU lost" {
 		t.Errorf("faults: %+v", r.Faults)
 	}
 }

@@ -27,9 +27,13 @@ func available(root fs.FS) uint64 {
 	for line := range strings.Lines(read("proc/self/cgroup")) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
 		controllers, group, _ := strings.Cut(rest, ":")
-		mount, limitFile, anonymous := "sys/fs/cgroup", "memory.max", "anon"
+		mount := "sys/fs/cgroup"
+		limitFile := "memory.max"
+		anonymous := "anon"
 		if controllers == "memory" {
-			mount, limitFile, anonymous = "sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"
+			mount = "sys/fs/cgroup/memory"
+			limitFile = "memory.limit_in_bytes"
+			anonymous = "total_rss"
 		} else if controllers != "" {
 			continue
 		}

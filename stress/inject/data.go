@@ -55,7 +55,8 @@ func (s *Site) checkedLaunch(c *hipc.Call) bool {
 // wrapFlip relies on a kernel's first argument being its output, with a checked byte for each thread or
 // up to the end of its allocation.
 func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
-	sizes, capturing := map[hipc.Ptr]uint64{}, false
+	sizes := map[hipc.Ptr]uint64{}
+	capturing := false
 	room := func(p hipc.Ptr) uint64 {
 		for start, size := range sizes {
 			if p-start < size {
@@ -87,7 +88,8 @@ func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
 		if err := next.Do(c); err != nil {
 			return err
 		}
-		offset, bit := s.Random(2)%min(room(c.Args[0]), c.Grid.Count()*c.Block.Count()), s.Random(3)%8
+		offset := s.Random(2) % min(room(c.Args[0]), c.Grid.Count()*c.Block.Count())
+		bit := s.Random(3) % 8
 		s.FireAt(c, fmt.Sprintf("flipped bit %d of byte %d", bit, offset))
 		return flipBit(next, c.Stream, c.Args[0]+offset, 1<<bit)
 	})

@@ -97,7 +97,8 @@ func (b *bugSite) order(first, then hipc.Stream) {
 // aside makes a call on a new stream, which follows the call's own stream or starts at once.
 func (b *bugSite) aside(c *hipc.Call, follow bool) hipc.Stream {
 	moved := *c
-	if moved.Stream = b.StreamCreate(hipc.StreamNonBlocking, 0); follow {
+	moved.Stream = b.StreamCreate(hipc.StreamNonBlocking, 0)
+	if follow {
 		b.order(c.Stream, moved.Stream)
 	}
 	b.pass(&moved)
@@ -128,7 +129,8 @@ var _ = registerBug("early-query", "Say that an event has been reached before it
 	if c.Op != hipc.OpEventQuery {
 		return false
 	}
-	if b.pass(c); !c.Done {
+	b.pass(c)
+	if !c.Done {
 		c.Done = b.strike(c, "said yes too soon")
 	}
 	return true
@@ -197,7 +199,8 @@ var _ = registerBug("pool-reuse", "Hand out freed pool memory before the free is
 	switch c.Op {
 	case hipc.OpMallocAsync:
 		key := spareKey{b.device, c.Bytes}
-		if c.Dst = b.spare[key]; c.Dst == 0 {
+		c.Dst = b.spare[key]
+		if c.Dst == 0 {
 			b.pass(c)
 		} else {
 			b.strike(c, "reused memory that may be in flight")
@@ -255,9 +258,11 @@ var _ = registerBug("leak-record", "Leak host memory at each event record, once 
 	if c.Op != hipc.OpEventRecord {
 		return false
 	}
-	if b.records++; b.records > spared && b.records <= spared+mostOfThread && b.leaked.Add(each) <= most && b.strike(c, "leaked") {
+	b.records++
+	if b.records > spared && b.records <= spared+mostOfThread && b.leaked.Add(each) <= most && b.strike(c, "leaked") {
 		p, err := hipc.MapHost(each)
-		if b.Fail(err); err == nil {
+		b.Fail(err)
+		if err == nil {
 			hipc.Fill(hipc.View[byte](p, each), 1)
 		}
 	}

@@ -133,8 +133,10 @@ func wrapAlias(s *Site, next hipc.Doer) hipc.Doer {
 		return launchOf("memory_write")(c) && c.Args[sweepAfter] == pattern.Pattern{Kind: pattern.Address}.Code()
 	}
 	return s.strikeDevice(next, 1, eligible, func(c *hipc.Call) error {
-		start, bytes := c.Args[sweepStart], c.Args[sweepBytes]
-		at, bit := start+s.Random(2)%(bytes/line)*line, uint64(line)<<(s.Random(3)%24)
+		start := c.Args[sweepStart]
+		bytes := c.Args[sweepBytes]
+		at := start + s.Random(2)%(bytes/line)*line
+		bit := uint64(line) << (s.Random(3) % 24)
 		for (at^bit)-start >= bytes && bit > line {
 			bit /= 2
 		}

@@ -68,7 +68,8 @@ func (p *Process) Calls() iter.Seq[*Call] {
 		for order := 1; len(waiting) > 0; order++ {
 			c := waiting[0]
 			call = c.call(order)
-			if h.resolve(&call, c); !yield(&call) {
+			h.resolve(&call, c)
+			if !yield(&call) {
 				return
 			}
 			if c.advance(ops) {
@@ -95,7 +96,8 @@ func (c *cursor) advance(ops []hipc.Op) bool {
 		if int(c.tag) >= len(ops) {
 			continue
 		}
-		c.op, c.at = ops[c.tag], c.start
+		c.op = ops[c.tag]
+		c.at = c.start
 		// A call may get a handle that another thread released, or see a record that it made, meanwhile.
 		if c.result != 0 || c.op == hipc.OpStreamWait || c.op == hipc.OpEventSync || c.op == hipc.OpEventQuery {
 			c.at = max(c.start, c.end)
@@ -112,14 +114,18 @@ func (c *cursor) call(order int) Call {
 	}
 	call := Call{Order: order, Thread: c.thread, Op: c.op, Start: c.start, End: c.end, Code: c.code, Device: c.device}
 	if c.op != hipc.OpLaunch {
-		if call.Bytes, call.Kind = f[fieldBytes], hipc.CopyKind(f[fieldKind]); call.Kind == hipc.PeerToPeer {
-			call.DstDevice, call.SrcDevice = int(f[fieldDevice]), int(f[fieldSrcDevice])
+		call.Bytes = f[fieldBytes]
+		call.Kind = hipc.CopyKind(f[fieldKind])
+		if call.Kind == hipc.PeerToPeer {
+			call.DstDevice = int(f[fieldDevice])
+			call.SrcDevice = int(f[fieldSrcDevice])
 		}
 		return call
 	}
 	call.Grid = hipc.Dim{X: uint32(f[fieldGridX]), Y: uint32(f[fieldGridY])}
 	call.Block = hipc.Dim{X: uint32(f[fieldBlockX]), Y: uint32(f[fieldBlockY])}
-	call.Cluster, call.Duration = uint32(f[fieldCluster]), time.Duration(f[fieldNanos])
+	call.Cluster = uint32(f[fieldCluster])
+	call.Duration = time.Duration(f[fieldNanos])
 	if f[fieldKernel] < uint64(len(c.thread.kernels)) {
 		call.Kernel = c.thread.kernels[f[fieldKernel]]
 	}
@@ -164,7 +170,8 @@ type (
 )
 
 func (h *handles) resolve(call *Call, c *cursor) {
-	object, made := c.fields[fieldObject], c.code == 0 && c.end != 0
+	object := c.fields[fieldObject]
+	made := c.code == 0 && c.end != 0
 	switch {
 	case c.op == hipc.OpStreamCreate && made:
 		delete(h.streams, streamKey{handle: c.result})
@@ -176,18 +183,22 @@ func (h *handles) resolve(call *Call, c *cursor) {
 	case hipc.OpEventCreate:
 		if made {
 			h.numEvents++
-			call.Event, h.events[c.result] = h.numEvents, event{number: h.numEvents}
+			call.Event = h.numEvents
+			h.events[c.result] = event{number: h.numEvents}
 		}
 	case hipc.OpEventRecord:
-		if call.Event = h.events[object].number; made {
+		call.Event = h.events[object].number
+		if made {
 			h.events[object] = event{number: call.Event, record: call.Order, recorded: c.end}
 		}
 	case hipc.OpEventElapsed:
-		call.Duration, call.Until = time.Duration(c.result), h.events[c.fields[fieldEndEvent]].record
+		call.Duration = time.Duration(c.result)
+		call.Until = h.events[c.fields[fieldEndEvent]].record
 		fallthrough
 	case hipc.OpStreamWait, hipc.OpEventSync, hipc.OpEventQuery:
 		e := h.events[object]
-		if call.Event = e.number; e.recorded <= c.start {
+		call.Event = e.number
+		if e.recorded <= c.start {
 			call.After = e.record
 		}
 	case hipc.OpEventDestroy:
@@ -195,10 +206,12 @@ func (h *handles) resolve(call *Call, c *cursor) {
 	case hipc.OpCaptureEnd:
 		if made {
 			h.numGraphs++
-			call.Graph, h.graphs[graphKey{handle: c.result}] = h.numGraphs, h.numGraphs
+			call.Graph = h.numGraphs
+			h.graphs[graphKey{handle: c.result}] = h.numGraphs
 		}
 	case hipc.OpGraphInstantiate, hipc.OpGraphDestroy:
-		if call.Graph = h.graphs[graphKey{handle: object}]; c.result != 0 {
+		call.Graph = h.graphs[graphKey{handle: object}]
+		if c.result != 0 {
 			h.graphs[graphKey{c.result, true}] = call.Graph
 		}
 	case hipc.OpGraphLaunch, hipc.OpGraphExecDestroy:
@@ -211,9 +224,12 @@ func (h *handles) onStream(call *Call, handle uint64) {
 	key := streamKey{handle: handle}
 	switch hipc.Stream(handle) {
 	case hipc.NullStream:
-		key.device, call.Builtin = call.Device, true
+		key.device = call.Device
+		call.Builtin = true
 	case hipc.PerThreadStream:
-		key.device, key.tid, call.Builtin = call.Device, call.Thread.TID, true
+		key.device = call.Device
+		key.tid = call.Thread.TID
+		call.Builtin = true
 	}
 	s, known := h.streams[key]
 	if !known {
@@ -221,5 +237,6 @@ func (h *handles) onStream(call *Call, handle uint64) {
 		s = stream{number: h.numStreams, device: call.Device}
 		h.streams[key] = s
 	}
-	call.Stream, call.Device = s.number, s.device
+	call.Stream = s.number
+	call.Device = s.device
 }

@@ -39,16 +39,19 @@ func (c *clock) now() time.Duration {
 
 // anchor takes a reading that was over when the counter showed after.
 func (c *clock) anchor(r reading, after uint64) {
-	if c.reach = 0; after-r.ticks > longestReadingTicks {
+	c.reach = 0
+	if after-r.ticks > longestReadingTicks {
 		return
 	}
 	if stretch := r.at - c.base.at; stretch >= shortestStretch || c.base.ticks == 0 {
-		if c.nanosPerTick = 0; stretch <= longestStretch && c.base.ticks != 0 && r.ticks > c.base.ticks {
+		c.nanosPerTick = 0
+		if stretch <= longestStretch && c.base.ticks != 0 && r.ticks > c.base.ticks {
 			c.nanosPerTick = float64(stretch) / float64(r.ticks-c.base.ticks)
 		}
 		c.base = r
 	}
-	if c.latest = r; c.nanosPerTick > 0 {
+	c.latest = r
+	if c.nanosPerTick > 0 {
 		c.reach = uint64(float64(carriedFor) / c.nanosPerTick)
 	}
 }

@@ -68,7 +68,8 @@ func callsOf(p *Process) (calls []Call) {
 
 func readOne(t interface{ Fatal(...any) }, data []byte) *Process {
 	processes, err := Read(bytes.NewReader(data))
-	if must(t, err); len(processes) != 1 {
+	must(t, err)
+	if len(processes) != 1 {
 		t.Fatal("processes:", len(processes))
 	}
 	return processes[0]
@@ -80,7 +81,8 @@ func story(w *Writer) {
 	t := hipc.NewThread(r.Wrap(reuser))
 	r.Begin("outer")
 	t.SetDevice(1)
-	s, e := t.StreamCreate(0, 0), t.EventCreate(0)
+	s := t.StreamCreate(0, 0)
+	e := t.EventCreate(0)
 	t.SetDevice(0)
 	r.Begin("inner")
 	t.Launch(&hipc.Kernel{Name: "k" + TimedSuffix}, hipc.Linear(3, 64), s, 0, 5000)
@@ -162,7 +164,8 @@ func TestFieldsStayWithTheirCalls(t *testing.T) {
 	calls := callsOf(readOne(t, record(t, filepath.Join(t.TempDir(), "l"), func(w *Writer) {
 		r := w.Recorder("")
 		defer r.Close()
-		thread, k := hipc.NewThread(r.Wrap(reuser)), &hipc.Kernel{Name: "k"}
+		thread := hipc.NewThread(r.Wrap(reuser))
+		k := &hipc.Kernel{Name: "k"}
 		thread.CopyAsync(0, 0, 99, hipc.HostToDevice, 8)
 		thread.StreamQuery(9)
 		thread.Launch(k, hipc.Linear(3, 4), 9)
@@ -208,7 +211,8 @@ func TestClockIsCarriedOnlyFromSoundReadings(t *testing.T) {
 		{"a counter that went back", reading{7 * ms, 1_000}, 100, 0},
 		{"a long pause", reading{time.Minute, 9_000_000}, 100, 0},
 	} {
-		if c.anchor(step.r, step.r.ticks+step.took); c.reach != step.reach {
+		c.anchor(step.r, step.r.ticks+step.took)
+		if c.reach != step.reach {
 			t.Errorf("%s: reach %d, want %d", step.why, c.reach, step.reach)
 		}
 	}
@@ -238,7 +242,8 @@ func TestKilledProcesses(t *testing.T) {
 	data, err := os.ReadFile(path)
 	must(t, err)
 	processes, err := Read(bytes.NewReader(data))
-	if must(t, err); len(processes) != 3 {
+	must(t, err)
+	if len(processes) != 3 {
 		t.Fatal("processes:", len(processes))
 	}
 	for _, p := range processes {
@@ -257,7 +262,8 @@ func beVictim(t *testing.T, path string) {
 	for range 2 {
 		threads.Go(func() {
 			runtime.LockOSThread()
-			thread, k := hipc.NewThread(w.Recorder("").Wrap(reuser)), &hipc.Kernel{Name: "k"}
+			thread := hipc.NewThread(w.Recorder("").Wrap(reuser))
+			k := &hipc.Kernel{Name: "k"}
 			for range victimLaunches {
 				thread.Launch(k, hipc.Linear(1, 1), 8)
 			}
@@ -276,7 +282,8 @@ func TestAFailedWriteStopsNoCall(t *testing.T) {
 	must(t, os.WriteFile(path, Empty(), 0o600))
 	w, err := Open(path, Process{})
 	must(t, err)
-	r, made := w.Recorder(""), 0
+	r := w.Recorder("")
+	made := 0
 	must(t, w.file.Close())
 	thread := hipc.NewThread(r.Wrap(hipc.DoerFunc(func(*hipc.Call) error { made++; return nil })))
 	for range 10_000 {
@@ -316,7 +323,8 @@ func BenchmarkLaunch(b *testing.B) {
 	record(b, filepath.Join(b.TempDir(), "l"), func(w *Writer) {
 		r := w.Recorder("")
 		defer r.Close()
-		d, c := r.Wrap(reuser), &hipc.Call{Op: hipc.OpLaunch, Kernel: &hipc.Kernel{Name: "k"}, Geometry: hipc.Linear(1, 64), Stream: 0x7f0012345678}
+		d := r.Wrap(reuser)
+		c := &hipc.Call{Op: hipc.OpLaunch, Kernel: &hipc.Kernel{Name: "k"}, Geometry: hipc.Linear(1, 64), Stream: 0x7f0012345678}
 		b.ReportAllocs()
 		for b.Loop() {
 			_ = d.Do(c)

@@ -75,7 +75,8 @@ func callLine(p *Process, c *Call) line {
 		Kernel: c.Kernel, Cluster: c.Cluster, Duration: int64(c.Duration), Bytes: c.Bytes,
 	}
 	if c.Op == hipc.OpLaunch {
-		l.Grid, l.Block = []uint32{c.Grid.X, c.Grid.Y}, []uint32{c.Block.X, c.Block.Y}
+		l.Grid = []uint32{c.Grid.X, c.Grid.Y}
+		l.Block = []uint32{c.Block.X, c.Block.Y}
 	}
 	if c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync {
 		l.Direction = c.Kind.String()

@@ -103,14 +103,17 @@ func (s *store) readChunk(r io.Reader, buf []byte) (size int, err error) {
 
 func (s *store) add(chunk []byte) error {
 	if s.byID == nil {
-		s.byID, s.threads = map[uint64]*Process{}, map[[2]uint64]*Thread{}
+		s.byID = map[uint64]*Process{}
+		s.threads = map[[2]uint64]*Thread{}
 	}
-	id, number := binary.LittleEndian.Uint64(chunk[atProcess:]), binary.LittleEndian.Uint32(chunk[atThread:])
+	id := binary.LittleEndian.Uint64(chunk[atProcess:])
+	number := binary.LittleEndian.Uint32(chunk[atThread:])
 	p := s.byID[id]
 	if number == 0 {
 		if p == nil {
 			p = &Process{}
-			s.byID[id], s.processes = p, append(s.processes, p)
+			s.byID[id] = p
+			s.processes = append(s.processes, p)
 		}
 		if json.Unmarshal(chunk[headerSize:], p) != nil {
 			return errDamaged
@@ -124,7 +127,8 @@ func (s *store) add(chunk []byte) error {
 	t := s.threads[key]
 	if t == nil {
 		t = &Thread{Index: len(p.Threads), TID: int(binary.LittleEndian.Uint32(chunk[atTID:]))}
-		s.threads[key], p.Threads = t, append(p.Threads, t)
+		s.threads[key] = t
+		p.Threads = append(p.Threads, t)
 	}
 	t.entries = append(t.entries, chunk[headerSize:]...)
 	return nil
@@ -142,9 +146,11 @@ func (t *Thread) index(ops int) error {
 		case d.tag == tagKernel:
 			t.kernels = append(t.kernels, string(d.name))
 		case d.tag == tagBegin:
-			open, t.Ranges = append(open, len(t.Ranges)), append(t.Ranges, Range{Name: string(d.name), Start: d.start})
+			open = append(open, len(t.Ranges))
+			t.Ranges = append(t.Ranges, Range{Name: string(d.name), Start: d.start})
 		case d.tag == tagEnd && len(open) > 0:
-			t.Ranges[open[len(open)-1]].End, open = d.start, open[:len(open)-1]
+			t.Ranges[open[len(open)-1]].End = d.start
+			open = open[:len(open)-1]
 		case int(d.tag) >= ops, d.fields[fieldKind] > uint64(hipc.PeerToPeer),
 			d.fields[fieldGridX] != 0 && d.fields[fieldKernel] >= uint64(len(t.kernels)):
 			return errDamaged
@@ -171,7 +177,8 @@ func (d *decoder) next() bool {
 	if len(d.rest) == 0 {
 		return false
 	}
-	d.tag, d.rest = d.rest[0], d.rest[1:]
+	d.tag = d.rest[0]
+	d.rest = d.rest[1:]
 	switch d.tag {
 	case tagKernel, tagThread:
 		d.readName()
@@ -187,7 +194,10 @@ func (d *decoder) next() bool {
 }
 
 func (d *decoder) readCall() {
-	d.start, d.end, d.code, d.result = d.readTime(), 0, 0, 0
+	d.start = d.readTime()
+	d.end = 0
+	d.code = 0
+	d.result = 0
 	mask := d.readNumber()
 	if mask >= 1<<numFields {
 		d.bad = true
@@ -222,5 +232,6 @@ func (d *decoder) readName() {
 		d.bad = true
 		return
 	}
-	d.name, d.rest = d.rest[:n], d.rest[n:]
+	d.name = d.rest[:n]
+	d.rest = d.rest[n:]
 }

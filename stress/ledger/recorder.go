@@ -57,7 +57,8 @@ func (w *Writer) Recorder(name string) *Recorder {
 func (r *Recorder) Wrap(next hipc.Doer) hipc.Doer {
 	return hipc.DoerFunc(func(c *hipc.Call) error {
 		r.fill(c)
-		before, previous := r.reserve(0), r.last
+		before := r.reserve(0)
+		previous := r.last
 		b := append(before, byte(c.Op))
 		if c.Op == hipc.OpLaunch && r.launching {
 			b = append(b, 0)
@@ -105,7 +106,8 @@ func (r *Recorder) Close() {
 	if r.mapping != nil {
 		_ = unix.Munmap(r.mapping) // It fails only for what is not a mapping.
 	}
-	r.mapping, r.chunk = nil, nil
+	r.mapping = nil
+	r.chunk = nil
 }
 
 // fill sets the fields that the call reads.
@@ -128,7 +130,8 @@ func (r *Recorder) fill(c *hipc.Call) {
 		r.set(fieldNanos, nanos)
 		return
 	}
-	stream, object := hipc.NullStream, uint64(c.Event)
+	stream := hipc.NullStream
+	object := uint64(c.Event)
 	if c.Op.OnStream() {
 		stream = c.Stream
 	}
@@ -150,7 +153,8 @@ func (r *Recorder) fill(c *hipc.Call) {
 
 func (r *Recorder) set(field int, v uint64) {
 	if r.fields[field] != v {
-		r.fields[field], r.changed = v, r.changed|1<<field
+		r.fields[field] = v
+		r.changed = r.changed | 1<<field
 	}
 }
 
@@ -191,7 +195,8 @@ func (r *Recorder) reserve(name int) []byte {
 	// Chunks start small, for short-lived threads.
 	size := min(max(4*cap(r.chunk), page), maxChunk)
 	r.Close()
-	if r.mapping = r.writer.grow(r.thread, r.tid, size); r.mapping == nil {
+	r.mapping = r.writer.grow(r.thread, r.tid, size)
+	if r.mapping == nil {
 		// The Writer's Close reports the failure. Until then the run goes on, and entries go nowhere.
 		r.chunk = make([]byte, headerSize, size)
 	} else {

@@ -41,7 +41,9 @@ var self = sync.OnceValue(func() *identity {
 		before := time.Now()
 		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &boot) // Linux has had this clock since 2.6.
 		if took := time.Since(before); took < closest {
-			closest, id.started, id.boot = took, before.Add(took/2), boot.Nano()
+			closest = took
+			id.started = before.Add(took / 2)
+			id.boot = boot.Nano()
 		}
 	}
 	return id
@@ -74,12 +76,16 @@ func Open(path string, p Process) (*Writer, error) {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
 	id := self()
-	p.ID, p.PID, p.Started, p.BootNanos = id.id, os.Getpid(), id.started, id.boot
+	p.ID = id.id
+	p.PID = os.Getpid()
+	p.Started = id.started
+	p.BootNanos = id.boot
 	for op := range hipc.NumOps {
 		p.Ops = append(p.Ops, op.String())
 	}
 	w := &Writer{process: p, file: f, blank: make([]byte, maxChunk)}
-	if w.describe(); w.err != nil {
+	w.describe()
+	if w.err != nil {
 		return nil, w.Close()
 	}
 	return w, nil
@@ -128,11 +134,13 @@ func (w *Writer) grow(thread, tid uint32, size int) (mapping []byte) {
 	// One appending write claims the space against other processes. It also makes a full disk an error
 	// here, which in a sparse file would be a SIGBUS later.
 	w.putHeader(w.blank, thread, tid, 0)
-	if _, w.err = w.file.Write(w.blank[:size]); w.err != nil {
+	_, w.err = w.file.Write(w.blank[:size])
+	if w.err != nil {
 		return nil
 	}
 	var end int64
-	if end, w.err = w.file.Seek(0, io.SeekCurrent); w.err != nil {
+	end, w.err = w.file.Seek(0, io.SeekCurrent)
+	if w.err != nil {
 		return nil
 	}
 	start := (end - int64(size)) &^ int64(os.Getpagesize()-1)

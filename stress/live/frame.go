@@ -138,7 +138,8 @@ func throughput(d *report.Device) string {
 	var rates, named []string
 	for _, w := range d.Work {
 		if rate := latest(d, w.Workload); w.Phase == d.Phase && rate != "" {
-			rates, named = append(rates, rate), append(named, w.Workload+" "+rate)
+			rates = append(rates, rate)
+			named = append(named, w.Workload+" "+rate)
 		}
 	}
 	if len(rates) == 1 {

@@ -49,9 +49,11 @@ type View struct {
 func New(w io.Writer, quiet bool) *View {
 	v := &View{text: make(chan string, 16), written: make(chan struct{}), next: logEvery}
 	if quiet {
-		v.next, v.announced = math.Inf(1), maxAnnounced
+		v.next = math.Inf(1)
+		v.announced = maxAnnounced
 	} else if f, ok := w.(*os.File); ok && display.IsTerminal(f) {
-		v.size, v.next = func() (int, int) { return room(int(f.Fd())) }, firstFrame
+		v.size = func() (int, int) { return room(int(f.Fd())) }
+		v.next = firstFrame
 	}
 	go func() {
 		defer close(v.written)
@@ -83,7 +85,8 @@ func (v *View) Say(line string) {
 // has a report, and a clock, of its own.
 func (v *View) Update(r *report.Report, now float64) {
 	if r != v.shown {
-		v.shown, v.seen = r, 0
+		v.shown = r
+		v.seen = 0
 	}
 	if len(v.text) == cap(v.text) {
 		return
@@ -104,7 +107,8 @@ func (v *View) Update(r *report.Report, now float64) {
 		return
 	case v.size != nil:
 		width, height := v.size()
-		frame, v.next = drawFrame(r, width, height), now+frameEvery
+		frame = drawFrame(r, width, height)
+		v.next = now + frameEvery
 	case now >= v.next:
 		v.Say(logLine(r))
 		v.next = now + min(max(now/4, logEvery), logAtMostFor)
@@ -120,7 +124,8 @@ func (v *View) send(frame []string) {
 	if v.drawn {
 		text = "\r\x1b[J" + text
 	}
-	if v.drawn = len(frame) > 0; v.drawn {
+	v.drawn = len(frame) > 0
+	if v.drawn {
 		text += "\n" + strings.Join(frame, "\n") + "\r\x1b[" + strconv.Itoa(len(frame)) + "A"
 	}
 	if text == "" {

@@ -30,14 +30,17 @@ func (l lines) Write(p []byte) (int, error) {
 
 func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 	log := make(lines, 1)
-	v, r := New(log, false), midway(2)
+	v := New(log, false)
+	r := midway(2)
 	var all []string
 	for r.WallSeconds = 0; r.WallSeconds < 3600; r.WallSeconds += 0.25 {
 		if r.WallSeconds == 1000 {
 			r.AddFault(reporttest.Hang(1))
 		}
-		next, announced := v.next, v.announced
-		if v.Update(r, r.WallSeconds); v.next != next || v.announced != announced {
+		next := v.next
+		announced := v.announced
+		v.Update(r, r.WallSeconds)
+		if v.next != next || v.announced != announced {
 			all = append(all, <-log)
 		}
 	}
@@ -53,10 +56,12 @@ func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 
 func TestAShortRunShowsNothing(t *testing.T) {
 	var out strings.Builder
-	v, r := New(&out, false), reporttest.Fail(midway(1), reporttest.Hang(0))
+	v := New(&out, false)
+	r := reporttest.Fail(midway(1), reporttest.Hang(0))
 	r.WallSeconds = 0.3
 	v.Update(r, r.WallSeconds)
-	if v.Close(); out.Len() > 0 {
+	v.Close()
+	if out.Len() > 0 {
 		t.Errorf("got %q", &out)
 	}
 }
@@ -101,14 +106,16 @@ func TestATerminalIsLeftClean(t *testing.T) {
 	v := New(&out, false)
 	v.size = func() (int, int) { return 80, 24 }
 	v.Update(midway(2), 300)
-	if v.Close(); !strings.HasSuffix(out.String(), "GB/s\r\x1b[3A\r\x1b[J") {
+	v.Close()
+	if !strings.HasSuffix(out.String(), "GB/s\r\x1b[3A\r\x1b[J") {
 		t.Errorf("got %q", &out)
 	}
 }
 
 func TestAStoppedReaderDoesNotHoldUpTheRun(t *testing.T) {
 	stopped, w := io.Pipe()
-	v, r := New(w, false), midway(1)
+	v := New(w, false)
+	r := midway(1)
 	for range 1000 {
 		r.WallSeconds += logAtMostFor
 		v.Update(r, r.WallSeconds)
@@ -122,8 +129,10 @@ func TestAStoppedReaderDoesNotHoldUpTheRun(t *testing.T) {
 
 func TestAMatrixKeepsItsEarlierCellsInView(t *testing.T) {
 	var out strings.Builder
-	v, second := New(&out, false), midway(1)
-	second.WallSeconds, second.Matrix = 1, []report.Cell{{Verdict: report.Fail}, {Verdict: report.Incomplete}}
+	v := New(&out, false)
+	second := midway(1)
+	second.WallSeconds = 1
+	second.Matrix = []report.Cell{{Verdict: report.Fail}, {Verdict: report.Incomplete}}
 	v.Update(reporttest.Fail(midway(1), reporttest.Hang(0)), 5)
 	v.Update(second, 11)
 	v.Update(reporttest.Fail(second, reporttest.Mismatch(0)), 12)

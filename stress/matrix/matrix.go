@@ -69,13 +69,16 @@ func Run(ctx context.Context, cells []Cell, options supervise.Options, run super
 // that a copy saved in mid-run loses no fault. The sum is nil during the first cell.
 func soFar(sum, running *report.Report, rows []report.Cell, done int) *report.Report {
 	r := *running
-	r.Matrix, r.PlannedSeconds, r.Devices = rows, 0, slices.Clone(r.Devices)
+	r.Matrix = rows
+	r.PlannedSeconds = 0
+	r.Devices = slices.Clone(r.Devices)
 	for i := range r.Devices {
 		r.Devices[i].Progress = (float64(done) + r.Devices[i].Progress) / float64(len(rows))
 	}
 	if sum != nil {
 		r.Started, r.WallSeconds = sum.Started, r.WallSeconds+r.Started.Sub(sum.Started).Seconds()
-		r.Faults, r.Errors = slices.Concat(sum.Faults, r.Faults), slices.Concat(sum.Errors, r.Errors)
+		r.Faults = slices.Concat(sum.Faults, r.Faults)
+		r.Errors = slices.Concat(sum.Errors, r.Errors)
 	}
 	return &r
 }
@@ -86,7 +89,8 @@ func conclude(sum *report.Report, interrupted bool) {
 	for i := range sum.Matrix {
 		row := &sum.Matrix[i]
 		if row.Verdict == report.Incomplete {
-			row.Reason, floor = "not run", report.Error
+			row.Reason = "not run"
+			floor = report.Error
 			if interrupted {
 				floor = report.Interrupted
 			}

@@ -37,7 +37,9 @@ func runScripted(t *testing.T, script string, failFast bool) (*report.Report, er
 		switch outcome {
 		case "fail":
 			f := report.NewFault(report.KindHang, "stuck", "stuck")
-			f.Device, f.Seconds, f.Replay = 0, 1, o.Replay
+			f.Device = 0
+			f.Seconds = 1
+			f.Replay = o.Replay
 			r.AddFault(f)
 			r.Workloads[0].Cases[0].Status = report.CaseFailed
 		case "error":
@@ -50,7 +52,8 @@ func runScripted(t *testing.T, script string, failFast bool) (*report.Report, er
 			r.Verdict = report.Pass
 			interrupt()
 		case "emulated":
-			r.Verdict, r.Backend = report.Pass, "cpu"
+			r.Verdict = report.Pass
+			r.Backend = "cpu"
 		}
 		r.Devices = []report.Device{{Device: hipc.Device{UUID: device}, Verdict: r.Verdict}}
 		return r, nil
@@ -100,7 +103,8 @@ func TestCellsAddUpAndFaultsStayWithTheirDevice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f, w := r.Faults[0], r.Workloads[0]
+	f := r.Faults[0]
+	w := r.Workloads[0]
 	got := fmt.Sprintln(r.Device(f.Device).UUID, f.Phase, f.Replay, f.Seconds, len(r.Devices), r.Devices[0].Verdict, r.Devices[1].Verdict,
 		w.Launches, w.Cases[0].Status, w.Cases[0].Checks, r.WallSeconds, r.Environment, r.Replay)
 	if want := "bad c1 replay 1 11 2 pass fail 15 fail 3 22 map[SAME:1] all\n"; got != want {
@@ -119,7 +123,8 @@ func TestOnlookersSeeTheWholeMatrix(t *testing.T) {
 		r := &report.Report{Verdict: report.Incomplete, Started: started, WallSeconds: 1, Devices: []report.Device{{Progress: 0.5}}}
 		o.Observers[0].Tick(&supervise.Supervisor{Report: r})
 		r.AddFault(report.NewFault(report.KindCrash, "crash", "crash"))
-		r.Verdict, started = report.Fail, started.Add(10*time.Second)
+		r.Verdict = report.Fail
+		started = started.Add(10 * time.Second)
 		return r, nil
 	}, onlooker)
 	if got, want := strings.Join(seen, "; "), "incomplete 1 0.25 0 incomplete; incomplete 11 0.75 1 fail"; err != nil || got != want {

@@ -22,7 +22,10 @@ func add(sum, r *report.Report, c *Cell) {
 	offset := r.Started.Sub(sum.Started).Seconds()
 	sum.WallSeconds = max(sum.WallSeconds, offset+r.WallSeconds)
 	if sum.Backend == "" {
-		sum.Backend, sum.Library, sum.RuntimeVersion, sum.DriverVersion = r.Backend, r.Library, r.RuntimeVersion, r.DriverVersion
+		sum.Backend = r.Backend
+		sum.Library = r.Library
+		sum.RuntimeVersion = r.RuntimeVersion
+		sum.DriverVersion = r.DriverVersion
 	} else if r.Backend != "" && r.Backend != sum.Backend {
 		// With --backend any, a cell that hides the GPUs would pass on the emulator.
 		sum.Verdict = report.Worse(sum.Verdict, report.Error)
@@ -54,7 +57,8 @@ func add(sum, r *report.Report, c *Cell) {
 		if known, ok := index[f.Device]; ok {
 			f.Device = known
 		}
-		f.Phase, f.Seconds = phase(f.Phase), offset+f.Seconds
+		f.Phase = phase(f.Phase)
+		f.Seconds = offset + f.Seconds
 		if f.LastSeconds > 0 {
 			f.LastSeconds += offset
 		}
@@ -74,7 +78,8 @@ func add(sum, r *report.Report, c *Cell) {
 func element[T any](list *[]T, matches func(T) bool, fresh T) *T {
 	i := slices.IndexFunc(*list, matches)
 	if i < 0 {
-		i, *list = len(*list), append(*list, fresh)
+		i = len(*list)
+		*list = append(*list, fresh)
 	}
 	return &(*list)[i]
 }
@@ -90,7 +95,9 @@ func addDevice(sum *report.Report, d *report.Device, offset float64, phase func(
 	if into.Index != d.Index {
 		sum.Notes = report.AppendNew(sum.Notes, "The cells number the devices differently; go by PCI address or UUID.")
 	}
-	into.Verdict, into.Phase, into.Progress = report.Worse(into.Verdict, d.Verdict), phase(d.Phase), d.Progress
+	into.Verdict = report.Worse(into.Verdict, d.Verdict)
+	into.Phase = phase(d.Phase)
+	into.Progress = d.Progress
 	for _, w := range d.Work {
 		w.Phase = phase(w.Phase)
 		into.Work = append(into.Work, w)
@@ -104,7 +111,8 @@ func addDevice(sum *report.Report, d *report.Device, offset float64, phase func(
 		health := *d.Health
 		if into.Health != nil {
 			// These sum up one cell, and so say nothing of the whole. The series remain.
-			health.Readings, health.Unavailable = nil, report.AppendNew(into.Health.Unavailable, health.Unavailable...)
+			health.Readings = nil
+			health.Unavailable = report.AppendNew(into.Health.Unavailable, health.Unavailable...)
 		}
 		into.Health = &health
 	}
@@ -119,7 +127,8 @@ func addWorkload(sum *report.Report, w report.Workload) {
 		fresh := report.Case{Name: c.Name, Status: c.Status, Mode: c.Mode, Reason: c.Reason}
 		total := element(&into.Cases, func(o report.Case) bool { return o.Name == c.Name }, fresh)
 		if c.Status != report.CaseSkipped && (total.Status == report.CaseSkipped || c.Mode == report.Portable) {
-			total.Mode, total.Reason = c.Mode, c.Reason
+			total.Mode = c.Mode
+			total.Reason = c.Reason
 		}
 		if slices.Index(order, c.Status) > slices.Index(order, total.Status) {
 			total.Status = c.Status
@@ -137,7 +146,8 @@ func addLatency(sum *report.Report, calls []report.Latency) {
 			sum.Notes = report.AppendNew(sum.Notes, "Each latency percentile is that of the cell where it was highest.")
 		}
 		into.Count += l.Count
-		into.P50Seconds, into.P99Seconds = max(into.P50Seconds, l.P50Seconds), max(into.P99Seconds, l.P99Seconds)
+		into.P50Seconds = max(into.P50Seconds, l.P50Seconds)
+		into.P99Seconds = max(into.P99Seconds, l.P99Seconds)
 		into.MaxSeconds = max(into.MaxSeconds, l.MaxSeconds)
 	}
 }

@@ -74,7 +74,8 @@ func renameOver(path string, data []byte) error {
 	// Until the folder is on disk, a power cut could bring back an earlier run's pass. Not every
 	// file system can sync a folder, and the file is whole either way.
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_, _ = dir.Sync(), dir.Close()
+		_ = dir.Sync()
+		_ = dir.Close()
 	}
 	return nil
 }

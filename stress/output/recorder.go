@@ -80,7 +80,8 @@ func (rec *Recorder) Refresh(r *report.Report, now float64) error {
 			select {
 			case err := <-o.busy:
 				if err != nil && !o.failed {
-					errs, o.failed = append(errs, err), true
+					errs = append(errs, err)
+					o.failed = true
 				}
 				o.busy = nil
 			default:
@@ -110,7 +111,8 @@ func (o *recording) start(r *report.Report) {
 	var buf bytes.Buffer
 	err := o.blame(o.render(&buf, r))
 	done := make(chan error, 1)
-	o.busy, o.size = done, max(buf.Len(), 1)
+	o.busy = done
+	o.size = max(buf.Len(), 1)
 	go func() {
 		if err == nil {
 			err = o.Write(buf.Bytes())
@@ -153,7 +155,8 @@ func (rec *Recorder) Finish(r *report.Report, show func() error) error {
 		}
 	}
 	err := show()
-	if r.AddError(err); len(r.Errors) > saved {
+	r.AddError(err)
+	if len(r.Errors) > saved {
 		rec.saveFiles(r)
 	}
 	return err
@@ -165,7 +168,8 @@ func (rec *Recorder) saveFiles(r *report.Report) {
 		files := rec.files()
 		for _, o := range files {
 			// A refresh that is stuck must not land on top of the final report.
-			if _ = o.wait(); o.busy == nil {
+			_ = o.wait()
+			if o.busy == nil {
 				o.start(r)
 			}
 		}
@@ -173,7 +177,8 @@ func (rec *Recorder) saveFiles(r *report.Report) {
 		for _, o := range files {
 			if err := o.wait(); err != nil {
 				r.AddError(err)
-				o.lost, again = true, true
+				o.lost = true
+				again = true
 			}
 		}
 	}

@@ -60,7 +60,8 @@ func TestARunInProgressNeverReadsAsAPass(t *testing.T) {
 		t.Error("a fault was not saved at once")
 	}
 	r.Verdict = report.Fail
-	if must(t, rec.Finish(r, shown)); !strings.Contains(contents(path), "\n  \"verdict\": \"fail\"") {
+	must(t, rec.Finish(r, shown))
+	if !strings.Contains(contents(path), "\n  \"verdict\": \"fail\"") {
 		t.Errorf("at the end:\n%s", contents(path))
 	}
 }
@@ -98,7 +99,8 @@ func TestAFailedRefreshIsToldOnceAndIsNoError(t *testing.T) {
 	var rec Recorder
 	rec.Add(open(t, dir+"/summary"), report.WriteSummary)
 	must(t, os.Remove(dir))
-	r, told := passed(), 0
+	r := passed()
+	told := 0
 	for ; r.WallSeconds < 100; r.WallSeconds += 20 {
 		if rec.Refresh(r, r.WallSeconds) != nil {
 			told++

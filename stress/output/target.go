@@ -172,7 +172,8 @@ func resolve(path string) (string, error) {
 		if _, isDescriptor := descriptor(path); isDescriptor || notLink != nil {
 			return path, nil
 		}
-		if path = link; !filepath.IsAbs(link) {
+		path = link
+		if !filepath.IsAbs(link) {
 			path = dir + "/" + link
 		}
 	}

@@ -86,7 +86,8 @@ func TestPermissions(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if must(t, open(t, dir+"/mine").Write([]byte("in place"))); contents(dir+"/mine") != "in place" {
+	must(t, open(t, dir+"/mine").Write([]byte("in place")))
+	if contents(dir+"/mine") != "in place" {
 		t.Error("a writable file in a locked folder was not written")
 	}
 }
@@ -123,7 +124,8 @@ func TestStreamsAreWrittenAndNotReplaced(t *testing.T) {
 	must(t, err)
 	_, err = unix.Write(fd, []byte("before "))
 	log := open(t, fmt.Sprint("/dev/fd/", fd))
-	if must(t, err, log.Write([]byte("after")), log.Stream().Close()); contents(dir+"/log") != "before after" {
+	must(t, err, log.Write([]byte("after")), log.Stream().Close())
+	if contents(dir+"/log") != "before after" {
 		t.Errorf("the log holds %q", contents(dir+"/log"))
 	}
 
@@ -151,7 +153,8 @@ func TestExpand(t *testing.T) {
 		}
 	}
 	dir := t.TempDir()
-	if must(t, open(t, dir+"/{job}.json").Write([]byte("x"))); contents(filepath.Join(dir, "42.json")) != "x" {
+	must(t, open(t, dir+"/{job}.json").Write([]byte("x")))
+	if contents(filepath.Join(dir, "42.json")) != "x" {
 		t.Error("a flag's path was not expanded")
 	}
 }

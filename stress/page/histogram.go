@@ -28,10 +28,12 @@ type Bar struct {
 
 // NewHistogram bins values, of which there is at least one. The marked ones are among them.
 func NewHistogram(title, caption, unit string, values, marked []float64) Histogram {
-	low, high := slices.Min(values), slices.Max(values)
+	low := slices.Min(values)
+	high := slices.Max(values)
 	// Without a least width, a tight fleet would look as scattered as a bad one.
 	margin := max((high-low)*0.02, math.Abs(high)*0.05-(high-low)/2, 1e-9)
-	low, high = low-margin, high+margin
+	low -= margin
+	high += margin
 	width := (high - low) / histogramBins
 	bin := func(v float64) int { return min(max(int((v-low)/width), 0), histogramBins-1) }
 

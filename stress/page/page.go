@@ -95,7 +95,8 @@ func (p Page) Write(w io.Writer) error {
 	p.Sections = slices.DeleteFunc(slices.Clone(p.Sections), Section.empty)
 	var script, css string
 	if slices.ContainsFunc(p.Sections, func(s Section) bool { return len(s.Charts) > 0 }) {
-		script, css = "/* uPlot\n"+uplotLicence+" */\n"+uplotScript+"\n"+chartScript, uplotStyle
+		script = "/* uPlot\n" + uplotLicence + " */\n" + uplotScript + "\n" + chartScript
+		css = uplotStyle
 	}
 	hash := sha256.Sum256([]byte(script))
 	return t.Execute(w, map[string]any{

@@ -35,7 +35,8 @@ func (p *Program) UnmarshalJSON(data []byte) error {
 		return errors.New("a program's line numbers do not match its text")
 	}
 	for op := range q.All() {
-		op.Line, w.Lines = w.Lines[0], w.Lines[1:]
+		op.Line = w.Lines[0]
+		w.Lines = w.Lines[1:]
 	}
 	*p = *q
 	return nil

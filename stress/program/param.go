@@ -142,7 +142,8 @@ func (p *paramSpec) set(op *Op, text string) (err error) {
 		}
 		op.Flags = uint32(i)
 	case formExpect:
-		if op.Expect = AnyError; text != "error" {
+		op.Expect = AnyError
+		if text != "error" {
 			op.Expect, err = parseNumber(text, p.min, p.max)
 		}
 	}
@@ -248,7 +249,8 @@ func parseRef(text string, role Role, ranged bool) (ref Ref, err error) {
 		text = text[:plus]
 	}
 	name, index, indexed := strings.Cut(text, "[")
-	if ref.Name = name; !indexed {
+	ref.Name = name
+	if !indexed {
 		return ref, checkName(name)
 	}
 	index, closed := strings.CutSuffix(index, "]")
@@ -257,7 +259,8 @@ func parseRef(text string, role Role, ranged bool) (ref Ref, err error) {
 		index = "i+0"
 	}
 	if step, ok := strings.CutPrefix(index, "i+"); ok {
-		ref.Indexing, index = ByCopy, step
+		ref.Indexing = ByCopy
+		index = step
 	}
 	if ref.Index, err = parseNumber(index, 0, MaxThreads-1); err != nil || !closed {
 		return ref, fmt.Errorf("%q has a bad index: write s[i], s[i+1] or s[3], below %d", text, MaxThreads)

@@ -138,7 +138,8 @@ func (ps *parser) thread(words []string) (err error) {
 			return err
 		}
 	}
-	switch ps.threads += t.Copies; {
+	ps.threads += t.Copies
+	switch {
 	case ps.threads > MaxThreads:
 		return fmt.Errorf("the program has more than %d threads", MaxThreads)
 	case t.Name == SetupThread && ps.threads > 1:

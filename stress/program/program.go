@@ -147,7 +147,8 @@ func (r Ref) Named() bool {
 // For resolves the reference for one of a thread's copies, and drops its offset.
 func (r Ref) For(nth, copies int) Ref {
 	if r.Indexing == ByCopy {
-		r.Indexing, r.Index = Fixed, (nth+r.Index)%copies
+		r.Indexing = Fixed
+		r.Index = (nth + r.Index) % copies
 	}
 	r.Offset = 0
 	return r

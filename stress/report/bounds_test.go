@@ -22,7 +22,10 @@ func TestFloodIsBoundedAndCounted(t *testing.T) {
 	const flood = 50_000
 	for i := range flood {
 		f := reporttest.Mismatch(0)
-		f.Title, f.Thread, f.Stream, f.Message = fmt.Sprint("title ", i/500), i%64, i%15, fmt.Sprint("element ", i)
+		f.Title = fmt.Sprint("title ", i/500)
+		f.Thread = i % 64
+		f.Stream = i % 15
+		f.Message = fmt.Sprint("element ", i)
 		r.AddFault(f)
 	}
 	r.AddFault(reporttest.Hang(0))
@@ -45,7 +48,9 @@ func TestRepeatsAreGrouped(t *testing.T) {
 	var r report.Report
 	for i := range 100 {
 		f := reporttest.Mismatch(0)
-		f.Seconds, f.Message, f.Stream = float64(i), fmt.Sprint("element ", i/10), i%2
+		f.Seconds = float64(i)
+		f.Message = fmt.Sprint("element ", i/10)
+		f.Stream = i % 2
 		r.AddFault(f)
 	}
 	if len(r.Faults) != 2 {
@@ -64,9 +69,11 @@ func TestSeriesKeepsItsExtremes(t *testing.T) {
 		peak := rapid.IntRange(0, n-1).Draw(t, "peak")
 		dip := (peak + rapid.IntRange(1, n-1).Draw(t, "dip")) % n
 		var d report.Device
-		sum, last := 0.0, 0.0
+		sum := 0.0
+		last := 0.0
 		for i := range n {
-			switch last = float64(50 + i*7919%20); i {
+			last = float64(50 + i*7919%20)
+			switch i {
 			case peak:
 				last = 105
 			case dip:

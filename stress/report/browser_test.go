@@ -19,8 +19,10 @@ import (
 // browse opens the report's page in headless Chromium. It returns the document after its script has
 // run, and how many pixels have the colour of the second device's lines.
 func browse(t *testing.T, r *report.Report) (dom string, linePixels int) {
-	browser, dir := toolkit.Program(t, "chromium", "chromium-browser", "google-chrome"), t.TempDir()
-	page, shot := filepath.Join(dir, "report.html"), filepath.Join(dir, "shot.png")
+	browser := toolkit.Program(t, "chromium", "chromium-browser", "google-chrome")
+	dir := t.TempDir()
+	page := filepath.Join(dir, "report.html")
+	shot := filepath.Join(dir, "shot.png")
 	if err := os.WriteFile(page, []byte(render(t, report.WriteHTML, r)), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,8 @@ func (r *Report) deviceModels() []string {
 	counts := map[string]int{}
 	for _, d := range r.Devices {
 		model := fmt.Sprintf("%s (%s, %s, %s)", d.Name, d.Arch, display.Plural(d.Units, "compute unit"), display.Bytes(d.MemoryBytes))
-		if counts[model]++; counts[model] == 1 {
+		counts[model]++
+		if counts[model] == 1 {
 			models = append(models, model)
 		}
 	}
@@ -144,7 +145,8 @@ func (r *Report) unavailable() []string {
 	devices := map[string][]string{}
 	for _, d := range r.Devices {
 		if names := strings.Join(d.health().Unavailable, ", "); names != "" {
-			if devices[names] = append(devices[names], index(d.Index)); len(devices[names]) == 1 {
+			devices[names] = append(devices[names], index(d.Index))
+			if len(devices[names]) == 1 {
 				lines = append(lines, names)
 			}
 		}

@@ -116,13 +116,15 @@ const (
 func (r *Report) AddFault(f Fault) {
 	f.Count = max(f.Count, 1)
 	var like *Fault
-	onDevice, withTitle := 0, 0
+	onDevice := 0
+	withTitle := 0
 	for i := range r.Faults {
 		g := &r.Faults[i]
 		if g.Device != f.Device {
 			continue
 		}
-		if onDevice++; g.Kind != f.Kind {
+		onDevice++
+		if g.Kind != f.Kind {
 			continue
 		}
 		if g.Title == f.Title && g.Workload == f.Workload {
@@ -130,7 +132,8 @@ func (r *Report) AddFault(f Fault) {
 				g.repeat(&f)
 				return
 			}
-			if withTitle++; withTitle == 1 {
+			withTitle++
+			if withTitle == 1 {
 				like = g
 			}
 		} else if like == nil {

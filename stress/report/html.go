@@ -23,7 +23,8 @@ func WriteHTML(w io.Writer, r *Report) error {
 	for i := range r.Workloads {
 		workloads.Tables = append(workloads.Tables, r.Workloads[i].table())
 	}
-	throughput, health := page.TableSection(r.workTable(maxPageColumns)), page.TableSection(r.healthTable(maxPageColumns))
+	throughput := page.TableSection(r.workTable(maxPageColumns))
+	health := page.TableSection(r.healthTable(maxPageColumns))
 	var flat []string
 	for _, c := range r.charts() {
 		if display.IsRate(c.Unit) {

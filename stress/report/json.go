@@ -32,7 +32,10 @@ func (r *Report) forJSON() *Report {
 	if c.Verdict == "" {
 		c.Verdict = Incomplete
 	}
-	c.Devices, c.Threads, c.Workloads, c.Faults = own(c.Devices), own(c.Threads), own(c.Workloads), own(c.Faults)
+	c.Devices = own(c.Devices)
+	c.Threads = own(c.Threads)
+	c.Workloads = own(c.Workloads)
+	c.Faults = own(c.Faults)
 	for i := range c.Workloads {
 		c.Workloads[i].Cases = own(c.Workloads[i].Cases)
 	}
@@ -66,14 +69,17 @@ func finiteMetrics(metrics []Metric) []Metric {
 // joinNumbers puts each array of numbers in indented JSON on one line, in place. Series would
 // otherwise be mostly indentation.
 func joinNumbers(indented []byte) []byte {
-	out, inNumbers := indented[:0], false
+	out := indented[:0]
+	inNumbers := false
 	for line := range bytes.Lines(indented) {
 		bare := bytes.TrimLeft(line, " ")
 		number := bare[0] == '-' || '0' <= bare[0] && bare[0] <= '9'
 		if number || inNumbers {
-			out, line = out[:len(out)-1], bare
+			out = out[:len(out)-1]
+			line = bare
 		}
-		out, inNumbers = append(out, line...), number
+		out = append(out, line...)
+		inNumbers = number
 	}
 	return out
 }

@@ -97,11 +97,14 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	clean := string(frozenJSON(t))
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	var spread, compact bytes.Buffer
-	_, _ = json.Indent(&spread, []byte(clean), "", "\t"), json.Compact(&compact, []byte(clean))
-	want, wantBrief := frozen(t), frozen(t)
+	_ = json.Indent(&spread, []byte(clean), "", "\t")
+	_ = json.Compact(&compact, []byte(clean))
+	want := frozen(t)
+	wantBrief := frozen(t)
 	for _, d := range wantBrief.Devices {
 		for _, s := range d.Series {
-			s.Seconds, s.Values = nil, nil
+			s.Seconds = nil
+			s.Values = nil
 		}
 	}
 	var brief report.BriefReader
@@ -121,7 +124,8 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 				if len(s.Values) > 0 && name != "UTF-16" {
 					t.Errorf("%s: the points of %s were kept", name, s.Name)
 				}
-				s.Seconds, s.Values = nil, nil
+				s.Seconds = nil
+				s.Values = nil
 			}
 		}
 		if !reflect.DeepEqual(got, wantBrief) {

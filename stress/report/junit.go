@@ -47,7 +47,9 @@ func (r *Report) deviceTests() []Test {
 	for _, d := range r.Devices {
 		t := Test{Name: r.DeviceLabel(d.Index, ""), Verdict: d.Verdict, Output: display.Join(", ", d.Name, d.UUID)}
 		if faults := r.DeviceFaults(d.Index); len(faults) > 0 {
-			t.Verdict, t.Message, t.Text = Fail, faults[0].Heading(), r.faultsText(faults)
+			t.Verdict = Fail
+			t.Message = faults[0].Heading()
+			t.Text = r.faultsText(faults)
 		}
 		tests = append(tests, t)
 	}
@@ -61,12 +63,15 @@ func (r *Report) caseTests(w *Workload) []Test {
 		switch c.Status {
 		case CasePassed:
 		case CaseFailed:
-			t.Verdict, t.Message = Fail, display.Plural(c.Failures, "failed check")
+			t.Verdict = Fail
+			t.Message = display.Plural(c.Failures, "failed check")
 			if i := slices.IndexFunc(r.Faults, func(f Fault) bool { return f.Workload == w.Name && f.Case == c.Name }); i >= 0 {
-				t.Message, t.Text = r.Faults[i].Heading(), r.faultsText([]*Fault{&r.Faults[i]})
+				t.Message = r.Faults[i].Heading()
+				t.Text = r.faultsText([]*Fault{&r.Faults[i]})
 			}
 		default:
-			t.Skipped, t.Message = true, display.Join(": ", string(c.Status), c.Reason)
+			t.Skipped = true
+			t.Message = display.Join(": ", string(c.Status), c.Reason)
 		}
 		tests = append(tests, t)
 	}

@@ -73,9 +73,11 @@ func (file *junitFile) add(s Suite) {
 			c.Error = outcome
 			suite.Errors++
 		}
-		suite.Cases, seconds = append(suite.Cases, c), seconds+t.Seconds
+		suite.Cases = append(suite.Cases, c)
+		seconds += t.Seconds
 	}
-	suite.Tests, suite.Time = len(s.Tests), junitTime(seconds)
+	suite.Tests = len(s.Tests)
+	suite.Time = junitTime(seconds)
 	file.Tests += suite.Tests
 	file.Failures += suite.Failures
 	file.Errors += suite.Errors

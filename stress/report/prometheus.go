@@ -124,7 +124,8 @@ func (e *exposition) add(name, help string, value float64, of labels) {
 	e.seen[series] = true
 	i := slices.IndexFunc(e.families, func(f *family) bool { return f.name == name })
 	if i < 0 {
-		i, e.families = len(e.families), append(e.families, &family{name: name, help: help})
+		i = len(e.families)
+		e.families = append(e.families, &family{name: name, help: help})
 	}
 	e.families[i].samples = append(e.families[i].samples, series+" "+strconv.FormatFloat(value, 'f', -1, 64))
 }

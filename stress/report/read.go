@@ -59,7 +59,8 @@ func dropPoints(data []byte) []byte {
 		}
 		key := bytes.TrimRight(data[:open-1], " ")
 		points := bytes.HasSuffix(key, []byte(`"seconds":`)) || bytes.HasSuffix(key, []byte(`"values":`))
-		out, data = append(out, data[:open]...), data[open:]
+		out = append(out, data[:open]...)
+		data = data[open:]
 		if points {
 			data = data[max(bytes.IndexByte(data, ']'), 0):]
 		}

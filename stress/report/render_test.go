@@ -138,8 +138,13 @@ const markup = "</script><img src=x onerror=alert(1)>]]>\"\\ {{.}} %s \x1b[2J\x0
 // marked returns a report with markup in each string that a user, a driver or a file can set.
 func marked() *report.Report {
 	r := passed()
-	r.Host, r.Scenario, r.Version, r.Replay, r.Library = markup, markup, markup, markup, markup
-	r.Environment, r.Warnings = map[string]string{markup: markup}, []string{markup}
+	r.Host = markup
+	r.Scenario = markup
+	r.Version = markup
+	r.Replay = markup
+	r.Library = markup
+	r.Environment = map[string]string{markup: markup}
+	r.Warnings = []string{markup}
 	r.Injection = &report.Injection{Kind: markup, Detail: markup}
 	r.Matrix = []report.Cell{{Name: markup, Settings: map[string]string{markup: markup}, Reason: markup}}
 	r.Tables = []display.Table{{Title: markup, Columns: []string{markup}, Rows: [][]string{{markup}, {}}, Notes: []string{markup}}}
@@ -150,7 +155,10 @@ func marked() *report.Report {
 	d.Sample(markup, markup, 1, 2)
 	d.Sample(markup, markup, 2, 3)
 	f := reporttest.Hang(0)
-	f.Title, f.Message, f.Details, f.Threads[0].Call = markup, markup, []string{markup}, markup
+	f.Title = markup
+	f.Message = markup
+	f.Details = []string{markup}
+	f.Threads[0].Call = markup
 	return reporttest.Fail(r, f)
 }
 

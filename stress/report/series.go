@@ -61,15 +61,20 @@ func (s *Series) add(seconds, value float64) {
 	if n := len(s.Seconds); n > 0 {
 		seconds = max(seconds, s.Seconds[n-1])
 	}
-	if s.Samples++; s.Samples == 1 {
-		s.Min, s.Max = value, value
+	s.Samples++
+	if s.Samples == 1 {
+		s.Min = value
+		s.Max = value
 	}
-	s.Min, s.Max, s.Last = min(s.Min, value), max(s.Max, value), value
+	s.Min = min(s.Min, value)
+	s.Max = max(s.Max, value)
+	s.Last = value
 	s.Mean += (value - s.Mean) / float64(s.Samples)
 	if len(s.Values) >= MaxPoints {
 		s.thin()
 	}
-	s.Seconds, s.Values = append(s.Seconds, seconds), append(s.Values, value)
+	s.Seconds = append(s.Seconds, seconds)
+	s.Values = append(s.Values, value)
 }
 
 // thin drops about half of the points or more. Stretches are a power of two long, so that each is
@@ -80,7 +85,9 @@ func (s *Series) thin() {
 	kept := 0
 	for start := 0; start < len(s.Values); {
 		bucket := math.Floor(s.Seconds[start] / stretch)
-		low, high, end := start, start, start
+		low := start
+		high := start
+		end := start
 		for ; end < len(s.Values) && math.Floor(s.Seconds[end]/stretch) == bucket; end++ {
 			if s.Values[end] < s.Values[low] {
 				low = end
@@ -90,15 +97,18 @@ func (s *Series) thin() {
 			}
 		}
 		keep := func(i int) {
-			s.Seconds[kept], s.Values[kept] = s.Seconds[i], s.Values[i]
+			s.Seconds[kept] = s.Seconds[i]
+			s.Values[kept] = s.Values[i]
 			kept++
 		}
-		if keep(min(low, high)); low != high {
+		keep(min(low, high))
+		if low != high {
 			keep(max(low, high))
 		}
 		start = end
 	}
-	s.Seconds, s.Values = s.Seconds[:kept], s.Values[:kept]
+	s.Seconds = s.Seconds[:kept]
+	s.Values = s.Values[:kept]
 }
 
 // shorten rounds a fraction to five significant digits, which halves its size in JSON. Counters stay exact.

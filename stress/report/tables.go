@@ -35,7 +35,8 @@ func (w *Workload) table() display.Table {
 // threadTable sums each thread's time over the phases.
 func (r *Report) threadTable() display.Table {
 	type key struct{ thread, device int }
-	seconds, phases := map[key]float64{}, map[string]bool{}
+	seconds := map[key]float64{}
+	phases := map[string]bool{}
 	for _, t := range r.Threads {
 		seconds[key{t.Index, t.Device}] += t.Seconds
 		phases[t.Phase] = true
@@ -76,9 +77,11 @@ func (fs *figures) add(device int, value float64, unit string, labels ...string)
 			fs.byKey = map[string]*figure{}
 		}
 		f = &figure{labels: labels, unit: unit}
-		fs.byKey[key], fs.list = f, append(fs.list, f)
+		fs.byKey[key] = f
+		fs.list = append(fs.list, f)
 	}
-	f.devices, f.values = append(f.devices, device), append(f.values, value)
+	f.devices = append(f.devices, device)
+	f.values = append(f.values, value)
 }
 
 // maxDeviceColumns is the most devices that get a column each in text.
@@ -91,7 +94,8 @@ func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels
 	if len(r.Devices) > deviceColumns {
 		t.Columns = append(t.Columns, "lowest", "on", "highest", "on")
 		for _, f := range fs.list {
-			low, high := slices.Min(f.values), slices.Max(f.values)
+			low := slices.Min(f.values)
+			high := slices.Max(f.values)
 			end := func(v float64) []string {
 				if low == high && len(f.values) == len(r.Devices) {
 					return []string{display.Quantity(v, f.unit), "all"}
@@ -236,7 +240,8 @@ func (r *Report) splitFaults() (full []*Fault, rest display.Table) {
 		kind   Kind
 		title  string
 	}
-	chosen, limit := make([]bool, len(r.Faults)), maxFaultsInFull
+	chosen := make([]bool, len(r.Faults))
+	limit := maxFaultsInFull
 	for _, sortOf := range []func(*Fault) sort{
 		func(f *Fault) sort { return sort{kind: f.Kind} },
 		func(f *Fault) sort { return sort{device: f.Device} },

@@ -90,7 +90,8 @@ func (r *Report) AddError(err error) {
 // Unfinished returns r as it is to be saved in mid-run, where nothing may read as a pass. The two share memory.
 func (r *Report) Unfinished() *Report {
 	c := *r
-	c.Verdict, c.Devices = Incomplete, own(r.Devices)
+	c.Verdict = Incomplete
+	c.Devices = own(r.Devices)
 	for i := range c.Devices {
 		d := &c.Devices[i]
 		if len(r.DeviceFaults(d.Index)) > 0 {

@@ -40,7 +40,8 @@ func TestSpreadIgnoresWildValues(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	values := make([]float64, 5000)
 	for i := range values {
-		if values[i] = 100 + 2*rng.NormFloat64(); i%100 == 0 {
+		values[i] = 100 + 2*rng.NormFloat64()
+		if i%100 == 0 {
 			values[i] = 1e6
 		}
 	}

@@ -15,7 +15,8 @@ func envShape(dst *map[string]string) Shape {
 			if *dst == nil {
 				*dst = map[string]string{}
 			}
-			if (*dst)[name.Text()] = value; len(*dst) == maxVariables+1 {
+			(*dst)[name.Text()] = value
+			if len(*dst) == maxVariables+1 {
 				return fmt.Errorf("there are more than the limit of %d variables", maxVariables)
 			}
 			return nil

@@ -169,7 +169,8 @@ func (s *Scenario) checkMatrix() error {
 		if i == maxAxes {
 			return a.at.Errorf("this takes the matrix past the limit of %d keys", maxAxes)
 		}
-		if cells *= len(a.choices); cells > MaxCells {
+		cells *= len(a.choices)
+		if cells > MaxCells {
 			return a.at.locate(errTooManyCells)
 		}
 		if _, set := s.base.Env[a.name]; set && a.env {

@@ -117,7 +117,8 @@ func merged(a, b map[string]string) map[string]string {
 // applyTo also gives the phase a mix of its own, so that setting an option there changes no other.
 func (o *Overrides) applyTo(p *plan.Phase) {
 	if o.Threads > 0 {
-		p.Threads, p.ThreadsPerDevice = o.Threads, 0
+		p.Threads = o.Threads
+		p.ThreadsPerDevice = 0
 	}
 	if o.Priorities != nil {
 		p.Priorities = o.Priorities
@@ -172,7 +173,8 @@ func chooseMix(phases []plan.Phase, names []string) []plan.Phase {
 				mix = append(mix, plan.Use{Name: name, Options: first[name].Options})
 			}
 		}
-		if p.Workloads = mix; mix != nil {
+		p.Workloads = mix
+		if mix != nil {
 			chosen = append(chosen, p)
 		}
 	}
@@ -238,7 +240,8 @@ func shares(phases []plan.Phase, total time.Duration) []time.Duration {
 			weight := cmp.Or(float64(p.Duration), average) / (average * float64(len(phases)))
 			share = min(time.Duration(float64(total)*weight+0.5), left)
 		}
-		shares[i], left = max(share, 1), left-share
+		shares[i] = max(share, 1)
+		left -= share
 	}
 	return shares
 }

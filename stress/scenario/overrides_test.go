@@ -92,7 +92,8 @@ func TestSharesArePositiveAndAddUp(t *testing.T) {
 		total := time.Duration(rapid.Int64Min(1).Draw(t, "total"))
 		excess := -total
 		for _, share := range shares(phases, total) {
-			if excess += share; share <= 0 {
+			excess += share
+			if share <= 0 {
 				t.Fatalf("a share of %v", share)
 			}
 		}

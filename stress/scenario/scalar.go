@@ -89,7 +89,8 @@ func Int[T ~int | ~int64 | ~uint32 | ~uint64](dst *T, lo, hi T) Shape {
 	return scalar(dst, "a whole number, such as 1000, 1e6 or 64Ki", func(s string) (T, error) {
 		digits, unit := cutBinaryUnit(s)
 		n, err := parseNumber(digits)
-		switch n *= unit; {
+		n *= unit
+		switch {
 		case err != nil || n != math.Trunc(n) || strings.HasSuffix(digits, ".000"): // 1.000 may be a thousand.
 			return 0, strconv.ErrSyntax
 		case n < float64(lo) || n > float64(hi) || math.Abs(n) > maxExact:
@@ -122,7 +123,8 @@ func Float(dst *float64, unit string, lo, hi float64, example string) Shape {
 
 // parseNumber returns a number that is too large as an infinity, which no range holds.
 func parseNumber(s string) (float64, error) {
-	if s = strings.ToLower(s); strings.HasPrefix(s, "0x") {
+	s = strings.ToLower(s)
+	if strings.HasPrefix(s, "0x") {
 		s += "p0"
 	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(s, "_", ""), 64)

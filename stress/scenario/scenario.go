@@ -149,10 +149,12 @@ func (p *phase) inherit(common *plan.Phase) {
 		p.Priorities = common.Priorities
 	}
 	if p.Threads == 0 && p.ThreadsPerDevice == 0 {
-		p.Threads, p.ThreadsPerDevice = common.Threads, common.ThreadsPerDevice
+		p.Threads = common.Threads
+		p.ThreadsPerDevice = common.ThreadsPerDevice
 	}
 	if p.Iterations == 0 && p.Duration == 0 {
-		p.Iterations, p.Duration = common.Iterations, common.Duration
+		p.Iterations = common.Iterations
+		p.Duration = common.Duration
 	}
 	if p.Duration == 0 {
 		p.Iterations = cmp.Or(p.Iterations, 1)
@@ -171,7 +173,8 @@ func (f *file) finish(root Value) error {
 	f.base.Timeout = cmp.Or(f.base.Timeout, plan.DefaultTimeout)
 	for i, s := range sections {
 		if _, ok := root.lookup(s.Name); ok && s.Job != "" {
-			f.job, f.base.Job = &sections[i], s.Job
+			f.job = &sections[i]
+			f.base.Job = s.Job
 			return f.checkJob(root)
 		}
 	}

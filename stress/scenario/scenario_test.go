@@ -103,7 +103,8 @@ func TestVersion1FilesKeepTheirMeaning(t *testing.T) {
 		frozen := strings.TrimSuffix(file, ".yaml") + ".json"
 		wantJSON, err := os.ReadFile(frozen)
 		if *update && errors.Is(err, os.ErrNotExist) {
-			wantJSON, err = gotJSON, os.WriteFile(frozen, append(gotJSON, '\n'), 0o644)
+			wantJSON = gotJSON
+			err = os.WriteFile(frozen, append(gotJSON, '\n'), 0o644)
 		}
 		var got, want any
 		if err := errors.Join(err, json.Unmarshal(gotJSON, &got), json.Unmarshal(wantJSON, &want)); err != nil {

@@ -80,7 +80,8 @@ func Object(fields ...Field) Shape {
 			})
 		},
 		schema: func() object {
-			properties, required := object{}, []string{}
+			properties := object{}
+			required := []string{}
 			for _, f := range fields {
 				property := f.shape.schema()
 				property["description"] = f.doc

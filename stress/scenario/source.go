@@ -58,7 +58,8 @@ func (s *source) errorf(line int, format string, args ...any) error {
 
 func (s *source) line(number int) string {
 	for line := range bytes.Lines(s.data) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return clip(string(line), 120)
 		}
 	}

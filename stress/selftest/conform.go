@@ -52,7 +52,8 @@ func runChecks(w *stress.Worker) error {
 				},
 			})
 			o := judge(w, check.Name, device.Index, err)
-			if w.Emit(o); o.Status == report.CaseNotRun {
+			w.Emit(o)
+			if o.Status == report.CaseNotRun {
 				break // What kept this check from running would stop the rest too.
 			}
 		}
@@ -70,7 +71,10 @@ func judge(w *stress.Worker, check string, device int, err error) outcome {
 	}
 	status := report.CaseNotRun
 	place := func(f report.Fault) report.Fault {
-		if f.Device, f.Workload, f.Case = device, conformanceJob, check; f.Kind != "" {
+		f.Device = device
+		f.Workload = conformanceJob
+		f.Case = check
+		if f.Kind != "" {
 			status = report.CaseFailed
 		}
 		return f

@@ -34,7 +34,8 @@ func plant(ctx context.Context, p plan.Plan, options supervise.Options, r *repor
 	p.Devices = []string{strconv.Itoa(r.Devices[0].Index)}
 	table := display.NewTable("Planted faults: each must be caught", "kind", "workload", "status", "reported as")
 	for _, planted := range plantings {
-		p.Inject, p.Phases = planted.kind, []plan.Phase{tiny(planted.workload)}
+		p.Inject = planted.kind
+		p.Phases = []plan.Phase{tiny(planted.workload)}
 		step, err := supervise.Run(ctx, p, options)
 		if err != nil {
 			return err

@@ -37,7 +37,8 @@ func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.R
 		r.Errors = slices.DeleteFunc(r.Errors, func(line string) bool { return strings.HasPrefix(line, "--inject ") })
 	}
 	absorb(work, r)
-	work.Tables, work.Started = r.Tables, r.Started
+	work.Tables = r.Tables
+	work.Started = r.Started
 	for i := range work.Devices {
 		work.Devices[i].Work, work.Devices[i].Series = nil, nil // At these sizes a rate means nothing.
 	}

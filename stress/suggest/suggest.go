@@ -32,10 +32,12 @@ func Closest(name string, known []string) string {
 		return ""
 	}
 	name = strings.ToLower(name)
-	best, bestDistance := "", (len(name)+2)/3+1
+	best := ""
+	bestDistance := (len(name)+2)/3 + 1
 	for _, k := range known {
 		if d := levenshtein.ComputeDistance(name, strings.ToLower(k)); d < bestDistance {
-			best, bestDistance = k, d
+			best = k
+			bestDistance = d
 		}
 	}
 	if best != "" || len(name) < 3 {

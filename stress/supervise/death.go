@@ -64,7 +64,8 @@ func (d death) byInterrupt() bool {
 
 // mourn records what is wrong with the way that a worker ended, if anything is.
 func (s *Supervisor) mourn(w *worker, d death) {
-	if w.clean = w.done && (d.state == nil || d.state.Success()); w.clean {
+	w.clean = w.done && (d.state == nil || d.state.Success())
+	if w.clean {
 		return
 	}
 	if excuse := d.excuse(); excuse != "" {
@@ -86,7 +87,8 @@ func (s *Supervisor) mourn(w *worker, d death) {
 		f = at(f, inCalls[0])
 		f.Message += ", in " + inCalls[0].Call
 	}
-	f.Threads, f.Details = threads, d.log.recent
+	f.Threads = threads
+	f.Details = d.log.recent
 	if d.log.where != "" {
 		f.Details = append(f.Details, d.log.where)
 	}
@@ -99,7 +101,9 @@ func inRuntime(t report.ThreadState) bool {
 }
 
 func at(f report.Fault, t report.ThreadState) report.Fault {
-	f.Device, f.Thread, f.Stream = t.Device, t.Thread, t.Stream
+	f.Device = t.Device
+	f.Thread = t.Thread
+	f.Stream = t.Stream
 	return f
 }
 

@@ -23,7 +23,8 @@ func TestOnlyTheRuntimesOwnCrashesCountAgainstADevice(t *testing.T) {
 	} {
 		log := new(crashLog)
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", "ulimit -c 0; cat; "+c.end)
-		cmd.Stdin, cmd.Stdout = strings.NewReader(c.output), log
+		cmd.Stdin = strings.NewReader(c.output)
+		cmd.Stdout = log
 		if err := cmd.Run(); cmd.ProcessState == nil {
 			t.Fatal(err)
 		}

@@ -44,7 +44,8 @@ var cSignal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 func (l *crashLog) Write(p []byte) (int, error) {
 	const longestLine = 64 << 10
 	for line := range bytes.Lines(p) {
-		if l.partial = append(l.partial, line...); line[len(line)-1] == '\n' || len(l.partial) > longestLine {
+		l.partial = append(l.partial, line...)
+		if line[len(line)-1] == '\n' || len(l.partial) > longestLine {
 			l.flush()
 		}
 	}
@@ -54,7 +55,8 @@ func (l *crashLog) Write(p []byte) (int, error) {
 func (l *crashLog) flush() {
 	const keep = 5
 	line := string(l.partial)
-	if l.partial = l.partial[:0]; line == "" {
+	l.partial = l.partial[:0]
+	if line == "" {
 		return
 	}
 	if l.signal != "" {

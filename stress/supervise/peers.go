@@ -27,7 +27,8 @@ func (s *Supervisor) isolate() {
 // attribute moves each fault in a copy between two devices to the end that there is more against: a fault
 // of its own, or else bad copies with more devices. In a tie it stays with the device that saw it.
 func attribute(faults []report.Fault) {
-	against, pairs := map[int]int{}, map[[2]int]bool{}
+	against := map[int]int{}
+	pairs := map[[2]int]bool{}
 	for i := range faults {
 		if f := &faults[i]; f.Peer == nil {
 			against[f.Device] += len(faults)
@@ -42,7 +43,10 @@ func attribute(faults []report.Fault) {
 	for i := range faults {
 		if f := &faults[i]; f.Peer != nil && against[*f.Peer] > against[f.Device] {
 			witness := f.Device
-			f.Device, f.Peer, f.Thread, f.Stream = *f.Peer, &witness, report.Nowhere, report.Nowhere
+			f.Device = *f.Peer
+			f.Peer = &witness
+			f.Thread = report.Nowhere
+			f.Stream = report.Nowhere
 			f.Message = fmt.Sprintf("seen from device %d: %s", witness, f.Message)
 		}
 	}

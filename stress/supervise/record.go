@@ -94,7 +94,8 @@ func (s *Supervisor) fold(w *worker, m *stress.Message) {
 			}
 		}
 	case m.Planted != "":
-		r.Injection.Fired, r.Injection.Detail = true, m.Planted
+		r.Injection.Fired = true
+		r.Injection.Detail = m.Planted
 	case m.Thread != nil:
 		r.Threads = append(r.Threads, *m.Thread)
 	case m.Result != nil && s.options.Result != nil:
@@ -110,7 +111,10 @@ func (s *Supervisor) fold(w *worker, m *stress.Message) {
 func (s *Supervisor) open(o *stress.Opened) {
 	r := s.Report
 	s.opened = o
-	r.Backend, r.Library, r.RuntimeVersion, r.DriverVersion = o.System.Backend, o.System.Library, o.System.RuntimeVersion, o.System.DriverVersion
+	r.Backend = o.System.Backend
+	r.Library = o.System.Library
+	r.RuntimeVersion = o.System.RuntimeVersion
+	r.DriverVersion = o.System.DriverVersion
 	for _, d := range o.Selected {
 		r.Devices = append(r.Devices, report.Device{Device: d, Verdict: report.Incomplete})
 	}
@@ -150,7 +154,8 @@ func (s *Supervisor) fault(w *worker, f report.Fault) {
 	if d := r.Device(f.Device); d != nil && f.Phase == "" {
 		f.Phase = d.Phase
 	}
-	f.Seconds, f.Replay = time.Since(r.Started).Seconds(), cmp.Or(f.Replay, r.Replay)
+	f.Seconds = time.Since(r.Started).Seconds()
+	f.Replay = cmp.Or(f.Replay, r.Replay)
 	r.AddFault(f)
 	if s.Plan.FailFast || !s.Plan.BurnIn && (f.Threads != nil) {
 		s.stop()

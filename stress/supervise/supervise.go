@@ -135,17 +135,21 @@ func (s *Supervisor) startWorkers() {
 func (s *Supervisor) watch(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	interrupt, abort, last := ctx.Done(), s.options.Abort, time.Now()
+	interrupt := ctx.Done()
+	abort := s.options.Abort
+	last := time.Now()
 	s.notify(func(o *Observer) func(*Supervisor) { return o.Tick })
 	for slices.ContainsFunc(s.workers, func(w *worker) bool { return !w.ended }) {
 		select {
 		case e := <-s.events:
 			s.handle(ctx, e)
 		case <-interrupt:
-			interrupt, s.interrupted = nil, true
+			interrupt = nil
+			s.interrupted = true
 			s.stop()
 		case <-abort:
-			abort, s.interrupted = nil, true
+			abort = nil
+			s.interrupted = true
 			s.warnOfStalls()
 			s.killAll(0)
 		case <-ticker.C:

@@ -54,7 +54,8 @@ func (s *Supervisor) missingWork(device int) string {
 	served := false
 	for _, w := range s.workers {
 		if w.drives(device) {
-			if served = !w.order.Probe; !w.clean {
+			served = !w.order.Probe
+			if !w.clean {
 				return "its worker did not finish"
 			}
 		}

@@ -72,7 +72,9 @@ func (s *Supervisor) start(order *stress.Order) {
 	board, file, err := watch.New()
 	if err == nil {
 		defer file.Close()
-		w.board, w.watchdog, w.ended = board, watch.NewWatchdog(board, s.Plan.Timeout), false
+		w.board = board
+		w.watchdog = watch.NewWatchdog(board, s.Plan.Timeout)
+		w.ended = false
 		if s.Plan.SingleProcess {
 			err = s.startHere(w)
 		} else {
@@ -130,7 +132,8 @@ func (s *Supervisor) startProcess(w *worker, board *os.File) error {
 		defer in.Close()
 		runtime.LockOSThread() // The parent's death, to the kernel, is that of the thread that forked.
 		err := cmd.Start()
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
 		s.relay(w, in)
@@ -162,7 +165,8 @@ func (s *Supervisor) post(e event) {
 }
 
 func (w *worker) kill(wait time.Duration) {
-	w.killed, w.giveUp = true, time.Now().Add(wait)
+	w.killed = true
+	w.giveUp = time.Now().Add(wait)
 	w.board.Stop()
 	if w.process != nil {
 		_ = w.process.Kill() // It may have died already.

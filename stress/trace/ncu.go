@@ -11,10 +11,17 @@ func isNcu(s *sheet) bool { return s.has("id", "process_id", "kernel_name", "str
 // readNcu reads `ncu --csv`. Its details page has a row for each metric of each launch. Its raw page has
 // a row of units, then a row for each launch with a column for each metric.
 func readNcu(s *sheet) ([]*Trace, error) {
-	id, process, name := s.column("id"), s.column("process_id"), s.column("kernel_name")
-	stream, device := s.column("stream"), s.optional("device")
-	grid, block := s.optional("grid_size"), s.optional("block_size")
-	section, metric, unit, value := s.optional("section_name"), s.optional("metric_name"), s.optional("metric_unit"), -1
+	id := s.column("id")
+	process := s.column("process_id")
+	name := s.column("kernel_name")
+	stream := s.column("stream")
+	device := s.optional("device")
+	grid := s.optional("grid_size")
+	block := s.optional("block_size")
+	section := s.optional("section_name")
+	metric := s.optional("metric_name")
+	unit := s.optional("metric_unit")
+	value := -1
 	var units []string
 	if metric >= 0 {
 		value = s.column("metric_value")
@@ -23,7 +30,8 @@ func readNcu(s *sheet) ([]*Trace, error) {
 	}
 	all := processes{like: Trace{Format: Ncu, Files: []string{s.path}, Whole: true, Covers: [NumKinds]bool{Kernel: true}}}
 	fields := (HasStream | HasGeometry | HasAxes).without(HasGeometry|HasAxes, min(grid, block))
-	where, launches := s.path+" line", map[*Trace]launchRows{}
+	where := s.path + " line"
+	launches := map[*Trace]launchRows{}
 	for s.next() {
 		if metric >= 0 && s.text(metric) == "" {
 			continue // A rule's advice.
@@ -38,7 +46,8 @@ func readNcu(s *sheet) ([]*Trace, error) {
 		}
 		shape := Shape{Kind: Kernel, Name: s.text(name)}
 		if fields&HasGeometry != 0 {
-			shape.Grid, shape.Block = s.triple(grid), s.triple(block)
+			shape.Grid = s.triple(grid)
+			shape.Block = s.triple(block)
 		}
 		i := launches[t].record(t, r.Correlation, s.text(section)+s.text(metric), shape, r)
 		if metric >= 0 {

@@ -35,7 +35,8 @@ func splitGlobalID(id int64) (pid int, tid int64) { return int(id >> 24 & 0xffff
 
 // work reads a table of device work. The row that shape gets starts with the extra columns.
 func (n *nsysReader) work(table, extra string, fields Fields, shape func(t *Trace, r row) Shape) {
-	if table = cupti + table; !n.has(table, "start") {
+	table = cupti + table
+	if !n.has(table, "start") {
 		return
 	}
 	where := n.path + " " + table + " rowid"
@@ -60,7 +61,8 @@ func (n *nsysReader) readWork() {
 	columns := fmt.Sprintf(", demangledName, shortName, %s, gridX, gridY, gridZ, blockX, blockY, blockZ", n.or(kernels, "mangledName"))
 	n.work("KERNEL", columns, HasGeometry|HasAxes, func(_ *Trace, r row) Shape {
 		// A kernel has three names. Where they disagree, the odd one is the one to check.
-		name, short := n.strings[r.integer(0)], n.strings[r.integer(1)]
+		name := n.strings[r.integer(0)]
+		short := n.strings[r.integer(1)]
 		if mangled := n.strings[r.integer(2)]; r[2] != nil && !strings.Contains(mangled, short) && strings.Contains(name, short) {
 			name = mangled
 		} else if !strings.Contains(name, short) && !strings.Contains(mangled, short) {

@@ -42,7 +42,8 @@ func Read(paths ...string) (traces []*Trace, skipped []string, err error) {
 			return nil, nil, err
 		}
 	}
-	if traces = append(l.traces, l.csv.traces()...); len(traces) == 0 {
+	traces = append(l.traces, l.csv.traces()...)
+	if len(traces) == 0 {
 		return nil, nil, fmt.Errorf("%s: only summaries, with no records to check; give the whole folder that rocprofv3 wrote", paths[0])
 	}
 	return traces, l.skipped, nil
@@ -56,7 +57,8 @@ type loader struct {
 }
 
 func (l *loader) folder(root string) error {
-	found, hint := false, errors.New(formats)
+	found := false
+	hint := errors.New(formats)
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
@@ -64,7 +66,8 @@ func (l *loader) folder(root string) error {
 		if info, statErr := os.Stat(path); statErr != nil || !info.Mode().IsRegular() {
 			l.skipped = append(l.skipped, path)
 		} else if err = l.file(path, true); errors.Is(err, errNoTrace) {
-			if l.skipped = append(l.skipped, path); conversion(path) != "" {
+			l.skipped = append(l.skipped, path)
+			if conversion(path) != "" {
 				hint = err
 			}
 			return nil
@@ -99,7 +102,8 @@ func (l *loader) file(path string, inFolder bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	l.seen, l.traces = append(l.seen, info), append(l.traces, traces...)
+	l.seen = append(l.seen, info)
+	l.traces = append(l.traces, traces...)
 	return nil
 }
 
@@ -178,7 +182,8 @@ func Open(path string) (*File, error) {
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("%s: unpacking it: %w", path, err), file.Close())
 		}
-		f.Reader, f.packed = bufio.NewReaderSize(unpacked, bufferSize), true
+		f.Reader = bufio.NewReaderSize(unpacked, bufferSize)
+		f.packed = true
 	}
 	return f, nil
 }

@@ -14,7 +14,8 @@ func readRocpd(d *database) []*Trace {
 	}
 
 	type dispatch struct{ pid, id int64 }
-	counted, dispatches := false, map[dispatch]int32{}
+	counted := false
+	dispatches := map[dispatch]int32{}
 	if d.has("counters_collection", "value") {
 		d.each(`SELECT 1 FROM rocpd_pmc_event LIMIT 1`, func(row) { counted = true })
 	}
@@ -22,7 +23,8 @@ func readRocpd(d *database) []*Trace {
 	d.each(common+`stream_id, agent_abs_index, grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z, dispatch_id FROM kernels`,
 		func(r row) {
 			t, kernel := record(r, where, kernelFields)
-			kernel.Stream, kernel.Device = r.integer(7), int32(r.integer(8))
+			kernel.Stream = r.integer(7)
+			kernel.Device = int32(r.integer(8))
 			if i := t.add(amdKernel(r.text(6), r.extent(9), r.extent(12)), kernel); counted {
 				dispatches[dispatch{r.integer(1), r.integer(15)}] = i
 			}
@@ -39,7 +41,8 @@ func readRocpd(d *database) []*Trace {
 	d.each(common+`stream_id, size, src_agent_abs_index, dst_agent_abs_index FROM memory_copies`, func(r row) {
 		t, transfer := record(r, where, copyFields)
 		shape, device := amdCopy(r.text(6), uint64(r.integer(8)), int32(r.integer(9)), int32(r.integer(10)))
-		transfer.Stream, transfer.Device = r.integer(7), device
+		transfer.Stream = r.integer(7)
+		transfer.Device = device
 		t.add(shape, transfer)
 	})
 

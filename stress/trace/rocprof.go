@@ -35,7 +35,8 @@ func amdCopy(operation string, bytes uint64, src, dst int32) (Shape, int32) {
 
 // amdDomain says what the records of a tracing domain are, if they are of any use.
 func amdDomain(domain string) (kind Kind, useful bool) {
-	switch domain = strings.ToUpper(domain); {
+	domain = strings.ToUpper(domain)
+	switch {
 	case strings.HasPrefix(domain, "HIP_RUNTIME_API"):
 		return Call, true
 	case strings.HasPrefix(domain, "MARKER_CORE"):
@@ -47,7 +48,8 @@ func amdDomain(domain string) (kind Kind, useful bool) {
 
 // withCounters returns the traces of one process. A run that collected only counters has just the second.
 func withCounters(traced, counted *Trace) []*Trace {
-	counted.Format, counted.Addresses = RocprofCounters, traced.Addresses
+	counted.Format = RocprofCounters
+	counted.Addresses = traced.Addresses
 	switch {
 	case !counted.Covers[Kernel]:
 		return []*Trace{traced}
@@ -63,7 +65,8 @@ func (t *Trace) addAgent(agent int32, gpu bool, domain, location int64) {
 	if t.Addresses == nil {
 		t.Addresses = map[int32]string{}
 	}
-	if t.Addresses[agent] = ""; gpu {
+	t.Addresses[agent] = ""
+	if gpu {
 		t.Addresses[agent] = fmt.Sprintf("%04x:%02x:%02x", domain, location>>8&0xff, location>>3&0x1f)
 	}
 }

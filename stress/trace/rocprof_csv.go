@@ -40,7 +40,8 @@ func rocprofTableOf(s *sheet) func(*csvSet, *sheet) {
 func (all *rocprofCSVs) read(s *sheet, inFolder bool) error {
 	set := all.setOf(s.path)
 	set.Whole = set.Whole || inFolder
-	if rocprofTableOf(s)(set, s); s.has("counter_name") {
+	rocprofTableOf(s)(set, s)
+	if s.has("counter_name") {
 		set.counted.Files = append(set.counted.Files, s.path)
 	} else if s.fewest > 0 {
 		set.Files = append(set.Files, s.path)
@@ -60,7 +61,8 @@ func (all *rocprofCSVs) setOf(path string) *csvSet {
 	for _, set := range slices.Backward(all.sets) {
 		if prefix == "" || set.prefix == "" || set.prefix == prefix && set.folder == folder {
 			if set.prefix == "" {
-				set.folder, set.prefix = folder, prefix
+				set.folder = folder
+				set.prefix = prefix
 			}
 			return set
 		}
@@ -88,10 +90,15 @@ func (f Fields) without(field Fields, column int) Fields {
 }
 
 func (set *csvSet) readKernels(s *sheet) {
-	name, agent := s.column("kernel_name"), s.column("agent_id")
-	thread, stream, correlation := s.optional("thread_id"), s.optional("stream_id"), s.column("correlation_id")
-	start, end := s.column("start_timestamp"), s.column("end_timestamp")
-	grid, block := s.axes("grid_size_"), s.axes("workgroup_size_")
+	name := s.column("kernel_name")
+	agent := s.column("agent_id")
+	thread := s.optional("thread_id")
+	stream := s.optional("stream_id")
+	correlation := s.column("correlation_id")
+	start := s.column("start_timestamp")
+	end := s.column("end_timestamp")
+	grid := s.axes("grid_size_")
+	block := s.axes("workgroup_size_")
 	table := set.table(s.path+" line", kernelFields.without(HasThread, thread).without(HasStream, stream))
 	set.Covers[Kernel] = true
 	for s.next() {
@@ -105,9 +112,13 @@ func (set *csvSet) readKernels(s *sheet) {
 }
 
 func (set *csvSet) readCopies(s *sheet) {
-	direction, src, dst := s.column("direction"), s.column("source_agent_id"), s.column("destination_agent_id")
-	stream, correlation := s.optional("stream_id"), s.column("correlation_id")
-	start, end := s.column("start_timestamp"), s.column("end_timestamp")
+	direction := s.column("direction")
+	src := s.column("source_agent_id")
+	dst := s.column("destination_agent_id")
+	stream := s.optional("stream_id")
+	correlation := s.column("correlation_id")
+	start := s.column("start_timestamp")
+	end := s.column("end_timestamp")
 	table := set.table(s.path+" line", (HasStream|HasTime).without(HasStream, stream))
 	set.Covers[Copy] = true
 	for s.next() {
@@ -125,9 +136,13 @@ func (set *csvSet) readCopies(s *sheet) {
 
 // readCalls reads any of the API traces, which have the same columns. Markers are one of them.
 func (set *csvSet) readCalls(s *sheet) {
-	domain, function, process := s.column("domain"), s.column("function"), s.column("process_id")
-	thread, correlation := s.column("thread_id"), s.column("correlation_id")
-	start, end := s.column("start_timestamp"), s.column("end_timestamp")
+	domain := s.column("domain")
+	function := s.column("function")
+	process := s.column("process_id")
+	thread := s.column("thread_id")
+	correlation := s.column("correlation_id")
+	start := s.column("start_timestamp")
+	end := s.column("end_timestamp")
 	table := set.table(s.path+" line", hostFields)
 	rows := 0
 	for ; s.next(); rows++ {
@@ -146,11 +161,18 @@ func (set *csvSet) readCalls(s *sheet) {
 
 // readCounters reads a row for each counter of each dispatch.
 func (set *csvSet) readCounters(s *sheet) {
-	name, agent, dispatch := s.column("kernel_name"), s.column("agent_id"), s.column("dispatch_id")
-	process, thread, correlation := s.column("process_id"), s.column("thread_id"), s.column("correlation_id")
-	grid, block := s.column("grid_size"), s.column("workgroup_size")
-	counter, value := s.column("counter_name"), s.column("counter_value")
-	start, end := s.optional("start_timestamp"), s.optional("end_timestamp")
+	name := s.column("kernel_name")
+	agent := s.column("agent_id")
+	dispatch := s.column("dispatch_id")
+	process := s.column("process_id")
+	thread := s.column("thread_id")
+	correlation := s.column("correlation_id")
+	grid := s.column("grid_size")
+	block := s.column("workgroup_size")
+	counter := s.column("counter_name")
+	value := s.column("counter_value")
+	start := s.optional("start_timestamp")
+	end := s.optional("end_timestamp")
 	t := &set.counted
 	table := t.table(s.path+" line", (hostFields|HasGeometry).without(HasTime, end))
 	t.Covers[Kernel] = true
@@ -160,15 +182,19 @@ func (set *csvSet) readCounters(s *sheet) {
 		r.Start, r.End = s.span(start, end)
 		shape := amdKernel(s.text(name), extent(s.integer(grid), 1, 1), extent(s.integer(block), 1, 1))
 		i := launches.record(t, s.integer(dispatch), s.text(counter), shape, r)
-		if t.PID = int(s.integer(process)); quantityOf(s.text(counter)) != 0 {
+		t.PID = int(s.integer(process))
+		if quantityOf(s.text(counter)) != 0 {
 			t.count(i, s.text(counter), s.float(value))
 		}
 	}
 }
 
 func (set *csvSet) readAgents(s *sheet) {
-	node, logical, kind := s.column("node_id"), s.column("logical_node_id"), s.column("agent_type")
-	domain, location := s.column("domain"), s.column("location_id")
+	node := s.column("node_id")
+	logical := s.column("logical_node_id")
+	kind := s.column("agent_type")
+	domain := s.column("domain")
+	location := s.column("location_id")
 	ambiguous := false
 	for s.next() {
 		// "Agent N" is one of the two numbers, by an option that leaves no mark in the files.
@@ -182,7 +208,9 @@ func (set *csvSet) readAgents(s *sheet) {
 
 // axes returns a reader of three columns whose names end in x, y and z.
 func (s *sheet) axes(prefix string) func() [3]uint32 {
-	x, y, z := s.column(prefix+"x"), s.column(prefix+"y"), s.column(prefix+"z")
+	x := s.column(prefix + "x")
+	y := s.column(prefix + "y")
+	z := s.column(prefix + "z")
 	return func() [3]uint32 { return extent(s.integer(x), s.integer(y), s.integer(z)) }
 }
 

@@ -107,7 +107,8 @@ func readRocprofJSON(text io.Reader, path string) ([]*Trace, error) {
 	if err := json.UnmarshalRead(text, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("not rocprofv3's JSON: %w", err)
 	}
-	if file.Processes = slices.DeleteFunc(file.Processes, func(p *jsonProcess) bool { return p == nil }); len(file.Processes) == 0 {
+	file.Processes = slices.DeleteFunc(file.Processes, func(p *jsonProcess) bool { return p == nil })
+	if len(file.Processes) == 0 {
 		file.Processes = []*jsonProcess{{}}
 	}
 	var traces []*Trace
@@ -130,9 +131,12 @@ func (p *jsonProcess) addOthers(t *Trace, path string) {
 	t.Records = slices.Grow(t.Records, len(b.Copies)+len(b.Calls)+len(b.Markers))
 	where := path + " memory_copy element"
 	for i := range b.Copies {
-		c, fields, bytes := &b.Copies[i], copyFields&^HasSize, uint64(0)
+		c := &b.Copies[i]
+		fields := copyFields &^ HasSize
+		bytes := uint64(0)
 		if c.Bytes != nil {
-			fields, bytes = copyFields, *c.Bytes
+			fields = copyFields
+			bytes = *c.Bytes
 		}
 		r := c.record(t, where, i, fields, c.Stream)
 		_, operation := p.names(&c.jsonRecord)
@@ -161,7 +165,8 @@ func (p *jsonProcess) addOthers(t *Trace, path string) {
 }
 
 func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
-	symbols, counters := map[uint64]string{}, map[jsonHandle]string{}
+	symbols := map[uint64]string{}
+	counters := map[jsonHandle]string{}
 	for _, s := range p.Symbols {
 		symbols[s.ID] = s.Name
 	}
@@ -169,7 +174,9 @@ func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
 		counters[c.ID] = c.Name
 	}
 	add := func(t *Trace, where string, i int, k *jsonKernel) int32 {
-		r, g, b := k.record(t, where, i, kernelFields, k.Stream), k.Info.Grid, k.Info.Block
+		r := k.record(t, where, i, kernelFields, k.Stream)
+		g := k.Info.Grid
+		b := k.Info.Block
 		r.Device = k.Info.Agent.agent()
 		return t.add(amdKernel(symbols[k.Info.Kernel], [3]uint32{g.X, g.Y, g.Z}, [3]uint32{b.X, b.Y, b.Z}), r)
 	}
@@ -180,7 +187,8 @@ func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
 	}
 	where = path + " counter_collection element"
 	for i, c := range p.Callbacks.Counters {
-		c.Dispatch.Thread, c.Dispatch.Stream = c.Thread, c.Stream
+		c.Dispatch.Thread = c.Thread
+		c.Dispatch.Stream = c.Stream
 		record := add(counted, where, i, &c.Dispatch)
 		// A counter has a value for each instance of its hardware block.
 		sums := map[jsonHandle]float64{}

@@ -48,14 +48,16 @@ func openSheet(text *bufio.Reader, path string, known func(*sheet) bool) (*sheet
 		line, err := lines.ReadString('\n')
 		s.before++
 		if !said && (strings.HasPrefix(line, "==ERROR==") || strings.HasPrefix(line, "==WARNING== No kernels")) {
-			why, said = fmt.Sprintf("ncu wrote no table, and said %q", strings.TrimSpace(line)), true
+			why = fmt.Sprintf("ncu wrote no table, and said %q", strings.TrimSpace(line))
+			said = true
 		}
 		for _, comma := range ",;\t|" {
 			if strings.Count(line, string(comma)) < 2 {
 				continue
 			}
 			r := csv.NewReader(strings.NewReader(line))
-			r.Comma, r.TrimLeadingSpace = comma, comma != '\t'
+			r.Comma = comma
+			r.TrimLeadingSpace = comma != '\t'
 			s.header, _ = r.Read() // What is not CSV is no header.
 			s.names = s.names[:0]
 			for _, name := range s.header {
@@ -69,8 +71,11 @@ func openSheet(text *bufio.Reader, path string, known func(*sheet) bool) (*sheet
 			}
 			preamble.N = math.MaxInt64
 			s.reader = csv.NewReader(lines)
-			s.reader.Comma, s.reader.TrimLeadingSpace = r.Comma, r.TrimLeadingSpace
-			s.reader.FieldsPerRecord, s.reader.ReuseRecord, s.reader.Comment = -1, true, '='
+			s.reader.Comma = r.Comma
+			s.reader.TrimLeadingSpace = r.TrimLeadingSpace
+			s.reader.FieldsPerRecord = -1
+			s.reader.ReuseRecord = true
+			s.reader.Comment = '='
 			s.resaved = line[0] != '"' || comma != ','
 			return s, nil
 		}
@@ -121,7 +126,9 @@ func (s *sheet) next() bool {
 			continue
 		}
 		line, _ := s.reader.FieldPos(0)
-		if s.row, s.line = row, int64(s.before+line); len(row) >= s.fewest {
+		s.row = row
+		s.line = int64(s.before + line)
+		if len(row) >= s.fewest {
 			return true
 		}
 		s.failRow(fmt.Errorf("the row has %d of the header's %d cells", len(row), len(s.header)))
@@ -223,7 +230,8 @@ func (s *sheet) plain(number string) string {
 
 // span reads a row's two timestamps.
 func (s *sheet) span(startColumn, endColumn int) (start, end int64) {
-	start, end = s.integer(startColumn), s.integer(endColumn)
+	start = s.integer(startColumn)
+	end = s.integer(endColumn)
 	s.stamps.note(start)
 	s.stamps.note(end)
 	s.stamps.short = end < start/5 && endColumn == len(s.row)-1
@@ -256,7 +264,8 @@ func (t *stamps) note(v int64) {
 	if v == 0 {
 		return
 	}
-	t.count, t.example = t.count+1, v
+	t.count++
+	t.example = v
 	if v%1000 != 0 {
 		t.notThousands++
 	}

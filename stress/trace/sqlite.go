@@ -89,7 +89,8 @@ func (d *database) each(query string, visit func(row)) {
 	}
 	defer rows.Close()
 	columns, err := rows.Columns()
-	values, targets := make(row, len(columns)), make([]any, len(columns))
+	values := make(row, len(columns))
+	targets := make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}

@@ -177,7 +177,8 @@ func (t *Trace) Intern(s Shape) int32 {
 			s.Name = strings.Clone(s.Name)
 		}
 		i = int32(len(t.Shapes))
-		t.shapeIndex[s], t.Shapes = i, append(t.Shapes, s)
+		t.shapeIndex[s] = i
+		t.Shapes = append(t.Shapes, s)
 	}
 	return i
 }
@@ -198,7 +199,8 @@ func (t *Trace) table(where string, fields Fields) int32 {
 
 // add appends a record and returns its index.
 func (t *Trace) add(s Shape, r Record) int32 {
-	r.Shape, t.Covers[s.Kind] = t.Intern(s), true
+	r.Shape = t.Intern(s)
+	t.Covers[s.Kind] = true
 	t.Records = append(t.Records, r)
 	return int32(len(t.Records) - 1)
 }

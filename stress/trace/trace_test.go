@@ -120,7 +120,8 @@ func show(t *testing.T, asFolder bool, files ...string) string {
 		}
 		paths = append(paths, path)
 	}
-	if paths = paths[1:]; asFolder {
+	paths = paths[1:]
+	if asFolder {
 		paths = []string{dir}
 	}
 	traces, _, err := Read(paths...)
@@ -133,7 +134,8 @@ func show(t *testing.T, asFolder bool, files ...string) string {
 			fmt.Fprintln(&b, "process", tr.PID)
 		}
 		for _, r := range tr.Records {
-			s, device := tr.Shapes[r.Shape], fmt.Sprint(" d", r.Device)
+			s := tr.Shapes[r.Shape]
+			device := fmt.Sprint(" d", r.Device)
 			if r.Device == NoDevice {
 				device = ""
 			}

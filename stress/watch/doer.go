@@ -50,14 +50,16 @@ func (d *Doer) Do(c *hipc.Call) error {
 }
 
 func (d *Doer) timed(c *hipc.Call) error {
-	op, stream := c.Op, -1
+	op := c.Op
+	stream := -1
 	if op.OnStream() {
 		stream = d.find(c.Stream)
 	}
 	if op == hipc.OpStreamSync {
 		d.slot.awaited.set(d.streams[stream].kernel)
 	}
-	start, continues := now(), d.storm.continues(c, d.slot)
+	start := now()
+	continues := d.storm.continues(c, d.slot)
 	d.samples = d.storm.settle(d.samples, start, d.slot)
 	d.slot.publish(Activity(op), stream, start)
 	err := d.next.Do(c)
@@ -91,10 +93,13 @@ func (d *Doer) find(handle hipc.Stream) int {
 	}
 	i, known := d.index[handle]
 	if !known {
-		if i = slices.IndexFunc(d.streams, func(q queue) bool { return !q.live }); i < 0 {
-			i, d.streams = len(d.streams), append(d.streams, queue{})
+		i = slices.IndexFunc(d.streams, func(q queue) bool { return !q.live })
+		if i < 0 {
+			i = len(d.streams)
+			d.streams = append(d.streams, queue{})
 		}
-		d.index[handle], d.streams[i] = i, queue{handle: handle, live: true}
+		d.index[handle] = i
+		d.streams[i] = queue{handle: handle, live: true}
 	}
 	d.recent = i
 	return i
@@ -109,7 +114,8 @@ func (d *Doer) follow(c *hipc.Call, stream int, start time.Duration) {
 			q.kernel = c.Kernel.Name
 		}
 		if q.since == 0 {
-			if q.since = start; d.slot.oldest.Load() == 0 {
+			q.since = start
+			if d.slot.oldest.Load() == 0 {
 				d.slot.oldest.Store(int64(start))
 			}
 		}

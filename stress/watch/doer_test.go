@@ -15,7 +15,9 @@ import (
 // storming makes n launches of one kernel, and calls between before each and during inside it.
 func storming(t *testing.T, n int, between, during func(i int, s *Slot)) report.Latency {
 	var latency Latencies
-	slot, kernel, i := newScene(t).board.Take(0, 0), &hipc.Kernel{}, 0
+	slot := newScene(t).board.Take(0, 0)
+	kernel := &hipc.Kernel{}
+	i := 0
 	d := Wrap(hipc.DoerFunc(func(*hipc.Call) error { during(i, slot); return nil }), slot, &latency)
 	for thread := hipc.NewThread(d); i < n; i++ {
 		between(i, slot)
@@ -30,7 +32,8 @@ func storming(t *testing.T, n int, between, during func(i int, s *Slot)) report.
 
 func TestStormKeepsItsStallsAndLeavesOutItsWaits(t *testing.T) {
 	const n = stormLength + 2*stormStride
-	nothing, passAnHour := func(int, *Slot) {}, func() { began = began.Add(-time.Hour) }
+	nothing := func(int, *Slot) {}
+	passAnHour := func() { began = began.Add(-time.Hour) }
 	for at := stormLength - 1; at < n; at++ {
 		stalled := storming(t, n, nothing, func(i int, _ *Slot) {
 			if i == at {
@@ -76,7 +79,8 @@ func BenchmarkWatchedLaunch(b *testing.B) {
 				t.Launch(kernel, hipc.Linear(1, 1), stream, 0)
 			}
 			took[i] += time.Since(start)
-			if t.StreamSync(stream); t.Err() != nil {
+			t.StreamSync(stream)
+			if t.Err() != nil {
 				b.Fatal(t.Err())
 			}
 		}

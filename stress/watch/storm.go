@@ -48,9 +48,11 @@ func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slo
 func (s *storm) settle(samples []Bucket, at time.Duration, slot *Slot) []Bucket {
 	alike := int64(s.untimed)
 	if over := at - s.ended - time.Duration(alike)*s.took; alike > 0 && over > quickLaunch && slot.beat.Load() == s.beat {
-		samples, alike = append(samples, Bucket{hipc.OpLaunch, s.took + over, 1}), alike-1
+		samples = append(samples, Bucket{hipc.OpLaunch, s.took + over, 1})
+		alike--
 	}
-	if s.untimed = 0; alike > 0 {
+	s.untimed = 0
+	if alike > 0 {
 		samples = append(samples, Bucket{hipc.OpLaunch, s.took, alike})
 	}
 	return samples

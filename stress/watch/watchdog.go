@@ -52,13 +52,15 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 	retired := map[int32]time.Duration{}
 	w.quiet += elapsed
 	for i := range w.threads {
-		s, before := &w.board.slots[i], w.threads[i]
+		s := &w.board.slots[i]
+		before := w.threads[i]
 		t := observed{taken: s.taken.Load(), beat: s.beat.Load(), device: s.device.Load(), oldest: time.Duration(s.oldest.Load())}
 		if a, _, at := s.read(); t.oldest == 0 && a != Idle {
 			t.oldest = at
 		}
 		if t.taken == before.taken && t.beat == before.beat {
-			t.still, t.stalled = before.still+elapsed, before.stalled+elapsed
+			t.still = before.still + elapsed
+			t.stalled = before.stalled + elapsed
 		} else {
 			w.quiet = 0
 			if before.taken && before.oldest != 0 && (before.oldest != t.oldest || !t.taken) {

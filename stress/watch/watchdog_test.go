@@ -34,7 +34,8 @@ func (s *scene) secondsToHang(step func(second int)) int {
 	s.Look(0)
 	for second := 1; second <= 100; second++ {
 		s.clock += time.Second
-		if step(second); s.Look(time.Second) {
+		step(second)
+		if s.Look(time.Second) {
 			return second
 		}
 	}
@@ -53,7 +54,8 @@ func TestWatchdog(t *testing.T) {
 		"another device's queue is no excuse": {otherDevice: 1, ahead: 25, want: 10},
 	} {
 		s := newScene(t)
-		victim, other := s.board.Take(7, 0), s.board.Take(8, c.otherDevice)
+		victim := s.board.Take(7, 0)
+		other := s.board.Take(8, c.otherDevice)
 		s.waits(victim, s.clock)
 		next := func(second int) {
 			if second < c.ahead {
@@ -102,11 +104,13 @@ func TestDoerFollowsStreams(t *testing.T) {
 		return nil
 	}), s.board.Take(0, 0), &latency)
 	th := hipc.NewThread(d)
-	first, second := th.StreamCreate(0, 0), th.StreamCreate(0, 0)
+	first := th.StreamCreate(0, 0)
+	second := th.StreamCreate(0, 0)
 	th.Launch(&hipc.Kernel{Name: "a"}, hipc.Linear(1, 1), first)
 	th.Launch(&hipc.Kernel{Name: "b"}, hipc.Linear(1, 1), second)
 	th.StreamSync(first)
-	if th.StreamSync(second); during != "hipStreamSynchronize 1 waiting for b/a" {
+	th.StreamSync(second)
+	if during != "hipStreamSynchronize 1 waiting for b/a" {
 		t.Errorf("the board showed %q", during)
 	}
 

@@ -63,7 +63,8 @@ func TestEachIterationHasFreshData(t *testing.T) {
 	} {
 		seen := map[string]int{}
 		mustPass(t, c.name, map[string]string{"cases": c.cases, "size": "4KiB"}, 3, func(call *hipc.Call) { seen[c.data(call)]++ })
-		if delete(seen, ""); len(seen) < 3 || slices.Max(slices.Collect(maps.Values(seen))) > 1 {
+		delete(seen, "")
+		if len(seen) < 3 || slices.Max(slices.Collect(maps.Values(seen))) > 1 {
 			t.Errorf("%s, %s: three iterations had %d sets of data", c.name, c.cases, len(seen))
 		}
 	}

@@ -66,25 +66,31 @@ func (c ceiling) openMoves() Runner {
 	m := &moveCeiling{ceiling: c, write: c.Load("ceiling", "ceiling_write"), check: c.Load("ceiling", "check_ceiling")}
 	overLink := slices.Contains([]Ceiling{UploadCeiling, DownloadCeiling, DuplexCeiling}, c.name())
 	free, _ := c.MemInfo()
-	switch m.bytes = min(2<<30, roundUp(free/8+1, 1<<20)); {
+	m.bytes = min(2<<30, roundUp(free/8+1, 1<<20))
+	switch {
 	case c.Emulated():
 		m.bytes = 1 << 20
 	case overLink:
 		m.bytes = min(m.bytes, 128<<20)
 	}
 	for i := range m.device {
-		if m.device[i] = c.DeviceBuffer(m.bytes); overLink && (i == 0 || c.name() == DuplexCeiling) {
+		m.device[i] = c.DeviceBuffer(m.bytes)
+		if overLink && (i == 0 || c.name() == DuplexCeiling) {
 			m.host[i] = c.PinnedBuffer(m.bytes)
 		}
 	}
-	m.records, m.event, m.side = c.NewMirror(2*checkRecordBytes), c.NewEvent(hipc.EventDisableTiming), c.extraStream()
+	m.records = c.NewMirror(2 * checkRecordBytes)
+	m.event = c.NewEvent(hipc.EventDisableTiming)
+	m.side = c.extraStream()
 	return m
 }
 
 func (m *moveCeiling) key() uint32 { return uint32(m.Key(m.Origin, uint64(m.index))) }
 
 func (m *moveCeiling) Submit() {
-	from, to, once := m.device[0], m.device[1], Work{Bytes: m.bytes}
+	from := m.device[0]
+	to := m.device[1]
+	once := Work{Bytes: m.bytes}
 	m.Clear(m.records, 0)
 	m.MemsetAsync(to, Poison, m.bytes, m.Stream)
 	m.timedIf(WriteCeiling, once, func() { m.Run(m.write, hipc.Linear(uint32(m.bytes/16/256), 256), from, uint64(m.key())) })
@@ -158,7 +164,8 @@ func (k *launchCeiling) direct() {
 }
 
 func (k *launchCeiling) Submit() {
-	ahead, queue := 1, k.direct
+	ahead := 1
+	queue := k.direct
 	if k.name() == QueuedCeiling {
 		ahead = int(k.n)
 	} else if k.name() == GraphCeiling {
@@ -182,10 +189,12 @@ type arithmeticCeiling struct {
 
 func (c ceiling) openArithmetic() Runner {
 	a := &arithmeticCeiling{ceiling: c, kernel: c.Load("ceiling", "ceiling_"+string(c.name()))}
-	a.geometry, a.terms = hipc.Linear(uint32(8*c.Device.Units), 256), 1<<21
+	a.geometry = hipc.Linear(uint32(8*c.Device.Units), 256)
+	a.terms = 1 << 21
 	switch {
 	case c.Emulated():
-		a.geometry, a.terms = hipc.Linear(1, 32), 1<<12
+		a.geometry = hipc.Linear(1, 32)
+		a.terms = 1 << 12
 	case c.name() == "fp32" || c.name() == "fp64":
 		a.terms = 1 << 17
 	}

@@ -69,7 +69,8 @@ func (l *Lane) brokenCheck(out *Output, r *CheckRecord, n uint64) report.Fault {
 	record := &Output{Kernel: "the check of " + out.Kernel, Width: 8}
 	w := Wrong{Count: 1, Of: 1, Expected: Bits{Low: n}, Got: Bits{Low: r.Checked}}
 	if r.Checked == n {
-		w.Expected, w.Got = Bits{}, Bits{Low: r.Wrong | r.First | r.Again}
+		w.Expected = Bits{}
+		w.Got = Bits{Low: r.Wrong | r.First | r.Again}
 	}
 	f := l.Mismatch(record, w)
 	f.Title = "no proof of the check of " + out.Kernel

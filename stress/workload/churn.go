@@ -119,7 +119,8 @@ func (c *churn) Submit() {
 }
 
 func (c *churn) submitCase(index int, k churnCase) {
-	stream, pool := c.Stream, hipc.Pool(0)
+	stream := c.Stream
+	pool := hipc.Pool(0)
 	if k.stream {
 		turn := c.Iteration + uint64(c.Index+index)
 		stream = c.StreamCreate(hipc.StreamNonBlocking, c.highest+int(turn%uint64(max(c.lowest-c.highest, 0)+1)))
@@ -164,14 +165,16 @@ func (c *churn) follow(waiter, leader hipc.Stream) {
 }
 
 func (c *churn) multiply(index int, stream hipc.Stream) {
-	n, window := c.length(index), c.window(c.Origin, uint64(index))
+	n := c.length(index)
+	window := c.window(c.Origin, uint64(index))
 	for _, p := range c.vectors {
 		c.MemsetAsync(p, Poison, 4*n, stream)
 	}
 	c.CopyAsync(c.vectors[vectorB], c.data.b+4*window, 4*n, hipc.HostToDevice, stream)
 	c.CopyAsync(c.vectors[vectorC], c.data.c+4*window, 4*n, hipc.HostToDevice, stream)
 	for i, step := range churnSteps {
-		out, record := c.vectors[step.out], c.records.Device+uint64(index*len(churnSteps)+i)*checkRecordBytes
+		out := c.vectors[step.out]
+		record := c.records.Device + uint64(index*len(churnSteps)+i)*checkRecordBytes
 		if i >= vectorUploads {
 			c.Launch(c.stages[i], vectorGeometry(n), stream, out, c.vectors[step.x], c.vectors[step.y], n)
 		}
@@ -202,14 +205,16 @@ func (c *churn) Check() {
 	for _, pool := range c.idlePools {
 		c.PoolDestroy(pool)
 	}
-	c.idleStreams, c.idlePools = c.idleStreams[:0], c.idlePools[:0]
+	c.idleStreams = c.idleStreams[:0]
+	c.idlePools = c.idlePools[:0]
 }
 
 // takeOver frees memory whose own stream is gone. First it downloads the product, if that was right.
 func (c *churn) takeOver(index int, right bool) {
 	if bytes := 4 * c.length(index); right {
 		landing := c.landings.take(&c.vectorOps)
-		if c.Download(landing, c.vectors[vectorA], bytes); !c.Sync() {
+		c.Download(landing, c.vectors[vectorA], bytes)
+		if !c.Sync() {
 			return
 		}
 		got := hipc.View[byte](landing, bytes)
@@ -222,7 +227,8 @@ func (c *churn) takeOver(index int, right bool) {
 // verifyCase stops at the first wrong result, which spoils the later ones, and reports whether there was none.
 func (c *churn) verifyCase(index int) bool {
 	records := &hipc.View[[len(churnSteps)]CheckRecord](c.records.Host, uint64(len(churnCases)))[index]
-	n, salt := c.length(index), c.data.base+uint32(c.window(c.Origin, uint64(index)))
+	n := c.length(index)
+	salt := c.data.base + uint32(c.window(c.Origin, uint64(index)))
 	c.Did(3 * 4 * n)
 	for i, step := range churnSteps {
 		if !c.Verify(&Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)}, &records[i], n, salt) {

@@ -51,7 +51,8 @@ func TestChurnDestroysOnlyIdlePoolsByDefault(t *testing.T) {
 			case hipc.OpMallocAsync, hipc.OpStreamSync:
 				queued = c.Op == hipc.OpMallocAsync
 			case hipc.OpPoolDestroy:
-				if destroyed.Add(1); queued {
+				destroyed.Add(1)
+				if queued {
 					t.Errorf("thread %d destroyed a pool without waiting for its work", thread)
 				}
 			default:

@@ -88,12 +88,15 @@ func openCluster(l *Lane) Runner {
 			l.Portable(i, unusable)
 		}
 		// The ranks end at the 16-byte boundary where the tiles start, and every byte of both is checked.
-		c.in, c.out = in, out+16
+		c.in = in
+		c.out = out + 16
 		c.ranks = c.out - 4*c.blocks
-		in, out = in+c.tileBytes(), c.out+c.blocks*c.blockBytes()
+		in = in + c.tileBytes()
+		out = c.out + c.blocks*c.blockBytes()
 		k.cases = append(k.cases, c)
 	}
-	k.in, k.out = l.NewMirror(in), l.NewMirror(out)
+	k.in = l.NewMirror(in)
+	k.out = l.NewMirror(out)
 	return k
 }
 
@@ -101,7 +104,8 @@ func openCluster(l *Lane) Runner {
 func (k *cluster) tile(c *clusterCase, o Origin, tile []byte) {
 	key := k.Key(o, uint64(c.index))
 	for i := range tile {
-		if tile[i] = byte(Mix64(key + uint64(i))); tile[i] == 0x00 || tile[i] == 0xFF || tile[i] == Poison {
+		tile[i] = byte(Mix64(key + uint64(i)))
+		if tile[i] == 0x00 || tile[i] == 0xFF || tile[i] == Poison {
 			tile[i] ^= 0x3C
 		}
 	}

@@ -19,7 +19,8 @@ func TestOnlyAFirstClusterLaunchMayBeRefused(t *testing.T) {
 	if c := r.Workloads[0].Cases[15]; len(r.Faults) > 0 || c.Checks != 2 || !strings.Contains(c.Reason, "refused") {
 		t.Errorf("refused at once: %s, %+v", r.Verdict, c)
 	}
-	if r, _ = runTapped(t, "smoke", oneLane("cluster", 2), inIteration(1, refuse)); r.Verdict != report.Fail {
+	r, _ = runTapped(t, "smoke", oneLane("cluster", 2), inIteration(1, refuse))
+	if r.Verdict != report.Fail {
 		t.Errorf("refused later: %s", r.Verdict)
 	}
 }

@@ -93,14 +93,17 @@ type compute struct {
 
 func openCompute(l *Lane) Runner {
 	c := &compute{Lane: l, census: census{}, waiting: l.newWaiting()}
-	c.period, c.depth = 40*time.Millisecond, cmp.Or(l.Int("depth"), 64)
+	c.period = 40 * time.Millisecond
+	c.depth = cmp.Or(l.Int("depth"), 64)
 	if l.Emulated() {
-		c.period, c.depth = 6*time.Millisecond, cmp.Or(l.Int("depth"), 2)
+		c.period = 6 * time.Millisecond
+		c.depth = cmp.Or(l.Int("depth"), 2)
 	}
 	c.scratch = l.NewMirror(problem.MaxTeamBytes)
 	main, side := c.plan()
 	if len(main) == 0 {
-		main, side = side, nil
+		main = side
+		side = nil
 	}
 	if len(main) == 0 {
 		l.Fail(errors.New("compute has no case to run on this device"))
@@ -117,11 +120,15 @@ func (c *compute) batch(q *queue, o Origin) *batch {
 	if b.problems != nil && b.origin == o {
 		return b
 	}
-	b.origin, b.problems, b.offsets, b.input.Bytes = o, b.problems[:0], b.offsets[:0], 0
+	b.origin = o
+	b.problems = b.problems[:0]
+	b.offsets = b.offsets[:0]
+	b.input.Bytes = 0
 	for i, r := range q.rounds {
 		room := hipc.View[byte](b.input.Host+b.input.Bytes, uint64(r.room))
 		p := r.make(room, rand.New(rand.NewPCG(c.Key(o, uint64(r.index)), uint64(i))), c.depth)
-		b.problems, b.offsets = append(b.problems, p), append(b.offsets, b.input.Bytes)
+		b.problems = append(b.problems, p)
+		b.offsets = append(b.offsets, b.input.Bytes)
 		b.input.Bytes += roundUp(uint64(len(p.Input)), inputAlign)
 	}
 	return b
@@ -130,7 +137,8 @@ func (c *compute) batch(q *queue, o Origin) *batch {
 func (c *compute) Submit() {
 	c.submitted = time.Now()
 	for i, q := range c.queues {
-		restore, b := c.useStream(q.stream, i), c.batch(q, c.Origin)
+		restore := c.useStream(q.stream, i)
+		b := c.batch(q, c.Origin)
 		c.EventRecord(q.begin, q.stream)
 		c.Send(b.input)
 		c.Clear(q.answers, 0)
@@ -189,7 +197,8 @@ func (c *compute) checkQueue(q *queue, b *batch) {
 		return
 	}
 	period := time.Duration(q.share * float64(stretch(c.period, c.making)))
-	late, previous := time.Since(c.submitted) > 4*period, q.start
+	late := time.Since(c.submitted) > 4*period
+	previous := q.start
 	for j, r := range q.rounds {
 		p := &b.problems[j]
 		c.judge(r, p, hipc.View[problem.Answer](q.answers.Host+r.answers, uint64(r.teams)))
@@ -206,7 +215,8 @@ func (r *round) operations(p *problem.Problem) uint64 {
 func (c *compute) work(r *round, p *problem.Problem) Work {
 	w := Work{Case: r.index, Operations: r.operations(p)}
 	if p.Float {
-		w.FLOP, w.Operations = w.Operations, 0
+		w.FLOP = w.Operations
+		w.Operations = 0
 	}
 	if (p.Float || computeCases[r.index] == "int8") && (c.Emulated() || c.Tally.Cases[r.index].Mode == report.Native) {
 		w.Ceiling = Ceiling(computeCases[r.index])

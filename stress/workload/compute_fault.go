@@ -33,9 +33,11 @@ func (c *compute) judge(r *round, p *problem.Problem, answers []problem.Answer) 
 
 func (c *compute) silence(r *round, answers []problem.Answer, teams []int) report.Fault {
 	a := &answers[teams[0]]
-	want, got := uint32(r.teamSize), a.Threads
+	want := uint32(r.teamSize)
+	got := a.Threads
 	if got == want {
-		want, got = ^a.Unit, a.NotUnit
+		want = ^a.Unit
+		got = a.NotUnit
 	}
 	f := c.Mismatch(&Output{Kernel: r.kernel.Name, Width: 4}, Wrong{
 		Element: uint64(teams[0]), Count: uint64(len(teams)), Of: uint64(r.teams), Expected: Bits{Low: uint64(want)}, Got: Bits{Low: uint64(got)},
@@ -54,7 +56,8 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 	team := ruling.Wrong[0]
 	f := c.firstWrongResult(r, p, answers, team, ruling.Right)
 
-	guilty, all := map[uint32]bool{}, map[uint32]bool{}
+	guilty := map[uint32]bool{}
+	all := map[uint32]bool{}
 	for _, t := range ruling.Wrong {
 		guilty[answers[t].Unit] = true
 	}
@@ -63,7 +66,8 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 			all[a.Unit] = true
 		}
 	}
-	noun, judge := c.unitNoun(), "the host's reference"
+	noun := c.unitNoun()
+	judge := "the host's reference"
 	if p.Results == nil {
 		judge = "the majority"
 	}
@@ -73,7 +77,8 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 		len(ruling.Wrong), r.teams, judge, len(guilty), display.Plural(len(all), noun), c.unitList(guilty))}
 	switch {
 	case ruling.Split:
-		f.Title, f.Details = noun+"s disagree with no majority", []string{"Either side may be the wrong one: " + c.unitList(all)}
+		f.Title = noun + "s disagree with no majority"
+		f.Details = []string{"Either side may be the wrong one: " + c.unitList(all)}
 	case len(guilty) == 1:
 		f.Title = "wrong results on " + where
 	case len(guilty) < len(all):
@@ -93,7 +98,8 @@ func (c *compute) firstWrongResult(r *round, p *problem.Problem, answers []probl
 	if want == nil {
 		want = c.results(r, p, right)
 	}
-	out, w := &Output{Kernel: r.kernel.Name, Width: p.WordBytes}, Wrong{Of: uint64(p.Count)}
+	out := &Output{Kernel: r.kernel.Name, Width: p.WordBytes}
+	w := Wrong{Of: uint64(p.Count)}
 	for i, got := range c.results(r, p, team) {
 		if want != nil && got != want[i] {
 			w.add(uint64(i), Bits{Low: want[i]}, Bits{Low: got})
@@ -116,7 +122,8 @@ func (c *compute) firstWrongResult(r *round, p *problem.Problem, answers []probl
 	asBits := func(s problem.Summary) Bits {
 		return Bits{Low: uint64(s.DigestHigh)<<32 | uint64(s.DigestLow), High: uint64(s.Trail)}
 	}
-	out.Width, w = 16, Wrong{Count: 1, Of: 1, Expected: asBits(summary), Got: asBits(answers[team].Summary)}
+	out.Width = 16
+	w = Wrong{Count: 1, Of: 1, Expected: asBits(summary), Got: asBits(answers[team].Summary)}
 	f := c.Mismatch(out, w)
 	f.Mismatch.Looks = "an intermediate result or the checksum was wrong, and the final results are right"
 	f.Message = fmt.Sprintf("%s: the checksum is %s, expected %s; %s", out.Kernel, f.Mismatch.Got, f.Mismatch.Expected, f.Mismatch.Looks)
@@ -126,7 +133,8 @@ func (c *compute) firstWrongResult(r *round, p *problem.Problem, answers []probl
 // results downloads a team's results. It returns nil if the lane fails.
 func (c *compute) results(r *round, p *problem.Problem, team int) []uint64 {
 	m := Mirror{Device: r.results + uint64(team)*r.teamBytes, Host: c.scratch.Host, Bytes: uint64(p.Count * p.WordBytes)}
-	if c.Fetch(m); !c.Sync() {
+	c.Fetch(m)
+	if !c.Sync() {
 		return nil
 	}
 	var words []uint64

@@ -35,7 +35,8 @@ func (c *compute) plan() (main, side []*round) {
 			}
 			c.Portable(i, reason)
 		}
-		matrix, to := problem.NewMatrix(formats[i], forms[i]), &main
+		matrix := problem.NewMatrix(formats[i], forms[i])
+		to := &main
 		if anyNative && !forms[i].Native() {
 			to = &side
 		}
@@ -86,13 +87,16 @@ func (c *compute) equip(r round, module string, threads, crowd int) *round {
 	switch {
 	case blocks > 0:
 	case c.Emulated():
-		blocks, threads = c.Device.Units, r.teamSize
+		blocks = c.Device.Units
+		threads = r.teamSize
 	default:
 		blocks = c.Device.Units * crowd * c.Device.WarpSize / 32
 	}
 	r.kernel = c.Load(module, "compute_"+computeCases[r.index])
-	r.geometry, r.teams = hipc.Linear(uint32(blocks), uint32(threads)), blocks*threads/r.teamSize
-	r.results, r.end = c.DeviceBuffer(uint64(r.teams)*r.teamBytes), c.NewEvent(hipc.EventDefault)
+	r.geometry = hipc.Linear(uint32(blocks), uint32(threads))
+	r.teams = blocks * threads / r.teamSize
+	r.results = c.DeviceBuffer(uint64(r.teams) * r.teamBytes)
+	r.end = c.NewEvent(hipc.EventDefault)
 	return &r
 }
 
@@ -104,7 +108,9 @@ func (c *compute) addQueue(rounds []*round, share float64) {
 		return
 	}
 	q := &queue{stream: c.Stream, share: share, rounds: rounds}
-	q.begin, q.start, q.done = c.NewEvent(hipc.EventDefault), c.NewEvent(hipc.EventDefault), c.NewEvent(hipc.EventDefault)
+	q.begin = c.NewEvent(hipc.EventDefault)
+	q.start = c.NewEvent(hipc.EventDefault)
+	q.done = c.NewEvent(hipc.EventDefault)
 	var answers, room uint64
 	var weights float64
 	for _, r := range rounds {
@@ -117,7 +123,8 @@ func (c *compute) addQueue(rounds []*round, share float64) {
 		r.weight /= weights
 	}
 	q.batches[0].input, q.batches[1].input = c.NewMirror(room), c.NewMirror(room)
-	q.echo, q.answers = c.PinnedBuffer(room), c.NewMirror(answers)
+	q.echo = c.PinnedBuffer(room)
+	q.answers = c.NewMirror(answers)
 	if len(c.queues) > 0 {
 		q.stream = c.extraStream()
 	}

@@ -19,7 +19,8 @@ func TestRoundsFindTheirLength(t *testing.T) {
 		t.Errorf("a round of a quarter of %d ns takes %.0f", period, took)
 	}
 	settled := r.slices
-	if r.tune(settled, 0, period, true); r.slices > settled {
+	r.tune(settled, 0, period, true)
+	if r.slices > settled {
 		t.Errorf("a device clock that stands still took a late round from %.0f slices to %.0f", settled, r.slices)
 	}
 }
@@ -55,7 +56,8 @@ func TestComputeKeepsAnEarlyError(t *testing.T) {
 func TestComputeShowsTheBitsOfAnEarlyPass(t *testing.T) {
 	for _, name := range []string{"integer", "shared", "atomics"} {
 		strike, _ := nth(1, launchOf("compute_"+name), withArgs(func(args []uint64) {
-			if args[plantArg], args[teamArg] = 1<<20, 0; args[pairsArg] == 0 {
+			args[plantArg], args[teamArg] = 1<<20, 0
+			if args[pairsArg] == 0 {
 				t.Errorf("%s makes a single pass in its second iteration", name)
 			}
 		}))

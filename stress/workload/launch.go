@@ -25,7 +25,8 @@ var _ = register(&Workload{
 	Options: []Option{
 		func() Option {
 			o := casesOption(launchCases)
-			o.Help, o.Default = o.Help+"; event-chain alternates between two streams", "direct,graph"
+			o.Help = o.Help + "; event-chain alternates between two streams"
+			o.Default = "direct,graph"
 			return o
 		}(),
 		IntOption("length", "launches of each case in an iteration", launchLength, 4, 1<<16),
@@ -81,13 +82,15 @@ func (k *launch) firstWord(i int) uint64 { return 1 + uint64(i)*k.length }
 func (k *launch) word(i uint64) hipc.Ptr { return k.terms.Device + 8*i }
 
 func (k *launch) Submit() {
-	key, terms := k.Key(k.Origin, 0), viewAs[uint64](k.terms.View())
+	key := k.Key(k.Origin, 0)
+	terms := viewAs[uint64](k.terms.View())
 	for i := range terms {
 		terms[i] = Mix64(key + uint64(i))
 	}
 	k.Upload(k.terms.Device, k.terms.Host, k.terms.Bytes)
 	for i, c := range k.cases {
-		first, between := k.firstWord(i), k.length-2
+		first := k.firstWord(i)
+		between := k.length - 2
 		k.Run(k.slowLink, hipc.Linear(1, 1), k.word(first), uint64(launchDelay))
 		work := Work{Case: c, Ceiling: DirectCeiling, Launches: between}
 		k.StartClock()
@@ -115,7 +118,8 @@ func (k *launch) direct(first, n uint64) {
 
 // chain changes streams before each launch, and ends on the lane's.
 func (k *launch) chain(first, n uint64) {
-	streams, at := [2]hipc.Stream{k.Stream, k.side}, 0
+	streams := [2]hipc.Stream{k.Stream, k.side}
+	at := 0
 	cross := func() {
 		k.EventRecord(k.turns[at], streams[at])
 		k.StreamWait(streams[1-at], k.turns[at])
@@ -134,19 +138,22 @@ func (k *launch) Check() {
 	if !k.Sync() {
 		return
 	}
-	terms, sums := viewAs[uint64](k.terms.View()), viewAs[uint64](k.sums.View())
+	terms := viewAs[uint64](k.terms.View())
+	sums := viewAs[uint64](k.sums.View())
 	if sums[0] != terms[0] {
 		k.Compare(&Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)}, k.sums.View()[:8], k.terms.View()[:8])
 	}
 	for i, c := range k.cases {
 		// Each word is judged by the one that the device had before it, so one fault spoils no other word.
-		first, w := k.firstWord(i), Wrong{Of: k.length}
+		first := k.firstWord(i)
+		w := Wrong{Of: k.length}
 		for at := first; at < first+k.length; at++ {
 			if want := terms[at] + sums[at-1]; sums[at] != want {
 				w.add(at-first, Bits{Low: want}, Bits{Low: sums[at]})
 			}
 		}
-		if k.Did(k.length); w.Count == 0 {
+		k.Did(k.length)
+		if w.Count == 0 {
 			k.Passed(c, 8*k.length)
 		} else {
 			k.Failed(c, k.explain(w, terms[first+w.Element-1:], sums[first+w.Element-1], k.word(first+w.Element)))
@@ -171,7 +178,8 @@ func (k *launch) explain(w Wrong, terms []uint64, ahead uint64, word hipc.Ptr) r
 		f.Title = "a launch ran twice"
 		relook(&f, "added twice: the launch ran twice")
 	case terms[0]:
-		f.Kind, f.Title = report.KindOrder, "a launch ran out of order"
+		f.Kind = report.KindOrder
+		f.Title = "a launch ran out of order"
 		relook(&f, "stale: the launch ran before the one ahead of it had finished")
 	}
 	f.Details = []string{fmt.Sprintf("Element n is the word of launch n of the case's %d, counting from 0.", k.length)}

@@ -102,7 +102,8 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 					link(word)
 				}
 			case hipc.OpCopyAsync:
-				if copy(hipc.View[byte](c.Dst, c.Bytes), hipc.View[byte](c.Src, c.Bytes)); c.Kind == hipc.HostToDevice {
+				copy(hipc.View[byte](c.Dst, c.Bytes), hipc.View[byte](c.Src, c.Bytes))
+				if c.Kind == hipc.HostToDevice {
 					before := stats.Mallocs
 					runtime.ReadMemStats(&stats)
 					allocated = append(allocated, stats.Mallocs-before)

@@ -91,8 +91,12 @@ func openMemory(l *Lane) Runner {
 	if perUnit := l.Int("blocks"); perUnit > 0 || slices.Contains(l.Mix, "compute") && !l.Emulated() {
 		m.mostBlocks = uint64(l.Device.Units * cmp.Or(perUnit, l.Device.WarpSize/32))
 	}
-	m.tallies, m.logs, m.sample = l.NewMirror(uint64(m.batch)*tallyBytes), l.NewMirror(uint64(m.batch)*logBytes), l.NewMirror(memoryPage)
-	m.begin, m.end, m.waiting = l.NewEvent(hipc.EventDefault), l.NewEvent(hipc.EventDefault), l.newWaiting()
+	m.tallies = l.NewMirror(uint64(m.batch) * tallyBytes)
+	m.logs = l.NewMirror(uint64(m.batch) * logBytes)
+	m.sample = l.NewMirror(memoryPage)
+	m.begin = l.NewEvent(hipc.EventDefault)
+	m.end = l.NewEvent(hipc.EventDefault)
+	m.waiting = l.newWaiting()
 	m.chunks = l.claimMemory()
 	l.Defer(m.summarise)
 	return m
@@ -108,11 +112,13 @@ func (m *memory) stages() []stage {
 		case ownAddress:
 			p.Kind = pattern.Address
 		case movingInversions:
-			if p.Kind = pattern.Solid; m.Iteration%2 == 0 {
+			p.Kind = pattern.Solid
+			if m.Iteration%2 == 0 {
 				p.Key = 0 // Zeros and ones take turns with a random word.
 			}
 		case walkingBits:
-			p.Kind, p.Key = pattern.Walking, m.Seed+m.Iteration
+			p.Kind = pattern.Walking
+			p.Key = m.Seed + m.Iteration
 		case randomWords:
 			p.Kind = pattern.Random
 		}
@@ -132,14 +138,16 @@ func (m *memory) Check() {
 	var s sweep
 	var elapsed time.Duration
 	for i := range len(stages) + 1 {
-		if s = (sweep{older: s.before, before: s.after}); i < len(stages) {
+		s = (sweep{older: s.before, before: s.after})
+		if i < len(stages) {
 			s.after = &stages[i]
 		}
 		took, finished := m.sweep(s)
 		if !finished {
 			return
 		}
-		if elapsed += took; i == 1 && s.before.index == ownAddress {
+		elapsed += took
+		if i == 1 && s.before.index == ownAddress {
 			m.SetMetric("own-address time", elapsed.Seconds(), "s")
 		}
 	}
@@ -159,7 +167,8 @@ func (m *memory) sweep(s sweep) (took time.Duration, finished bool) {
 			return took, false
 		}
 		start := time.Now()
-		if m.runBatch(s, batch, &found); m.Err() != nil {
+		m.runBatch(s, batch, &found)
+		if m.Err() != nil {
 			return took, false
 		}
 		took += time.Since(start)
@@ -169,20 +178,30 @@ func (m *memory) sweep(s sweep) (took time.Duration, finished bool) {
 }
 
 func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
-	tallies, logs := m.tallies, m.logs
-	tallies.Bytes, logs.Bytes = uint64(len(batch))*tallyBytes, uint64(len(batch))*logBytes
+	tallies := m.tallies
+	logs := m.logs
+	tallies.Bytes = uint64(len(batch)) * tallyBytes
+	logs.Bytes = uint64(len(batch)) * logBytes
 	m.EventRecord(m.begin, m.Stream)
 	m.Clear(tallies, 0)
 	m.Clear(logs, 0)
-	kernel, holds, trips := m.checkWrite, s.after, uint64(2)
+	kernel := m.checkWrite
+	holds := s.after
+	trips := uint64(2)
 	var before, after stage
 	switch {
 	case s.before == nil:
-		kernel, after, trips = m.write, *s.after, 1
+		kernel = m.write
+		after = *s.after
+		trips = 1
 	case s.after == nil:
-		kernel, before, holds, trips = m.check, *s.before, s.before, 1
+		kernel = m.check
+		before = *s.before
+		holds = s.before
+		trips = 1
 	default:
-		before, after = *s.before, *s.after
+		before = *s.before
+		after = *s.after
 	}
 	var descending uint64
 	if before.descending {
@@ -191,7 +210,8 @@ func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
 	work := Work{Case: holds.index, Ceiling: CopyCeiling}
 	m.StartClock()
 	for i, c := range batch {
-		first, second := c.start, tallies.Device+uint64(i)*tallyBytes
+		first := c.start
+		second := tallies.Device + uint64(i)*tallyBytes
 		if s.after == nil {
 			first, second = second, first // A kernel's output comes first.
 		}
@@ -203,7 +223,8 @@ func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
 	m.Did(work.Bytes)
 
 	// The host checks a page itself, since the device writes and checks with the same code.
-	dice, sample := m.Key(m.Origin, batch[0].offset^holds.Code()), m.sample
+	dice := m.Key(m.Origin, batch[0].offset^holds.Code())
+	sample := m.sample
 	sampled := batch[dice%uint64(len(batch))]
 	sample.Device = sampled.start + Mix64(dice)%(sampled.bytes/memoryPage)*memoryPage
 	m.Fetch(sample)

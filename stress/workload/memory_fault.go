@@ -24,7 +24,8 @@ func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, 
 		var log *pattern.Log
 		if t.Wrong > 0 {
 			at := Mirror{Device: m.logs.Device + uint64(i)*logBytes, Host: m.logs.Host, Bytes: logBytes}
-			if m.Fetch(at); !m.Sync() {
+			m.Fetch(at)
+			if !m.Sync() {
 				return false
 			}
 			log = &hipc.View[pattern.Log](at.Host, 1)[0]
@@ -56,7 +57,8 @@ func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample Mirror) {
 		return
 	}
 	address := sample.Device + 8*w.Element
-	w.Of, w.Again = memoryPage/8, m.readAgain(address, 8)
+	w.Of = memoryPage / 8
+	w.Again = m.readAgain(address, 8)
 	f := m.wordFault(kernel.Name, address, w)
 	f.Title = "wrong data in the host's sample of memory"
 	m.Failed(holds.index, f)
@@ -91,7 +93,8 @@ func (m *memory) record(s sweep, found *findings) {
 		return
 	}
 	m.badSweeps++
-	word, writer := d.Words[0], m.checkWrite
+	word := d.Words[0]
+	writer := m.checkWrite
 	if s.older == nil {
 		writer = m.write
 	}

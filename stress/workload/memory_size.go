@@ -27,7 +27,8 @@ func parseMemorySize(text string) (memorySize, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
 	unit := strings.TrimLeft(word, "0123456789.")
 	number, err := strconv.ParseFloat(strings.TrimSuffix(word, unit), 64)
-	switch unit = strings.TrimSpace(unit); {
+	unit = strings.TrimSpace(unit)
+	switch {
 	case word == "auto":
 		return memorySize{}, nil
 	case strings.Contains(word, ","):
@@ -94,7 +95,8 @@ func (l *Lane) claimMemory() []chunk {
 	size, _ := parseMemorySize(l.Option("size")) // It has been checked.
 	b := l.memoryBudget()
 	want, least := size.choose(b)
-	got, chunks := min(want, b.free, b.hostShare), []chunk(nil)
+	got := min(want, b.free, b.hostShare)
+	chunks := []chunk(nil)
 	if got >= least {
 		chunks, got = l.allocateChunks(want)
 	}
@@ -123,7 +125,8 @@ func (l *Lane) claimMemory() []chunk {
 func (l *Lane) memoryBudget() memoryBudget {
 	b := memoryBudget{integrated: l.Device.Integrated, emulated: l.Emulated()}
 	b.free, b.total = l.MemInfo()
-	if b.hostShare = b.free; b.integrated {
+	b.hostShare = b.free
+	if b.integrated {
 		var sharers uint64
 		for _, d := range l.Devices {
 			if d.Integrated {
@@ -150,7 +153,8 @@ func (l *Lane) allocateChunks(want uint64) (chunks []chunk, got uint64) {
 			step = (bytes / 2) &^ (smallest - 1)
 			continue
 		}
-		chunks, got = append(chunks, chunk{start: start, bytes: bytes}), got+bytes
+		chunks = append(chunks, chunk{start: start, bytes: bytes})
+		got += bytes
 	}
 	slices.SortFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.start, b.start) })
 	for i := 1; i < len(chunks); i++ {

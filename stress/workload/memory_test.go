@@ -97,7 +97,8 @@ const startArg, bytesArg, descendingArg, beforeKeyArg = 0, 3, 4, 6
 func TestMemoryLocatesABitAnywhere(t *testing.T) {
 	for page := range uint64(7) {
 		for half := range uint64(2) {
-			word, bit := page*512+page*84+half, (page*9+half)%64
+			word := page*512 + page*84 + half
+			bit := (page*9 + half) % 64
 			f := firstFault(t, "memory", map[string]string{"size": "28KiB", "cases": "random"}, "memory_check_write", 0, flipping(startArg, word*64+bit))
 			if m := f.Mismatch; m.Element != word || m.Wrong != 1 || m.XOR != fmt.Sprintf("0x%016x", uint64(1)<<bit) || !strings.HasPrefix(m.SecondRead, "agrees") {
 				t.Errorf("bit %d of word %d: %+v", bit, word, m)
@@ -121,7 +122,8 @@ func TestMemoryInvertsGoingUpAndThenDown(t *testing.T) {
 	var starts, descending []uint64
 	mustPass(t, "memory", map[string]string{"size": "4MiB", "cases": "moving-inversions"}, 1, func(c *hipc.Call) {
 		if launchOf("memory_check_write")(c) {
-			starts, descending = append(starts, c.Args[startArg]), append(descending, c.Args[descendingArg])
+			starts = append(starts, c.Args[startArg])
+			descending = append(descending, c.Args[descendingArg])
 		}
 	})
 	if !slices.Equal(descending, []uint64{0, 0, 1, 1}) || starts[0] >= starts[1] || starts[2] <= starts[3] {
@@ -136,9 +138,11 @@ func TestMemoryRefusesACardThatIsPartlyTaken(t *testing.T) {
 		var held uint64
 		l := NewLane(w, w.NewSetup(nil), hipc.Device{Arch: "sm_90"}, hipc.DoerFunc(func(c *hipc.Call) error {
 			if c.Op == hipc.OpMalloc {
-				c.Dst, held = 1<<40+held, held+c.Bytes
+				c.Dst = 1<<40 + held
+				held += c.Bytes
 			} else {
-				c.Bytes, c.Total = free, 80*gib
+				c.Bytes = free
+				c.Total = 80 * gib
 			}
 			return nil
 		}))

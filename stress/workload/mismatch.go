@@ -56,8 +56,11 @@ type Wrong struct {
 
 // add counts a wrong element, and keeps it if it is the first.
 func (w *Wrong) add(element uint64, expected, got Bits) {
-	if w.Count++; w.Count == 1 {
-		w.Element, w.Expected, w.Got = element, expected, got
+	w.Count++
+	if w.Count == 1 {
+		w.Element = element
+		w.Expected = expected
+		w.Got = got
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 func explainingLane() (*Lane, *fakeHost, *Output) {
 	host := &fakeHost{}
 	l := NewLane(&Workload{Cases: []string{"only"}}, &Setup{Streams: 2, Lanes: 8}, hipc.Device{Arch: "cpu"}, nil)
-	l.Host, l.Origin = host, Origin{Index: 3, Iteration: 5}
+	l.Host = host
+	l.Origin = Origin{Index: 3, Iteration: 5}
 	return l, host, &Output{
 		Kernel: "k", Width: 4, First: 1 << 32,
 		Value:  func(o Origin, element uint64) Bits { return Bits{Low: l.Key(o, element) >> 32} },

@@ -72,8 +72,11 @@ func openPrefetch(l *Lane) Runner {
 			c = prefetchCase{width: 8, generate: generateSums[float64]}
 		}
 		c.kernel = l.Load("prefetch", "prefetch_"+strings.ReplaceAll(name, "-", "_"))
-		c.in, c.table, c.out = in, in+c.width*prefetchElements, out
-		in, out = c.table+prefetchTableBytes, out+c.width*prefetchElements
+		c.in = in
+		c.table = in + c.width*prefetchElements
+		c.out = out
+		in = c.table + prefetchTableBytes
+		out = out + c.width*prefetchElements
 		p.cases = append(p.cases, c)
 		if l.Bool("off") {
 			p.enabled = 0
@@ -82,14 +85,18 @@ func openPrefetch(l *Lane) Runner {
 			l.Portable(i, string(l.Target)+" has no such prefetch instruction")
 		}
 	}
-	p.in, p.out, p.want = l.NewMirror(in), l.NewMirror(out), make([]byte, out)
+	p.in = l.NewMirror(in)
+	p.out = l.NewMirror(out)
+	p.want = make([]byte, out)
 	return p
 }
 
 // generateSums uses positive whole numbers that fill the mantissa without overflowing it. Every sum is
 // then exact, so the host needs one pass over the table where the device makes one for each element.
 func generateSums[T float32 | float64](key uint64, inBytes, tableBytes, sumBytes []byte) {
-	in, table, sums := viewAs[T](inBytes), viewAs[T](tableBytes), viewAs[T](sumBytes)
+	in := viewAs[T](inBytes)
+	table := viewAs[T](tableBytes)
+	sums := viewAs[T](sumBytes)
 	half := uint64(1) << 23
 	if unsafe.Sizeof(T(0)) == 8 {
 		half = 1 << 52

@@ -38,7 +38,8 @@ func referenceGeometry(n uint64) (g hipc.Geometry, row uint64) {
 	for divideUp(n, row) > mostRows {
 		row *= 2
 	}
-	g.Grid, g.Block = hipc.Dim{X: uint32(row / threads), Y: uint32(divideUp(n, row))}, hipc.Dim{X: threads, Y: 1}
+	g.Grid = hipc.Dim{X: uint32(row / threads), Y: uint32(divideUp(n, row))}
+	g.Block = hipc.Dim{X: threads, Y: 1}
 	return g, row
 }
 
@@ -67,11 +68,16 @@ func openReference(l *Lane) Runner {
 	}
 
 	data, _ := l.Shared.(*vectorData)
-	perStream, setup := *l.Workload, *l.Setup
-	perStream.Scope, setup.Lanes = PerStream, l.Lanes*l.Streams
+	perStream := *l.Workload
+	setup := *l.Setup
+	perStream.Scope = PerStream
+	setup.Lanes = l.Lanes * l.Streams
 	for i := range r.streams {
 		lane := *l
-		lane.Workload, lane.Setup, lane.StreamIndex, lane.Index = &perStream, &setup, i, l.Index*l.Streams+i
+		lane.Workload = &perStream
+		lane.Setup = &setup
+		lane.StreamIndex = i
+		lane.Index = l.Index*l.Streams + i
 		lane.Tally = Tally{Cases: slices.Clone(l.Tally.Cases)}
 		r.streams[i].vectorOps = vectorOps{Lane: &lane, data: data, chunks: divideUp(l.Elements, vectorChunk)}
 	}

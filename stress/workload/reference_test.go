@@ -25,7 +25,8 @@ func (s *transcript) record(c *hipc.Call) {
 		s.made[kind]++
 		return s.names[handle]
 	}
-	words, stream := []any{c.Op}, s.names[uint64(c.Stream)]
+	words := []any{c.Op}
+	stream := s.names[uint64(c.Stream)]
 	switch c.Op {
 	case hipc.OpModuleLoad, hipc.OpModuleKernel:
 		return // A program that hipcc built has its runtime do this.

@@ -29,7 +29,8 @@ func TestAnyCallLostInALaterIterationIsAFault(t *testing.T) {
 			seen := 0
 			r, _ := runTapped(t, "smoke", o, inIteration(1, func(c *hipc.Call, next hipc.Doer) error {
 				if c.Op == hipc.OpLaunch || c.Op == hipc.OpCopyAsync || c.Op == hipc.OpGraphLaunch {
-					if seen++; seen == victim+1 {
+					seen++
+					if seen == victim+1 {
 						lost = *c
 						return nil
 					}
@@ -69,7 +70,8 @@ func TestNoTwoIterationsOrStreamsGiveTheSameResults(t *testing.T) {
 			})
 		})
 		all := len(results)
-		if slices.Sort(results); r.Verdict != report.Pass || all < 6 || len(slices.Compact(results)) != all {
+		slices.Sort(results)
+		if r.Verdict != report.Pass || all < 6 || len(slices.Compact(results)) != all {
 			t.Errorf("%v %v: %s, and the %d downloads are not all different", o.Workloads, o.Options, r.Verdict, all)
 		}
 	}

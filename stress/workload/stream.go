@@ -15,9 +15,14 @@ func (l *Lane) extraStream() hipc.Stream {
 
 // useStream makes s the lane's stream, until the function that it returns is called.
 func (l *Lane) useStream(s hipc.Stream, index int) (restore func()) {
-	stream, streamIndex := l.Stream, l.StreamIndex
-	l.Stream, l.StreamIndex = s, index
-	return func() { l.Stream, l.StreamIndex = stream, streamIndex }
+	stream := l.Stream
+	streamIndex := l.StreamIndex
+	l.Stream = s
+	l.StreamIndex = index
+	return func() {
+		l.Stream = stream
+		l.StreamIndex = streamIndex
+	}
 }
 
 // NewEvent returns an event that lasts as long as the lane.
@@ -30,7 +35,8 @@ func (l *Lane) NewEvent(flags uint32) hipc.Event {
 // NewGraph captures what queue puts on the lane's stream, as a graph that lasts as long as the lane.
 // Its launches count only when the caller adds them to the tally.
 func (l *Lane) NewGraph(queue func()) hipc.GraphExec {
-	if l.CaptureBegin(l.Stream, hipc.CaptureThreadLocal); l.Err() != nil {
+	l.CaptureBegin(l.Stream, hipc.CaptureThreadLocal)
+	if l.Err() != nil {
 		return 0
 	}
 	counts := l.Tally.Counts

@@ -35,7 +35,10 @@ func (l *Lane) Failed(c int, f report.Fault) {
 
 // Place ties a fault to the lane.
 func (l *Lane) Place(f report.Fault) report.Fault {
-	f.Device, f.Thread, f.Stream, f.Workload = l.Device.Index, l.ThreadIndex, l.StreamIndex, l.Workload.Name
+	f.Device = l.Device.Index
+	f.Thread = l.ThreadIndex
+	f.Stream = l.StreamIndex
+	f.Workload = l.Workload.Name
 	return f
 }
 
@@ -67,7 +70,8 @@ func (t *Tally) setMetric(m report.Metric) {
 func (t *Tally) Take(from *Tally) {
 	t.Add(from.Counts)
 	t.Amount += from.Amount
-	from.Counts, from.Amount = report.Counts{}, 0
+	from.Counts = report.Counts{}
+	from.Amount = 0
 	for _, m := range from.Metrics {
 		t.setMetric(m)
 	}
@@ -78,11 +82,14 @@ func (t *Tally) Take(from *Tally) {
 		}
 		sum := &t.Cases[i]
 		if c.Status != report.CaseSkipped && (sum.Status == report.CaseSkipped || c.Mode == report.Portable) {
-			sum.Status, sum.Mode, sum.Reason = "", c.Mode, c.Reason
+			sum.Status = ""
+			sum.Mode = c.Mode
+			sum.Reason = c.Reason
 		}
 		sum.Checks += c.Checks
 		sum.Failures += c.Failures
-		c.Checks, c.Failures = 0, 0
+		c.Checks = 0
+		c.Failures = 0
 	}
 }
 
@@ -111,7 +118,8 @@ type Sums struct {
 // Add counts a workload's tally, and leaves that as it is.
 func (s *Sums) Add(name string, t Tally) {
 	if !slices.Contains(s.names, name) {
-		s.names, s.tallies = append(s.names, name), append(s.tallies, Tally{})
+		s.names = append(s.names, name)
+		s.tallies = append(s.tallies, Tally{})
 	}
 	t.Cases = slices.Clone(t.Cases)
 	s.tallies[slices.Index(s.names, name)].Take(&t)

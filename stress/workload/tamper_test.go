@@ -45,13 +45,16 @@ func runTampered(t *testing.T, name string, options map[string]string, iteration
 	}
 	system, _ := backend.System()
 	w, _ := Find(name)
-	setup, host := w.NewSetup(options), &fakeHost{}
-	setup.Devices, setup.Lanes = system.Devices, len(system.Devices)
+	setup := w.NewSetup(options)
+	host := &fakeHost{}
+	setup.Devices = system.Devices
+	setup.Lanes = len(system.Devices)
 	l := NewLane(w, setup, system.Devices[0], hipc.DoerFunc(func(c *hipc.Call) error { return f(backend, c) }))
 	l.Host, l.Stream = host, l.StreamCreate(hipc.StreamNonBlocking, 0)
 	runner := w.Open(l)
 	for ; l.Err() == nil && l.Iteration < uint64(iterations); l.Iteration++ {
-		if runner.Submit(); l.Err() == nil {
+		runner.Submit()
+		if l.Err() == nil {
 			runner.Check()
 		}
 	}
@@ -64,7 +67,8 @@ func nth(n int, match func(*hipc.Call) bool, f tamper) (_ tamper, struck *string
 	struck = new(string)
 	return func(next hipc.Doer, c *hipc.Call) error {
 		if match(c) {
-			if n--; n == -1 {
+			n--
+			if n == -1 {
 				*struck = fmt.Sprintf("%v of %d bytes, %v", c.Op, c.Bytes, c.Kernel)
 				return f(next, c)
 			}

@@ -48,7 +48,9 @@ func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r 
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.Scenario, p.Backend, p.SingleProcess = t.Name(), "cpu", true
+	p.Scenario = t.Name()
+	p.Backend = "cpu"
+	p.SingleProcess = true
 	callTaps.Store(t.Name(), tap)
 	r, err = supervise.Run(t.Context(), p, supervise.Options{Print: func(line string) { printed = append(printed, line) }})
 	if err != nil {
@@ -68,7 +70,8 @@ func atLaunch(n int, strike func(c *hipc.Call, next hipc.Doer) error) callTap {
 		seen := -1
 		return hipc.DoerFunc(func(c *hipc.Call) error {
 			if c.Op == hipc.OpLaunch {
-				if seen++; seen == n {
+				seen++
+				if seen == n {
 					return strike(c, next)
 				}
 			}

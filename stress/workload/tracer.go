@@ -96,7 +96,8 @@ func openTracer(l *Lane) Runner {
 	for c, name := range tracerKernels {
 		k.kernels[c] = l.Load("tracer", name)
 	}
-	k.slots, k.parcels = l.NewMirror(8*tracerSlots(l.Setup)), l.NewMirror(2*tracerParcel*uint64(len(k.sizes)))
+	k.slots = l.NewMirror(8 * tracerSlots(l.Setup))
+	k.parcels = l.NewMirror(2 * tracerParcel * uint64(len(k.sizes)))
 	k.wantBytes = make([]byte, k.slots.Bytes)
 	k.want = viewAs[uint64](k.wantBytes)
 	event := func(flags uint32) hipc.Event {
@@ -217,7 +218,8 @@ func (k *tracer) timed() {
 }
 
 func (k *tracer) burst() {
-	first, streams := k.used, k.streams[:k.Streams]
+	first := k.used
+	streams := k.streams[:k.Streams]
 	for i := range k.Int("burst") {
 		before := -1
 		if i >= len(streams) {
@@ -229,7 +231,8 @@ func (k *tracer) burst() {
 
 // chain goes twice round the streams.
 func (k *tracer) chain() {
-	before, n := -1, len(k.streams)
+	before := -1
+	n := len(k.streams)
 	for i := range 2 * n {
 		before = k.row(k.Thread, k.streams[i%n], tracerChain, before, 1)
 		k.follow(k.Thread, k.streams[(i+1)%n], k.streams[i%n])
@@ -281,14 +284,17 @@ func (k *tracer) clusters() {
 		p := k.plan(tracerCluster, -1)
 		p.Grid.X *= 4
 		if k.unclustered == "" && k.Err() == nil {
-			p.Cluster, p.extra = size, 1
-			if k.launch(k.Thread, k.Stream, &p); k.Iteration == 0 && refusesClusters(k.Err()) {
+			p.Cluster = size
+			p.extra = 1
+			k.launch(k.Thread, k.Stream, &p)
+			if k.Iteration == 0 && refusesClusters(k.Err()) {
 				k.unclustered = "the runtime refused the cluster launch: " + k.TakeErr().Error()
 				k.Tally.Launches--
 			}
 		}
 		if k.unclustered != "" {
-			p.Cluster, p.extra = 0, 0
+			p.Cluster = 0
+			p.extra = 0
 			k.launch(k.Thread, k.Stream, &p)
 			k.Portable(tracerCluster, k.unclustered)
 		}
@@ -333,9 +339,12 @@ func (k *tracer) roundTrip(i int, s hipc.Stream) {
 		return
 	}
 	size := [...]uint64{tracerSmall, tracerLarge}[k.copied%2] + (k.copied/2*uint64(k.Lanes)+uint64(k.Index))%tracerSizes
-	k.copied, k.sizes[i] = k.copied+1, size
+	k.copied++
+	k.sizes[i] = size
 	out, back := k.parcel(i)
-	host, device, key := k.parcels.Host, k.parcels.Device, k.Key(k.Origin, uint64(i)<<32)
+	host := k.parcels.Host
+	device := k.parcels.Device
+	key := k.Key(k.Origin, uint64(i)<<32)
 	for word, words := 0, hipc.View[uint64](host+out, (size+7)/8); word < len(words); word++ {
 		words[word] = Mix64(key + uint64(word))
 	}
@@ -351,7 +360,8 @@ func (k *tracer) Check() {
 		k.StreamSync(s)
 	}
 	k.GraphExecDestroy(k.graph)
-	if k.Fetch(k.slots); !k.Sync() {
+	k.Fetch(k.slots)
+	if !k.Sync() {
 		return
 	}
 	// The slots that no launch used must still hold poison.

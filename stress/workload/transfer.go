@@ -35,7 +35,8 @@ var _ = register(&Workload{
 	// A flip in the blank would be overwritten by a healthy copy.
 	Unchecked: []string{"transfer_fill"},
 	Need: func(s *Setup, d *hipc.Device) Need {
-		room, slots := largestParcel(s, d)+3*transferMargin, uint64(s.Int("streams"))
+		room := largestParcel(s, d) + 3*transferMargin
+		slots := uint64(s.Int("streams"))
 		return Need{DevicePerLane: (2*slots + peerTrips*uint64(max(len(s.Devices), 1)-1)) * room, HostPerLane: 2 * slots * room}
 	},
 	Open: openTransfer,
@@ -171,7 +172,8 @@ func (t *transfer) newTrip(bytes uint64, unaligned bool, stop hipc.Ptr) *trip {
 
 // travel makes so many trips for a case, and stops early at a fault.
 func (t *transfer) travel(c, trips int, plan func(s *slot, i int) *trip) {
-	start, rate := time.Now(), &t.rates[c]
+	start := time.Now()
+	rate := &t.rates[c]
 	work := Work{Case: c}
 	if c != peerCopies {
 		work.Ceiling = DuplexCeiling
@@ -184,7 +186,8 @@ func (t *transfer) travel(c, trips int, plan func(s *slot, i int) *trip) {
 		if s.trip != nil {
 			work.Bytes += t.arrive(s)
 		}
-		if s.trip = nil; i < trips && !t.failed {
+		s.trip = nil
+		if i < trips && !t.failed {
 			s.trip = plan(s, i)
 			s.trip.index = c
 			t.depart(s)
@@ -194,7 +197,8 @@ func (t *transfer) travel(c, trips int, plan func(s *slot, i int) *trip) {
 	t.StopClock(work)
 	t.Did(work.Bytes)
 	rate.bytes += float64(work.Bytes)
-	if rate.seconds += time.Since(start).Seconds(); c != unalignedCopies {
+	rate.seconds += time.Since(start).Seconds()
+	if c != unalignedCopies {
 		t.SetMetric(transferCases[c]+", both ways", rate.bytes/rate.seconds, "B/s")
 	}
 }
@@ -208,7 +212,8 @@ func edges(p pattern.Parcel) [2][2]uint64 {
 }
 
 func (t *transfer) depart(s *slot) {
-	p, span := s.trip, s.trip.span()
+	p := s.trip
+	span := s.trip.span()
 	t.Clear(s.record, 0)
 	t.Run(t.fill, hipc.Linear(uint32(divideUp(span, 16*256)), 256),
 		s.dst, s.src, span/4, p.to.Key, p.to.Bytes, p.to.Offset, uint64(p.to.Margin), p.from.Offset, uint64(p.from.Margin))
@@ -231,7 +236,8 @@ func (t *transfer) arrive(s *slot) uint64 {
 	if !t.Sync() {
 		return 0
 	}
-	p, span := s.trip, s.trip.span()
+	p := s.trip
+	span := s.trip.span()
 	record := &hipc.View[CheckRecord](s.record.Host, 1)[0]
 	out := &Output{
 		Case: p.index, Kernel: "the copy from the host", Width: 4,
@@ -244,7 +250,8 @@ func (t *transfer) arrive(s *slot) uint64 {
 		host := t.Host
 		t.Host = peerHost{host, p.peer.index}
 		defer func() { t.Host = host }()
-		out.Kernel, moved = "the copy from "+p.peer.name, p.from.Bytes+2*span
+		out.Kernel = "the copy from " + p.peer.name
+		moved = p.from.Bytes + 2*span
 		arrived = record.Wrong == 0 || t.checkOnPeer(s)
 	} else {
 		arrived = t.checkOnHost(s, record.Wrong > 0)
@@ -259,7 +266,8 @@ func (t *transfer) arrive(s *slot) uint64 {
 // see an overrun, and all the rest only if the trip is suspect, to tell which way went wrong.
 func (t *transfer) checkOnHost(s *slot, suspect bool) bool {
 	p := s.trip
-	buffer, ends := hipc.View[byte](p.stop, p.span()), edges(p.via)
+	buffer := hipc.View[byte](p.stop, p.span())
+	ends := edges(p.via)
 	for _, e := range ends {
 		wrong, _ := p.via.Compare(buffer, e[0], e[1])
 		suspect = suspect || wrong > 0

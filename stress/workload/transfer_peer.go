@@ -63,7 +63,8 @@ func (t *transfer) openPeers() {
 	if len(t.Devices) > 1 {
 		reason = "the other devices have failed"
 	}
-	if t.Skip(peerCopies, reason); len(t.cases) == 1 {
+	t.Skip(peerCopies, reason)
+	if len(t.cases) == 1 {
 		t.Fail(fmt.Errorf("transfer's case peer needs two devices, and %s", reason))
 	}
 }
@@ -79,10 +80,12 @@ func (t *transfer) connect(p *peer) {
 	if direct && !refused {
 		t.EnablePeer(here)
 	}
-	if t.SetDevice(here); refused {
+	t.SetDevice(here)
+	if refused {
 		return
 	}
-	if p.buffer = buffer; direct {
+	p.buffer = buffer
+	if direct {
 		t.EnablePeer(p.index)
 	} else if !t.Emulated() {
 		t.Portable(peerCopies, "some devices cannot address each other, so the runtime copies through the host")
@@ -114,7 +117,8 @@ func (t *transfer) visitPeers() {
 			continue
 		}
 		t.travel(peerCopies, peerTrips, func(_ *slot, i int) *trip {
-			bytes, unaligned := t.largest, i%2 == 1
+			bytes := t.largest
+			unaligned := i%2 == 1
 			if unaligned {
 				bytes = t.oddSize()
 			}
@@ -129,7 +133,9 @@ func (t *transfer) visitPeers() {
 // The margins thus show an overrun on the peer without a kernel there. It returns where the trip ends,
 // which is in place of the source, since that has other margins.
 func (t *transfer) sendThroughPeer(s *slot) hipc.Ptr {
-	p, here, there := s.trip, t.Device.Index, s.trip.peer.index
+	p := s.trip
+	here := t.Device.Index
+	there := s.trip.peer.index
 	t.CopyPeerAsync(p.stop, there, s.dst, here, p.span(), s.stream)
 	t.CopyPeerAsync(p.stop+p.to.Offset, there, s.src+p.from.Offset, here, p.from.Bytes, s.stream)
 	t.CopyPeerAsync(s.src, here, p.stop, there, p.span(), s.stream)

@@ -41,7 +41,8 @@ func TestTransferWaitsForAPeerWithNoMemoryFree(t *testing.T) {
 			if c.Op == hipc.OpSetDevice {
 				device = c.Device
 			} else if c.Op == hipc.OpMalloc && device == 1 {
-				if refusals--; refusals >= 0 {
+				refusals--
+				if refusals >= 0 {
 					return &hipc.Error{Code: hipc.CodeOutOfMemory}
 				}
 			}
@@ -68,7 +69,8 @@ func TestTransferTriesEveryAlignmentOnBothKindsOfMemory(t *testing.T) {
 		what  string
 		value uint64
 	}
-	seen, buffers := map[shape]bool{}, map[int]bool{}
+	seen := map[shape]bool{}
+	buffers := map[int]bool{}
 	var pinned []hipc.Call
 	faults, err := runTampered(t, "transfer", map[string]string{"streams": "1", "cases": "unaligned"}, 3, func(next hipc.Doer, c *hipc.Call) error {
 		err := next.Do(c)

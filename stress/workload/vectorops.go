@@ -187,10 +187,12 @@ func (v *vectorOps) Submit() {
 		}
 		v.queueStages(&used)
 	}
-	if v.Fetch(v.records); !v.copies() {
+	v.Fetch(v.records)
+	if !v.copies() {
 		return
 	}
-	if v.download(landing, 0); v.Err() == nil {
+	v.download(landing, 0)
+	if v.Err() == nil {
 		v.landing = landing
 	}
 }
@@ -243,7 +245,8 @@ func (v *vectorOps) Check() {
 		return
 	}
 	landing := v.landing
-	if v.landing = 0; landing == 0 {
+	v.landing = 0
+	if landing == 0 {
 		return
 	}
 	for chunk := range v.chunks {

@@ -102,12 +102,16 @@ func prepareVectorData(s *Setup) (Shared, error) {
 // fill makes a range of bytes of b, c and the product.
 func (d *vectorData) fill(from, to uint64) {
 	n := (to - from) / 16
-	bs, cs, products := hipc.View[[4]float32](d.b+from, n), hipc.View[[4]float32](d.c+from, n), hipc.View[[4]float32](d.product+from, n)
+	bs := hipc.View[[4]float32](d.b+from, n)
+	cs := hipc.View[[4]float32](d.c+from, n)
+	products := hipc.View[[4]float32](d.product+from, n)
 	for i := range bs {
 		hash := kernels.Mix((d.base + uint32(from/4) + 4*uint32(i)) >> 2)
 		for k := range uint32(4) {
 			b, c := vectorLane(hash, k)
-			bs[i][k], cs[i][k], products[i][k] = b, c, vectorMultiply(b, c)
+			bs[i][k] = b
+			cs[i][k] = c
+			products[i][k] = vectorMultiply(b, c)
 		}
 	}
 }
@@ -126,7 +130,8 @@ func (d *vectorData) attach(l *Lane) *landings {
 	l.Defer(func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if d.users--; d.users == 0 {
+		d.users--
+		if d.users == 0 {
 			l.HostUnregister(d.b)
 		}
 	})
@@ -135,7 +140,8 @@ func (d *vectorData) attach(l *Lane) *landings {
 		own := make(landings, perThread)
 		for i := range own {
 			if d.spare < d.end {
-				own[i].at, d.spare = d.spare, d.spare+d.landingBytes
+				own[i].at = d.spare
+				d.spare += d.landingBytes
 			} else if own[i].at = l.PinnedBuffer(d.landingBytes); l.Err() == nil {
 				poison(hipc.View[byte](own[i].at, d.landingBytes))
 			}

@@ -17,7 +17,8 @@ func residentLength(elements uint64) uint64 {
 
 // makeResident allocates vectors that last. The quotient gets one of its own, so that b is never overwritten.
 func (v *vectorOps) makeResident() {
-	input, output := 4*residentLength(v.Elements), 4*v.Elements
+	input := 4 * residentLength(v.Elements)
+	output := 4 * v.Elements
 	v.vectors = [...]hipc.Ptr{vectorA: v.DeviceBuffer(output), vectorB: v.DeviceBuffer(input), vectorC: v.DeviceBuffer(input)}
 	v.quotient = v.DeviceBuffer(output)
 	v.MemsetAsync(v.quotient, Poison, output, v.Stream)
@@ -42,8 +43,10 @@ func (v *vectorOps) residentParts(p vectorPart, chunk uint64) (stored, used vect
 	p.at[vectorC] += 4 * chunk * residentSlack
 	p.quotient = v.quotient + 4*p.first
 
-	stored, used = p, p
-	stored.n, stored.window = p.n+residentSlack, start
+	stored = p
+	used = p
+	stored.n = p.n + residentSlack
+	stored.window = start
 	used.at[vectorB] += 4 * slide(v.Origin)
 	used.at[vectorC] += 4 * slide(v.Origin)
 	used.window = func(o Origin) uint64 { return start(o) + slide(o) }

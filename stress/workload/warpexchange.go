@@ -106,7 +106,8 @@ func openWarpExchange(l *Lane) Runner {
 		c.check = l.Load("warp_exchange", "check_"+name)
 		x.cases = append(x.cases, c)
 	}
-	x.out, x.records = l.DeviceBuffer(4*x.n), l.NewMirror(uint64(len(x.cases))*checkRecordBytes)
+	x.out = l.DeviceBuffer(4 * x.n)
+	x.records = l.NewMirror(uint64(len(x.cases)) * checkRecordBytes)
 	return x
 }
 
@@ -146,7 +147,8 @@ func (x *warpExchange) Check() {
 // itemAt searches an element's logical warp for the item that the exchange puts there.
 func (c *exchangeCase) itemAt(element, key uint32) uint32 {
 	first := element - element%(c.lanes*exchangeItems)
-	place, hash := uint32(0), kernels.Mix(first^key)
+	place := uint32(0)
+	hash := kernels.Mix(first ^ key)
 	for first+c.to(place, c.lanes, hash) != element {
 		place++
 	}

@@ -21,9 +21,12 @@ import (
 
 // place ties a fault to a step, if there is one.
 func (r *round) place(f report.Fault, step *oracle.Step) report.Fault {
-	f.Workload, f.Device = Workload, r.device(0).Index
+	f.Workload = Workload
+	f.Device = r.device(0).Index
 	if step != nil {
-		f.Device, f.Thread, f.Case = r.device(int(step.Device)).Index, int(step.Thread), lineName(step.Op.Line)
+		f.Device = r.device(int(step.Device)).Index
+		f.Thread = int(step.Thread)
+		f.Case = lineName(step.Op.Line)
 		f.Message = r.Describe(step) + ": " + f.Message
 	}
 	return f
@@ -57,7 +60,8 @@ func (t *thread) checkLatency(took time.Duration) {
 }
 
 func (t *thread) checkRefusal(err error) {
-	code, want := hipc.CodeOf(err), t.op.Expect
+	code := hipc.CodeOf(err)
+	want := t.op.Expect
 	switch {
 	case err == nil:
 		t.faultf(report.KindAPIError, t.op.Kind.String()+" succeeded where it must fail", "the call returned no error")
@@ -81,7 +85,8 @@ func (t *thread) poll(call hipc.Op, done func() bool) {
 		switch spent := time.Since(began); {
 		case spent > t.w.Plan.Timeout:
 			// The process may have been suspended since the last answer.
-			if time.Sleep(t.w.Plan.Timeout / 10); !done() && t.Err() == nil {
+			time.Sleep(t.w.Plan.Timeout / 10)
+			if !done() && t.Err() == nil {
 				t.faultf(report.KindHang, "hang while polling "+call.String(), "the work is still pending after %s", display.Seconds(spent.Seconds()))
 			}
 			return
@@ -117,8 +122,10 @@ func (t *thread) hostCheck() {
 	t.eachPiece(func(words []uint32, offset uint64, data oracle.Content) {
 		for j, word := range words {
 			if word != data.Base {
-				if count++; count == 1 {
-					first, got = offset+uint64(j), word
+				count++
+				if count == 1 {
+					first = offset + uint64(j)
+					got = word
 				}
 			}
 			data.Base += data.Slope
@@ -162,9 +169,11 @@ func (r *round) looks(check *oracle.Step, word uint64, want, got uint32) string 
 	if got == 0 {
 		return "zeros"
 	}
-	at, other := check.Op.Refs[program.Buffer].Offset+word*program.WordBytes, ""
+	at := check.Op.Refs[program.Buffer].Offset + word*program.WordBytes
+	other := ""
 	for step := range r.All() {
-		offset, kind := step.Op.Refs[program.Buffer].Offset, step.Op.Kind
+		offset := step.Op.Refs[program.Buffer].Offset
+		kind := step.Op.Kind
 		if kind == program.Check || kind == program.HostCheck || at-offset >= step.Bytes || r.data(step).At(at-offset).Base != got {
 			continue
 		}

@@ -104,10 +104,12 @@ type round struct {
 // Round runs the program once. The only error is [ErrStopped].
 func (r *Run) Round() error {
 	if p := r.previous; p != nil {
-		if p.previous = nil; !p.Unobserved {
+		p.previous = nil
+		if !p.Unobserved {
 			p.epilogue(p.Settle)
 		}
-		if p.epilogue(p.Release); p.stopped.Load() {
+		p.epilogue(p.Release)
+		if p.stopped.Load() {
 			return ErrStopped
 		}
 	}
@@ -195,7 +197,8 @@ func (r *round) together(first, end int, body func(*thread)) {
 			t := &thread{round: r, index: index}
 			err := r.w.Thread(index, r.device(0).Index, r.target, func(host *stress.Thread) error {
 				// A thread starts on the runtime's device 0, which need not be the program's.
-				if t.Thread = host; r.device(0).Index != 0 {
+				t.Thread = host
+				if r.device(0).Index != 0 {
 					t.SetDevice(r.device(0).Index)
 				}
 				body(t)
@@ -231,9 +234,11 @@ func newBarrier(threads int) *barrier { return &barrier{threads: threads, passed
 func (t *thread) meet(b *barrier) {
 	b.mu.Lock()
 	passed := b.passed
-	if b.waiting++; b.waiting == b.threads {
+	b.waiting++
+	if b.waiting == b.threads {
 		close(passed)
-		b.waiting, b.passed = 0, make(chan struct{})
+		b.waiting = 0
+		b.passed = make(chan struct{})
 	}
 	b.mu.Unlock()
 	t.Idle(func() {

@@ -27,7 +27,8 @@ type thread struct {
 
 func (t *thread) run(steps []oracle.Step) {
 	for i := 0; i < len(steps) && t.Err() == nil && !t.stopped.Load(); i++ {
-		t.step, t.op = &steps[i], steps[i].Op
+		t.step = &steps[i]
+		t.op = steps[i].Op
 		t.Note(lineName(t.op.Line))
 		var began time.Time
 		if t.Program.MaxLatency > 0 && t.step.Prompt() {
@@ -71,7 +72,8 @@ func keep[H ~uintptr | ~uint64](t *thread, role program.Role, handle H) {
 
 //nolint:gocyclo,cyclop,funlen // One flat case for each operation is the clearest form.
 func (t *thread) perform() {
-	op, step := t.op, t.step
+	op := t.op
+	step := t.step
 	switch op.Kind {
 	case program.SetDevice:
 		t.SetDevice(t.device(op.Number).Index)
@@ -221,8 +223,10 @@ func (t *thread) free() {
 }
 
 func (t *thread) copy() {
-	step, async := t.step, t.op.Kind == program.CopyAsync
-	to, from := t.device(int(step.To)).Index, t.device(int(step.From)).Index
+	step := t.step
+	async := t.op.Kind == program.CopyAsync
+	to := t.device(int(step.To)).Index
+	from := t.device(int(step.From)).Index
 	switch peers := step.Direction == hipc.PeerToPeer; {
 	case peers && async:
 		t.CopyPeerAsync(t.to(), to, t.from(), from, step.Bytes, t.stream())
@@ -242,7 +246,8 @@ func (r *round) data(step *oracle.Step) oracle.Content {
 }
 
 func (t *thread) launch() {
-	step, kernels := t.step, t.modules[t.step.Slots[program.Module]]
+	step := t.step
+	kernels := t.modules[t.step.Slots[program.Module]]
 	if kernels == nil {
 		kernels = t.kernels[t.device(int(step.Device)).Index]
 	}
@@ -251,8 +256,11 @@ func (t *thread) launch() {
 		// Emulated threads run in turn, so each would serve the delay anew.
 		geometry = hipc.Linear(1, 1)
 	}
-	data, words, delay := t.data(step), step.Bytes/program.WordBytes, uint64(t.op.Delay)
-	base, slope := uint64(data.Base), uint64(data.Slope)
+	data := t.data(step)
+	words := step.Bytes / program.WordBytes
+	delay := uint64(t.op.Delay)
+	base := uint64(data.Base)
+	slope := uint64(data.Slope)
 	switch t.op.Kind {
 	case program.Fill:
 		t.Launch(kernels.fill, geometry, t.stream(), t.to(), words, base, slope, delay)

@@ -175,7 +175,8 @@ func (w *writer) linef(format string, args ...any) {
 	if text != "" {
 		w.WriteString(strings.Repeat("    ", w.depth) + text)
 	}
-	if w.WriteString("\n"); strings.HasSuffix(text, "{") {
+	w.WriteString("\n")
+	if strings.HasSuffix(text, "{") {
 		w.depth++
 	}
 }
@@ -187,7 +188,8 @@ func (w *writer) constants(timeout time.Duration) string {
 			text += fmt.Sprintf(", %s = %d", [...]string{"kChecks", "kStamps", "kFlags"}[i], count)
 		}
 	}
-	if text += fmt.Sprintf(";\nconstexpr int64_t kTimeoutNs = %d", timeout); w.Program.MaxLatency > 0 {
+	text += fmt.Sprintf(";\nconstexpr int64_t kTimeoutNs = %d", timeout)
+	if w.Program.MaxLatency > 0 {
 		text += fmt.Sprintf(", kMaxLatencyNs = %d", w.Program.MaxLatency)
 	}
 	return text + ";\nstatic int round_number;\n\n"
@@ -254,7 +256,8 @@ func (w *writer) main(env map[string]string) {
 func (w *writer) prologue() {
 	for devices := w.KernelDevices; devices != 0; {
 		device := bits.Len64(devices) - 1
-		if devices &^= 1 << device; w.KernelDevices != 1 {
+		devices &^= 1 << device
+		if w.KernelDevices != 1 {
 			w.linef("CALL(hipSetDevice(%d));", device)
 		}
 		w.load(0)
@@ -289,7 +292,8 @@ func (w *writer) startThreads() {
 	w.linef("std::vector<std::thread> threads;")
 	w.linef("Barrier start;")
 	for i := 0; i < len(threads); i += threads[i].Source.Copies {
-		source, first := threads[i].Source, i+len(w.Threads)-len(threads)
+		source := threads[i].Source
+		first := i + len(w.Threads) - len(threads)
 		if source.Copies == 1 {
 			w.linef("threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });", first, len(threads), source.Name)
 		} else {

@@ -65,13 +65,19 @@ func (w *writer) thread(copies []oracle.Thread) {
 // series returns an expression for a number that may differ between executions: a linear one in the
 // counters if that fits, and otherwise a look-up in a table.
 func (s *site) series(of func(*oracle.Step) uint32) string {
-	first, slopes, strides := of(s.steps[0]), make([]uint32, len(s.counters)), make([]int, len(s.counters))
-	text, index, stride := literal(first), []string(nil), len(s.steps)
+	first := of(s.steps[0])
+	slopes := make([]uint32, len(s.counters))
+	strides := make([]int, len(s.counters))
+	text := literal(first)
+	index := []string(nil)
+	stride := len(s.steps)
 	for i, c := range s.counters {
-		if stride /= c.count; c.count > 1 {
+		stride /= c.count
+		if c.count > 1 {
 			slopes[i] = of(s.steps[stride]) - first
 		}
-		strides[i], index = stride, append(index, term(uint32(stride), c.name))
+		strides[i] = stride
+		index = append(index, term(uint32(stride), c.name))
 		if slopes[i] != 0 {
 			text += " + " + term(slopes[i], c.name)
 		}
@@ -123,11 +129,13 @@ func orderRuns(order []oracle.Before) (runs []orderRun) {
 		return cmp.Or(a.First.Op.Line-b.First.Op.Line, a.Second.Op.Line-b.Second.Op.Line, int(a.Second.Cell-b.Second.Cell))
 	})
 	for _, pair := range order {
-		first, second := pair.First.Cell, pair.Second.Cell
+		first := pair.First.Cell
+		second := pair.Second.Cell
 		if len(runs) > 0 {
 			r := &runs[len(runs)-1]
 			if r.count == 1 {
-				r.firstStep, r.secondStep = first-r.first, second-r.second
+				r.firstStep = first - r.first
+				r.secondStep = second - r.second
 			}
 			if first == r.first+r.count*r.firstStep && second == r.second+r.count*r.secondStep {
 				r.count++

@@ -120,7 +120,8 @@ func (w *writer) statement(s *site) {
 		return uint32(slices.Index(forms, form))
 	})
 	for i := range forms {
-		if forms[i] = w.fill(s, forms[i]); len(forms) > 1 {
+		forms[i] = w.fill(s, forms[i])
+		if len(forms) > 1 {
 			forms[i] = fmt.Sprintf("if (%s == %d) %s", which, i, forms[i])
 		}
 	}
@@ -136,15 +137,18 @@ func (w *writer) statement(s *site) {
 func (w *writer) fill(s *site, form string) (text string) {
 	for {
 		before, rest, found := strings.Cut(form, "{")
-		if text += before; !found {
+		text += before
+		if !found {
 			return text
 		}
 		if strings.HasPrefix(rest, " ") {
-			text, form = text+"{", rest
+			text = text + "{"
+			form = rest
 			continue
 		}
 		word, after, _ := strings.Cut(rest, "}")
-		text, form = text+w.value(s, word), after
+		text = text + w.value(s, word)
+		form = after
 	}
 }
 
@@ -258,7 +262,8 @@ func (w *writer) name(s *site, role program.Role) string {
 	}
 	index := fmt.Sprint(ref.For(0, s.copies).Index)
 	if ref.Indexing == program.ByCopy && s.copies > 1 {
-		if index = "i"; ref.Index != 0 {
+		index = "i"
+		if ref.Index != 0 {
 			index = fmt.Sprintf("(i + %d) %% %d", ref.Index, s.copies)
 		}
 	}

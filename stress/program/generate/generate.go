@@ -144,7 +144,9 @@ func (g *generator) choose() {
 	}
 	threads := pick(g, 1, 1, 2, 2, 3, 4)
 	if g.soaking {
-		threads, g.bytes, g.modules = 1, min(g.bytes, 4<<10), false
+		threads = 1
+		g.bytes = min(g.bytes, 4<<10)
+		g.modules = false
 	} else if g.Devices > 1 && g.oneIn(3) {
 		g.devices = 2 + g.rand.IntN(g.Devices-1)
 	}
@@ -188,7 +190,8 @@ func (e *event) ref() named  { return as(program.Event, e.name) }
 // on makes a device the thread's current one.
 func (g *generator) on(t *thread, device int) *thread {
 	if t.device != device {
-		g.emit(t, program.SetDevice).Number, t.device = device, device
+		g.emit(t, program.SetDevice).Number = device
+		t.device = device
 	}
 	return t
 }
@@ -233,12 +236,14 @@ func (g *generator) finish() {
 		g.emit(main, program.StreamDestroy, s.ref())
 	}
 	for device := range g.devices {
-		if g.emit(g.on(main, device), program.DeviceSync); g.pools[device] != "" {
+		g.emit(g.on(main, device), program.DeviceSync)
+		if g.pools[device] != "" {
 			g.emit(main, program.PoolDestroy, as(program.Pool, g.pools[device]))
 		}
 	}
 	for _, v := range g.views {
-		v.thread, v.stream = main, nil
+		v.thread = main
+		v.stream = nil
 	}
 	g.retireAll()
 }
@@ -255,23 +260,35 @@ func (g *generator) dismantle(t *thread) {
 
 // loopBody returns operations that a thread can repeat, since they leave nothing behind.
 func (g *generator) loopBody(t *thread, ops int) []program.Op {
-	outer, threads, views, last := *t, g.threads, g.views, g.last
-	t.ops, t.events = nil, nil
+	outer := *t
+	threads := g.threads
+	views := g.views
+	last := g.last
+	t.ops = nil
+	t.events = nil
 	t.streams = where(t.streams, func(s *stream) bool { return !s.created() })
-	g.threads, g.views, g.last, g.looping = []*thread{t}, nil, nil, true
+	g.threads = []*thread{t}
+	g.views = nil
+	g.last = nil
+	g.looping = true
 
 	g.actions(ops)
 	g.retireAll()
 	g.dismantle(t)
 	body := g.on(t, outer.device).ops
 
-	*t, g.threads, g.views, g.last, g.looping = outer, threads, views, last, false
+	*t = outer
+	g.threads = threads
+	g.views = views
+	g.last = last
+	g.looping = false
 	return body
 }
 
 func (g *generator) repeat(t *thread, count int, body []program.Op) {
 	op := g.emit(t, program.Repeat)
-	op.Number, op.Body = count, slices.Clone(body)
+	op.Number = count
+	op.Body = slices.Clone(body)
 }
 
 // Growth counts only if every round shows it, which leaves out a runtime's one-time reservations.
@@ -291,5 +308,6 @@ func (g *generator) soak() {
 	g.repeat(t, measured, body)
 	g.emit(t, program.MemoryCheck).Bytes = hostBound
 	op := g.emit(t, program.MemoryCheck)
-	op.Flags, op.Bytes = program.OfDevice, deviceBound
+	op.Flags = program.OfDevice
+	op.Bytes = deviceBound
 }

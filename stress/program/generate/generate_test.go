@@ -34,7 +34,8 @@ func TestProgramsAreValidAndUseEveryOperation(t *testing.T) {
 }
 
 func TestTidyProgramsNeedNoWaitToFreeSafely(t *testing.T) {
-	tidy, unsafe := everything, 0
+	tidy := everything
+	unsafe := 0
 	tidy.Tidy = true
 	for number := range uint64(200) {
 		p := Program(2, number, tidy)
@@ -51,10 +52,15 @@ func TestTidyProgramsNeedNoWaitToFreeSafely(t *testing.T) {
 }
 
 func TestCautiousProgramsAvoidKnownBugs(t *testing.T) {
-	bold, exposed := everything, 0
-	bold.Devices, bold.Ops, bold.MaxBytes = 1, 400, 4096
+	bold := everything
+	exposed := 0
+	bold.Devices = 1
+	bold.Ops = 400
+	bold.MaxBytes = 4096
 	cautious := bold
-	cautious.ExplicitUploads, cautious.AwaitGraphs, cautious.DropSpoiled = oracle.SmallUpload, true, true
+	cautious.ExplicitUploads = oracle.SmallUpload
+	cautious.AwaitGraphs = true
+	cautious.DropSpoiled = true
 	for number := range uint64(2000) {
 		p := Program(4, number, cautious)
 		if !oracle.SafeWithEarlyUploads(p) {
@@ -77,14 +83,17 @@ func TestCautiousProgramsAvoidKnownBugs(t *testing.T) {
 }
 
 func TestSeedDecidesTheProgram(t *testing.T) {
-	a, again, other := Program(7, 3, everything), Program(7, 3, everything), Program(8, 3, everything)
+	a := Program(7, 3, everything)
+	again := Program(7, 3, everything)
+	other := Program(8, 3, everything)
 	if a.String() != again.String() || a.String() == other.String() {
 		t.Error("a program does not depend on its seed and number alone")
 	}
 }
 
 func BenchmarkGenerateAndPredict(b *testing.B) {
-	o, steps := everything, 0
+	o := everything
+	steps := 0
 	o.Ops = 400
 	for number := uint64(0); b.Loop(); number++ {
 		s, err := oracle.Predict(Program(3, number, o))

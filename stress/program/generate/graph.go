@@ -33,7 +33,8 @@ func (g *generator) captureMode() uint32 {
 // graph captures work on a view and a few others, with forks and joins, and launches it.
 func (g *generator) graph(v *view) {
 	at := g.somewhere(v, v.home())
-	t, device := at.thread, at.stream.device
+	t := at.thread
+	device := at.stream.device
 	streams := g.captureStreams(t, device, 1+g.rand.IntN(3))
 	views := where(g.views, func(u *view) bool {
 		return u == v || !u.pageable() && (u.onHost() || u.device == device) && g.oneIn(3)
@@ -50,7 +51,8 @@ func (g *generator) graph(v *view) {
 	if g.oneIn(8) {
 		g.emit(t, program.CaptureMode).Flags = pick(g, hipc.CaptureGlobal, hipc.CaptureThreadLocal, hipc.CaptureRelaxed)
 	}
-	graph, exec := as(program.Graph, g.name("g")), as(program.Exec, g.name("x"))
+	graph := as(program.Graph, g.name("g"))
+	exec := as(program.Exec, g.name("x"))
 	g.emit(g.on(t, device), program.CaptureBegin, streams[0].ref()).Flags = g.captureMode()
 	g.captureBody(t, streams, views)
 	g.emit(t, program.CaptureEnd, graph, streams[0].ref())
@@ -71,12 +73,14 @@ func (g *generator) graph(v *view) {
 func (g *generator) captureBody(t *thread, streams []*stream, views []*view) {
 	all := g.views
 	g.capture = &capture{streams: streams, forked: slices.Clone(streams[:1])}
-	g.views, g.last = views, nil
+	g.views = views
+	g.last = nil
 	g.actions(3 + g.rand.IntN(12))
 	for _, s := range g.capture.forked[1:] {
 		g.wait(place{t, streams[0]}, g.record(place{t, s}))
 	}
-	g.capture, g.views = nil, all
+	g.capture = nil
+	g.views = all
 }
 
 // spoiledCapture makes a call that must fail during a capture, and so must the end of the capture.

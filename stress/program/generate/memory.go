@@ -60,9 +60,12 @@ func (g *generator) memoryKind() program.Kind {
 // allocate makes a buffer and returns its first view.
 func (g *generator) allocate(t *thread, kind program.Kind, device int) *view {
 	b := &buffer{name: g.name("b"), made: kind, device: device, whole: !g.ranges || g.oneIn(2)}
-	at, views, gap := place{thread: t}, 1, uint64(0)
+	at := place{thread: t}
+	views := 1
+	gap := uint64(0)
 	if !b.whole {
-		views, gap = 1+g.rand.IntN(3), pick[uint64](g, 0, 4, 12, 256)
+		views = 1 + g.rand.IntN(3)
+		gap = pick[uint64](g, 0, 4, 12, 256)
 	}
 	names := []named{as(program.Buffer, b.name)}
 	if kind == program.MallocAsync {
@@ -70,7 +73,8 @@ func (g *generator) allocate(t *thread, kind program.Kind, device int) *view {
 		names = append(names, at.stream.ref(), as(program.Pool, g.pools[device]))
 	}
 	g.emit(g.on(t, device), kind, names...).Bytes = uint64(views) * (gap + g.bytes)
-	if b.registered = b.pageable() && g.oneIn(8); b.registered {
+	b.registered = b.pageable() && g.oneIn(8)
+	if b.registered {
 		g.emit(t, program.Register, names[0])
 	}
 	for i := range uint64(views) {
@@ -85,7 +89,8 @@ func (g *generator) retire(b *buffer) {
 	for _, v := range b.views {
 		g.verify(v)
 	}
-	name, at := as(program.Buffer, b.name), place{thread: b.views[0].thread}
+	name := as(program.Buffer, b.name)
+	at := place{thread: b.views[0].thread}
 	if b.made == program.MallocAsync && !g.oneIn(8) {
 		at = g.somewhere(b.views[0], b.device)
 	}

@@ -71,7 +71,8 @@ func (g *generator) record(at place) *event {
 		e := &event{g.name("e"), t.device}
 		g.emit(t, program.EventCreate, e.ref()).Flags = pick(g, 0, hipc.EventDisableTiming, hipc.EventDisableTiming,
 			hipc.EventBlockingSync, hipc.EventBlockingSync|hipc.EventDisableTiming)
-		t.events, usable = append(t.events, e), []*event{e}
+		t.events = append(t.events, e)
+		usable = []*event{e}
 	}
 	e := pick(g, usable...)
 	g.emit(t, program.Record, e.ref(), at.stream.ref())
@@ -126,7 +127,8 @@ func (g *generator) order(v *view, to place, explicit bool) {
 
 // implied reports whether the null stream's own rule orders two places.
 func implied(from, to place) bool {
-	a, b := from.stream, to.stream
+	a := from.stream
+	b := to.stream
 	return from.thread == to.thread && b != nil && a.device == b.device && (a.null() && b.blocking || a.blocking && b.null())
 }
 
@@ -167,7 +169,8 @@ func (g *generator) await(t *thread, sync, poll, query program.Kind, what named)
 	if g.polling && g.oneIn(2) {
 		sync = poll
 	}
-	if g.emit(t, sync, what); g.polling && g.oneIn(3) {
+	g.emit(t, sync, what)
+	if g.polling && g.oneIn(3) {
 		g.emit(t, query, what)
 	}
 	if g.hostFuncs && g.oneIn(2) {
@@ -201,7 +204,9 @@ func (g *generator) dropStream(v *view) {
 // timed brackets the next use of a view with two events, and asks for the time between them.
 func (g *generator) timed(v *view) {
 	at := g.somewhere(v, anyDevice)
-	t, since, until := g.on(at.thread, at.stream.device), g.name("e"), g.name("e")
+	t := g.on(at.thread, at.stream.device)
+	since := g.name("e")
+	until := g.name("e")
 	for _, name := range []string{since, until} {
 		g.emit(t, program.EventCreate, as(program.Event, name))
 		g.emit(t, program.Record, as(program.Event, name), at.stream.ref())

@@ -76,7 +76,8 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 		if copies := kind == program.Copy || kind == program.CopyAsync; copies && (v.pageable() || to.onHost() && from.onHost()) {
 			g.bring(v, place{thread: at.thread})
 		}
-		if names = append(names, v.as(program.Role(role))); !v.whole {
+		names = append(names, v.as(program.Role(role)))
+		if !v.whole {
 			bytes = g.bytes
 		}
 	}
@@ -86,7 +87,8 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 	if to != nil {
 		g.bring(to, at)
 	}
-	slow, delays := at.stream != nil && g.Delay > 0 && g.oneIn(3), kind.Kernel() || kind == program.HostFunc
+	slow := at.stream != nil && g.Delay > 0 && g.oneIn(3)
+	delays := kind.Kernel() || kind == program.HostFunc
 	if at.stream != nil {
 		g.on(at.thread, at.stream.device)
 	}
@@ -98,7 +100,8 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 		names = append(names, at.stream.ref())
 	}
 	op := g.emit(at.thread, kind, names...)
-	if op.Bytes = bytes; slow {
+	op.Bytes = bytes
+	if slow {
 		op.Delay = g.delay()
 	}
 	return op
@@ -131,7 +134,8 @@ func (g *generator) onHost(v *view) (place, bool) {
 func (g *generator) blocking(at place) bool { return at.stream.null() && g.oneIn(2) }
 
 func (g *generator) write(v *view) {
-	v.defined, v.checked = true, false
+	v.defined = true
+	v.checked = false
 	if at, ok := g.onHost(v); ok {
 		g.put(at, program.HostFill, v, nil)
 		return
@@ -189,7 +193,8 @@ func (g *generator) derive(from *view) {
 	default:
 		g.put(at, program.Copy, to, from)
 		if to.onHost() || from.made == program.MallocPinned {
-			to.stream, from.stream = nil, nil
+			to.stream = nil
+			from.stream = nil
 		} else if from.pageable() {
 			from.stream = nil
 		}
@@ -199,10 +204,12 @@ func (g *generator) derive(from *view) {
 
 // coldLaunch fills a view with a kernel from a module that has only just been loaded.
 func (g *generator) coldLaunch(v *view) {
-	at, module := g.somewhere(v, v.home()), as(program.Module, g.name("k"))
+	at := g.somewhere(v, v.home())
+	module := as(program.Module, g.name("k"))
 	g.emit(g.on(at.thread, at.stream.device), program.ModuleLoad, module)
 	g.put(at, program.Fill, v, nil).Refs[program.Module] = module.ref
-	v.defined, v.checked = true, false
+	v.defined = true
+	v.checked = false
 	g.syncStream(at)
 	g.emit(at.thread, program.ModuleUnload, module)
 }

@@ -30,7 +30,8 @@ func oneThread(m *minimiser) iter.Seq[*program.Program] {
 			slices.Reverse(threads)
 		}
 		var merged []program.Op
-		devices, current := make([]int, len(p.Threads)), 0
+		devices := make([]int, len(p.Threads))
+		current := 0
 		for moved := true; moved; moved = passBarrier(p.Threads) {
 			for i := range p.Threads {
 				for t := &p.Threads[i]; len(t.Ops) > 0 && t.Ops[0].Kind != program.Barrier; t.Ops = t.Ops[1:] {
@@ -57,7 +58,8 @@ func replaceStream(t *program.Thread, name string, flags uint32, pick func(*prog
 	create := program.Op{Kind: program.StreamCreate, Flags: flags}
 	for op := range (&program.Program{Threads: []program.Thread{*t}}).All() {
 		if pick(op) {
-			op.Refs[program.Stream].Name, create.Refs[program.Stream].Name = name, name
+			op.Refs[program.Stream].Name = name
+			create.Refs[program.Stream].Name = name
 		}
 	}
 	if create.Refs[program.Stream].Named() {

@@ -18,7 +18,8 @@ func Program(p *program.Program, holds func(*program.Program) bool, done func() 
 	m := minimiser{best: p, holds: holds, seen: map[string]bool{p.String(): true}}
 	small := m.run(done)
 	// A failure between two turns of a loop seldom needs all of either.
-	if m.best = unrolled(small); m.best.Len() > small.Len() && m.run(done).Len() < small.Len() {
+	m.best = unrolled(small)
+	if m.best.Len() > small.Len() && m.run(done).Len() < small.Len() {
 		return m.best
 	}
 	return small
@@ -63,7 +64,8 @@ func (m *minimiser) try(p *program.Program) {
 		return
 	}
 	if text := p.String(); !m.seen[text] {
-		if m.seen[text] = true; m.holds(p) {
+		m.seen[text] = true
+		if m.holds(p) {
 			m.best = p
 		}
 	}
@@ -119,7 +121,8 @@ func allObjects(p *program.Program) (all []object) {
 	for op := range p.All() {
 		for _, o := range objects(op) {
 			if !seen[o] {
-				seen[o], all = true, append(all, o)
+				seen[o] = true
+				all = append(all, o)
 			}
 		}
 	}
@@ -153,7 +156,8 @@ func remove(p *program.Program, unwanted func(*program.Op) bool) *program.Progra
 	var filter func(ops []program.Op) []program.Op
 	filter = func(ops []program.Op) (kept []program.Op) {
 		for i := range ops {
-			drop, body := unwanted(&ops[i]), filter(ops[i].Body)
+			drop := unwanted(&ops[i])
+			body := filter(ops[i].Body)
 			if !drop && (ops[i].Kind != program.Repeat || len(body) > 0) {
 				kept = append(kept, ops[i])
 				kept[len(kept)-1].Body = body

@@ -40,7 +40,8 @@ func lower(count *int, far bool) bool {
 	if *count <= 1 {
 		return false
 	}
-	if *count /= 2; far {
+	*count /= 2
+	if far {
 		*count = 1
 	}
 	return true
@@ -104,7 +105,8 @@ func (m *minimiser) chunks(count func() int, cut func(p *program.Program, from, 
 		for size := (count() + 1) / 2; size > 0; size /= 2 {
 			for to := count(); to > 0; to = min(to-size, count()) {
 				p := m.best.Clone()
-				if cut(p, max(to-size, 0), to); !yield(p) {
+				cut(p, max(to-size, 0), to)
+				if !yield(p) {
 					return
 				}
 			}
@@ -143,7 +145,8 @@ func mergedObjects(m *minimiser) iter.Seq[*program.Program] {
 	}
 	return m.edits(count, func(p *program.Program, n int) bool {
 		all := allObjects(p)
-		gone, kept := all[n/len(all)], all[n%len(all)]
+		gone := all[n/len(all)]
+		kept := all[n%len(all)]
 		if gone == kept || gone.class != kept.class || !(program.Ref{Name: gone.name}).Named() {
 			return false
 		}
@@ -176,7 +179,8 @@ func withoutHandOvers(m *minimiser) iter.Seq[*program.Program] {
 			return false
 		}
 		all := slices.Collect(p.All())
-		waiter, waited := wait.Refs[program.Stream], recordedOn(p, wait)
+		waiter := wait.Refs[program.Stream]
+		waited := recordedOn(p, wait)
 		for _, op := range all[slices.Index(all, wait):] {
 			switch stream := &op.Refs[program.Stream]; *stream {
 			case waiter:
@@ -225,7 +229,8 @@ func wholeBuffers(m *minimiser) iter.Seq[*program.Program] {
 				continue
 			}
 			if _, allocates := op.Kind.Creates(); allocates {
-				simpler, op.Bytes = simpler || op.Bytes > sizes[n], sizes[n]
+				simpler = simpler || op.Bytes > sizes[n]
+				op.Bytes = sizes[n]
 				continue
 			}
 			simpler = simpler || op.Bytes != 0

@@ -20,7 +20,8 @@ func onlyWrite(_ *program.Program, op *program.Op) bool {
 	if !moves(op) {
 		return false
 	}
-	op.Kind, op.Refs[program.Source] = program.Fill, program.Ref{}
+	op.Kind = program.Fill
+	op.Refs[program.Source] = program.Ref{}
 	return true
 }
 
@@ -43,10 +44,12 @@ func withoutEvent(p *program.Program, op *program.Op) bool {
 func plainerKind(_ *program.Program, op *program.Op) bool {
 	switch op.Kind {
 	case program.MemsetAsync, program.Memset:
-		op.Kind, op.Number = program.Fill, 0
+		op.Kind = program.Fill
+		op.Number = 0
 		op.Refs[program.Stream].Name = cmp.Or(op.Refs[program.Stream].Name, program.NullStream)
 	case program.Copy:
-		op.Kind, op.Refs[program.Stream].Name = program.CopyAsync, program.NullStream
+		op.Kind = program.CopyAsync
+		op.Refs[program.Stream].Name = program.NullStream
 	case program.MallocAsync:
 		op.Kind, op.Refs[program.Stream], op.Refs[program.Pool] = program.Malloc, program.Ref{}, program.Ref{}
 	case program.MallocPageable:

@@ -53,7 +53,8 @@ func (a action) follows(m moment) bool {
 }
 
 func (m *model) spend(effort int) {
-	if m.effort += effort; m.effort > maxEffort {
+	m.effort += effort
+	if m.effort > maxEffort {
 		panic(&Refusal{Message: "the program is too large to check: use fewer repeats, streams or threads, and raise `rounds`"})
 	}
 }
@@ -112,7 +113,8 @@ func (m *model) write(g *guard, a action, what fmt.Stringer) {
 	for _, r := range g.reads {
 		m.ordered(r, a, what)
 	}
-	g.write, g.reads = a.moment, g.reads[:0]
+	g.write = a.moment
+	g.reads = g.reads[:0]
 }
 
 // note keeps the latest moment on each lane.

@@ -43,7 +43,8 @@ func (m *model) finish() {
 	}
 	settle.on(0)
 	release.on(0)
-	m.Settle, m.Release = settle.steps, release.steps
+	m.Settle = settle.steps
+	m.Release = release.steps
 }
 
 type epilogue struct {
@@ -75,8 +76,10 @@ func (e *epilogue) release(kind program.Kind, slot Slot, h *handle) {
 		op := program.Op{Kind: kind}
 		op.Refs[h.Class] = h.Ref
 		step := e.add(op)
-		if step.Slots[h.Class] = slot; isBuffer {
-			step.Memory, step.Bytes = b.memory, b.bytes
+		step.Slots[h.Class] = slot
+		if isBuffer {
+			step.Memory = b.memory
+			step.Bytes = b.bytes
 		}
 	}
 }

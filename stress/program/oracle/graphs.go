@@ -162,7 +162,8 @@ func (m *model) admit(c *capture, s *stream, at int) {
 	if s.blocking {
 		m.expose(c, hazard{usesNull, s.device})
 	}
-	s.capture, s.node = c, at
+	s.capture = c
+	s.node = at
 	c.members = append(c.members, member{s, slot})
 }
 
@@ -175,7 +176,8 @@ func (m *model) capturedWait(s *stream, e *event) {
 	}
 	m.stillCapturing(e)
 	c := e.capture
-	switch m.intact(c); {
+	m.intact(c)
+	switch {
 	case s.null || s.device != c.device || s.capture != nil && s.capture != c:
 		m.refuse("that stream cannot join the capture that began at %s", m.Describe(c.begin.step))
 	case s.capture == nil:
@@ -276,7 +278,8 @@ func (c *capture) joined() bool {
 // launch runs a graph's nodes. It does not assume that launches of one graph follow each other, which
 // only CUDA promises.
 func (m *model) launch(x *exec, s *stream) {
-	if m.local(program.Exec, x.device); s.capture != nil {
+	m.local(program.Exec, x.device)
+	if s.capture != nil {
 		m.refuse("the model does not cover the capture of a graph launch")
 	}
 	m.spend(pairEffort * len(x.nodes))

@@ -108,13 +108,15 @@ func (m *model) allocate(memory Memory, a action) {
 		memory:   memory, bytes: bytes, extents: []extent{{end: bytes}},
 	}
 	m.create(program.Buffer, b)
-	m.step.Memory, m.step.Bytes = memory, bytes
+	m.step.Memory = memory
+	m.step.Bytes = bytes
 	m.t.held[b.side()] += int64(bytes)
 }
 
 // free takes no wait for granted: HIP's free waits for the device, but CUDA's only may.
 func (m *model) free(async bool) {
-	b, a := destroy[buffer](m, program.Buffer), m.now
+	b := destroy[buffer](m, program.Buffer)
+	a := m.now
 	switch {
 	case b.registered:
 		m.refuse("the buffer is still registered")
@@ -127,7 +129,8 @@ func (m *model) free(async bool) {
 		m.unsafeCall()
 	}
 	m.release(&b.resource, a)
-	m.step.Memory, m.step.Bytes = b.memory, b.bytes
+	m.step.Memory = b.memory
+	m.step.Bytes = b.bytes
 	m.t.held[b.side()] -= int64(b.bytes)
 }
 
@@ -151,7 +154,8 @@ func (m *model) register(on bool) {
 		m.refuse("register and unregister take turns, on a buffer from malloc-pageable")
 	}
 	m.write(&b.life, m.now, b)
-	b.registered, m.step.Bytes = on, b.bytes
+	b.registered = on
+	m.step.Bytes = b.bytes
 }
 
 func (m *model) growth(mark bool) {
@@ -195,7 +199,8 @@ func (m *model) extentsOf(s span) []extent {
 		}
 		i := slices.IndexFunc(s.extents, func(e extent) bool { return e.end >= at })
 		if front := s.extents[i]; front.end != at {
-			front.end, front.guard.reads = at, slices.Clone(front.guard.reads)
+			front.end = at
+			front.guard.reads = slices.Clone(front.guard.reads)
 			s.extents = slices.Insert(s.extents, i, front)
 		}
 		return i + 1

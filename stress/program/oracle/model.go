@@ -108,7 +108,8 @@ func (m *model) run() {
 			continue
 		}
 		slot := m.step.Slots[program.Meeting]
-		if waiting[slot] = append(waiting[slot], ready[0]); len(waiting[slot]) == m.Barriers[slot] {
+		waiting[slot] = append(waiting[slot], ready[0])
+		if len(waiting[slot]) == m.Barriers[slot] {
 			m.meet(waiting[slot])
 			ready = append(ready, waiting[slot]...)
 			delete(waiting, slot)
@@ -143,7 +144,9 @@ func (m *model) runToBarrier(id int) bool {
 // meet gives each thread what any of them knows. A thread's own tick enters its clock only here, since
 // it can reach another thread in no other way.
 func (m *model) meet(ids []int) {
-	known, queued, issued := make(clock, len(m.threads)), map[*stream]tail{}, map[int]clock{}
+	known := make(clock, len(m.threads))
+	queued := map[*stream]tail{}
+	issued := map[int]clock{}
 	for _, id := range ids {
 		known[id] = m.lanes[id]
 	}
@@ -162,7 +165,9 @@ func (m *model) meet(ids []int) {
 	}
 	for _, id := range ids {
 		t := m.threads[id]
-		t.clock, t.queued, t.issued = known, maps.Clone(queued), maps.Clone(issued)
+		t.clock = known
+		t.queued = maps.Clone(queued)
+		t.issued = maps.Clone(issued)
 	}
 }
 
@@ -252,10 +257,12 @@ func (m *model) create(role program.Role, value any) {
 		m.refuse("that stream always exists")
 	}
 	previous := h.guard.write.step
-	if m.write(&h.guard, m.now, h); h.value != nil {
+	m.write(&h.guard, m.now, h)
+	if h.value != nil {
 		m.refuse("%s exists already, since %s", h, m.Describe(previous))
 	}
-	h.value, h.device = value, m.t.device
+	h.value = value
+	h.device = m.t.device
 }
 
 // use returns the object that a name stands for, which other threads may use at the same time.
@@ -295,15 +302,18 @@ func creates(s *Step) Slot {
 
 // change is like use, for a call that no other thread may overlap.
 func change[T any](m *model, role program.Role) *T {
-	value, h := use[T](m, role), m.handle(role)
+	value := use[T](m, role)
+	h := m.handle(role)
 	m.write(&h.guard, m.now, h)
 	return value
 }
 
 // destroy is like change, and frees the name.
 func destroy[T any](m *model, role program.Role) *T {
-	value, h := change[T](m, role), m.handle(role)
-	h.value, h.ended = nil, m.step
+	value := change[T](m, role)
+	h := m.handle(role)
+	h.value = nil
+	h.ended = m.step
 	return value
 }
 

@@ -211,7 +211,8 @@ func predict(p *program.Program, d doubts) (s *Schedule, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case *Refusal:
-			s, err = nil, r
+			s = nil
+			err = r
 		default:
 			panic(r)
 		}

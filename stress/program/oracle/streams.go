@@ -50,7 +50,8 @@ type resource struct {
 }
 
 func (m *model) deviceOp(kind program.Kind) {
-	t, number := m.t, m.step.Op.Number
+	t := m.t
+	number := m.step.Op.Number
 	if kind == program.DeviceSync {
 		m.clash(hazard{syncsDevice, t.device})
 	}
@@ -118,7 +119,8 @@ func (m *model) stream() *stream {
 	if s == nil {
 		null := m.step.Slots[program.Stream] == NoSlot
 		s = &stream{device: m.t.device, null: null, blocking: !null}
-		if implicit[m.t.device] = s; !null {
+		implicit[m.t.device] = s
+		if !null {
 			s.owner = m.t
 		}
 	}
@@ -284,10 +286,13 @@ func (m *model) record(e *event, s *stream) {
 	m.local(program.Event, e.device)
 	if s.capture != nil {
 		m.intact(s.capture)
-		e.capture, e.node = s.capture, s.node
+		e.capture = s.capture
+		e.node = s.node
 		return
 	}
-	e.capture, e.recorded, e.awaited = nil, m.snapshot(s), moment{}
+	e.capture = nil
+	e.recorded = m.snapshot(s)
+	e.awaited = moment{}
 	e.mixed = s.blocking && len(m.threads) > 1
 }
 

@@ -82,7 +82,8 @@ func (u *unroller) slot(op *program.Op, o Object) Slot {
 	if slot, ok := u.slots[o]; ok {
 		return slot
 	}
-	family, indexed := Object{o.Class, program.Ref{Name: o.Ref.Name}}, o.Ref.Indexing != program.Plain
+	family := Object{o.Class, program.Ref{Name: o.Ref.Name}}
+	indexed := o.Ref.Indexing != program.Plain
 	if was, ok := u.indexed[family]; ok && was != indexed {
 		panic(&Refusal{op, fmt.Sprintf("`%s` (line %d): %s %s is used both with and without an index",
 			op, op.Line, o.Class, o.Ref.Name)})

@@ -54,7 +54,8 @@ func (m *model) workOp(kind program.Kind) {
 func (m *model) resolve() work {
 	op := m.step.Op
 	w := work{step: m.step, to: m.span(program.Buffer), from: m.span(program.Source)}
-	if m.step.Bytes = w.to.bytes; w.from.buffer != nil && w.to.buffer != nil {
+	m.step.Bytes = w.to.bytes
+	if w.from.buffer != nil && w.to.buffer != nil {
 		if w.from.bytes != w.to.bytes {
 			m.refuse("the two ranges differ in size, %s and %s: add bytes=",
 				program.FormatSize(w.to.bytes), program.FormatSize(w.from.bytes))
@@ -110,7 +111,8 @@ func (m *model) addressable(role program.Role, s span) {
 // direct works out which way a copy goes.
 func (m *model) direct(w work) {
 	step := m.step
-	step.To, step.From = uint8(w.to.device), uint8(w.from.device)
+	step.To = uint8(w.to.device)
+	step.From = uint8(w.from.device)
 	switch to, from := w.to.memory.onHost(), w.from.memory.onHost(); {
 	case to && from:
 		step.Direction = hipc.HostToHost
@@ -153,7 +155,8 @@ func (m *model) blockingCopy(w work) {
 		m.store(w.to, m.enqueue(s), m.load(w.from, m.now))
 	default:
 		a := m.enqueue(s)
-		if m.perform(w, a); direction == hipc.DeviceToHost || direction == hipc.HostToDevice {
+		m.perform(w, a)
+		if direction == hipc.DeviceToHost || direction == hipc.HostToDevice {
 			m.learn(a.clock)
 		}
 	}
@@ -166,7 +169,8 @@ func (m *model) submit(w work) {
 		m.perform(w, m.enqueue(s))
 		return
 	}
-	if m.intact(s.capture); m.step.MayBlock || m.step.Direction == hipc.PeerToPeer {
+	m.intact(s.capture)
+	if m.step.MayBlock || m.step.Direction == hipc.PeerToPeer {
 		m.refuse("the model does not cover the capture of a pageable, host-to-host or peer copy")
 	}
 	s.node = s.capture.add(node{work: w, after: [2]int{s.node, s.node}})
@@ -175,7 +179,8 @@ func (m *model) submit(w work) {
 // perform applies the effects of work that runs as an action.
 func (m *model) perform(w work, a action) {
 	step := w.step
-	if m.Delays += step.Op.Delay; w.module != nil {
+	m.Delays += step.Op.Delay
+	if w.module != nil {
 		m.need(w.module, a)
 	}
 	switch kind := step.Op.Kind; {
@@ -196,7 +201,8 @@ func (m *model) perform(w work, a action) {
 	switch step.Op.Kind {
 	case program.HostFunc, program.Stamp:
 		// A host function in a graph stamps again at each launch, so its stamp has no one place in the order.
-		if m.StampsDue++; step == m.step {
+		m.StampsDue++
+		if step == m.step {
 			m.stamp(a)
 		}
 		fallthrough
@@ -216,7 +222,8 @@ func (m *model) check(w work, a action) {
 		case e.writer == nil:
 			m.refuse("%s checks data that nothing has defined", m.Describe(step))
 		case i == 0 && step.Runs == 0:
-			step.Data, step.Writer = e.data, e.writer
+			step.Data = e.data
+			step.Writer = e.writer
 		case e.data != step.Data && step.Runs > 0:
 			m.refuse("%s would have to find other data than at the graph's first launch", m.Describe(step))
 		case e.data != step.Data:
@@ -250,7 +257,8 @@ func (m *model) stamp(a action) {
 		}
 	}
 	if own < 0 {
-		own, m.stamps = len(m.stamps), append(m.stamps, stampLane{})
+		own = len(m.stamps)
+		m.stamps = append(m.stamps, stampLane{})
 	}
 	m.stamps[own] = stampLane{append(m.stamps[own].stamps, a.moment), a.clock}
 }

@@ -110,8 +110,13 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 // Mismatch returns a fault with every field of a mismatch set.
 func Mismatch(device int) report.Fault {
 	f := report.NewFault(report.KindMismatch, "wrong data from matrix_fp16", "element 4099 is 0x3f800001, expected 0x3f800000")
-	f.Device, f.Thread, f.Stream, f.Seconds = device, device, 1, 12.5
-	f.Phase, f.Workload, f.Case = "matrix", "compute", "matrix-a"
+	f.Device = device
+	f.Thread = device
+	f.Stream = 1
+	f.Seconds = 12.5
+	f.Phase = "matrix"
+	f.Workload = "compute"
+	f.Case = "matrix-a"
 	f.Details = []string{"computed by SM 17"}
 	f.Replay = "hipstress run burn-in --seed 7 --fail-fast"
 	f.Mismatch = &report.Mismatch{
@@ -124,7 +129,12 @@ func Mismatch(device int) report.Fault {
 // Hang returns a hang in which the second of two threads is stuck.
 func Hang(device int) report.Fault {
 	f := report.NewFault(report.KindHang, "no progress in StreamSynchronize", "thread 9 has made no progress for 60 s")
-	f.Device, f.Thread, f.Stream, f.Seconds, f.Phase, f.Workload = device, 9, 0, 371, "memory", "memory"
+	f.Device = device
+	f.Thread = 9
+	f.Stream = 0
+	f.Seconds = 371
+	f.Phase = "memory"
+	f.Workload = "memory"
 	f.Threads = []report.ThreadState{
 		{Thread: 1, Device: device, Call: "LaunchKernel", Stream: 1, Seconds: 0.002, LastKernel: "memory_fill"},
 		{Thread: 9, Device: device, Call: "StreamSynchronize", Stream: 0, Seconds: 60.1, LastKernel: "memory_check", Stuck: true},

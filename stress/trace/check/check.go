@@ -43,15 +43,20 @@ func Run(processes []*ledger.Process, traces []*trace.Trace, tolerances Toleranc
 		}
 	}
 	if len(runs) == 0 {
-		r.Verdict, r.Errors = report.Error, []string{"the ledger holds no kernel, copy or memset, so there is nothing to look for"}
+		r.Verdict = report.Error
+		r.Errors = []string{"the ledger holds no kernel, copy or memset, so there is nothing to look for"}
 		return r, nil
 	}
 
-	owners, reasons := make([]*run, len(traces)), make([]string, len(traces))
-	files, amd := map[string]bool{}, false
+	owners := make([]*run, len(traces))
+	reasons := make([]string, len(traces))
+	files := map[string]bool{}
+	amd := false
 	for i, t := range traces {
-		if owners[i], reasons[i] = identify(t, runs); owners[i] != nil {
-			files[t.Files[0]], amd = true, amd || t.Format.AMD()
+		owners[i], reasons[i] = identify(t, runs)
+		if owners[i] != nil {
+			files[t.Files[0]] = true
+			amd = amd || t.Format.AMD()
 		}
 	}
 	excused := 0
@@ -135,7 +140,8 @@ func summarise(p *ledger.Process) *run {
 	for c := range p.Calls() {
 		r.last = max(r.last, c.Start, c.End)
 		if _, isWork := workOf(c.Op); isWork {
-			r.works, r.kernels[c.Kernel] = true, true
+			r.works = true
+			r.kernels[c.Kernel] = true
 		}
 	}
 	return r

@@ -27,7 +27,8 @@ func each(change func(t *trace.Trace, r *trace.Record)) func(*trace.Trace, *ledg
 }
 
 func drop(t *trace.Trace, lost func(*trace.Record) bool) {
-	t.Records, t.Counters = slices.DeleteFunc(t.Records, func(r trace.Record) bool { return lost(&r) }), nil
+	t.Records = slices.DeleteFunc(t.Records, func(r trace.Record) bool { return lost(&r) })
+	t.Counters = nil
 }
 
 func without(kind trace.Kind, t *trace.Trace) {
@@ -57,7 +58,8 @@ func TestWholeTraces(t *testing.T) {
 		}), "", ""},
 		{"rows in another order", "nsys*", func(t *trace.Trace, _ *ledger.Process) { slices.Reverse(t.Records); t.Counters = nil }, "", ""},
 		{"a clock that drifts by 900 ppm", "nsys*nodes", each(func(_ *trace.Trace, r *trace.Record) {
-			r.Start, r.End = r.Start+r.Start/1111, r.End+r.End/1111
+			r.Start = r.Start + r.Start/1111
+			r.End = r.End + r.End/1111
 		}), "", ""},
 		{"kernels that seem to overlap by 568 ns", "*json", each(func(t *trace.Trace, r *trace.Record) {
 			if kindOf(t, r) == trace.Kernel {
@@ -68,7 +70,8 @@ func TestWholeTraces(t *testing.T) {
 			for i, r := range t.Records {
 				if s := t.Shapes[r.Shape]; s.Kind == trace.Copy && s.Bytes > 1<<20 {
 					s.Bytes /= 2
-					r.Shape, r.Start = t.Intern(s), (r.Start+r.End)/2
+					r.Shape = t.Intern(s)
+					r.Start = (r.Start + r.End) / 2
 					t.Records[i].Shape, t.Records[i].End = r.Shape, r.Start
 					t.Records = append(t.Records, r)
 				}
@@ -77,7 +80,9 @@ func TestWholeTraces(t *testing.T) {
 		{"the runtime's own kernels", "*json", func(t *trace.Trace, _ *ledger.Process) {
 			for i, name := range []string{"__amd_rocclr_initHeap", "__amd_rocclr_copyBuffer", "__amd_rocclr_fillBufferAligned"} {
 				r := t.Records[slices.IndexFunc(t.Records, func(r trace.Record) bool { return kindOf(t, &r) == trace.Kernel })]
-				r.Shape, r.Stream, r.Correlation = t.Intern(trace.Shape{Name: name}), 0, int64(1+i)
+				r.Shape = t.Intern(trace.Shape{Name: name})
+				r.Stream = 0
+				r.Correlation = int64(1 + i)
 				t.Records = append(t.Records, r)
 			}
 		}, "", ""},
@@ -86,7 +91,8 @@ func TestWholeTraces(t *testing.T) {
 
 		{"copies asked for and left out", "*json", func(t *trace.Trace, p *ledger.Process) {
 			without(trace.Copy, t)
-			t.Whole, p.Requested = true, []string{marker.Copies}
+			t.Whole = true
+			p.Requested = []string{marker.Copies}
 		}, "missing", "no record of call"},
 		{"no kernels at all", "nsys-default", func(t *trace.Trace, _ *ledger.Process) { without(trace.Kernel, t) }, "missing", "1,824 findings"},
 		{"no markers at all", "nsys-tracer", func(t *trace.Trace, _ *ledger.Process) { without(trace.Marker, t) }, "markers", `marker "tracer"`},
@@ -130,7 +136,8 @@ func TestWholeTraces(t *testing.T) {
 			})(t, p)
 		}, "thread", "the record has thread 1;"},
 		{"a clock that gains 2%", "nsys-tracer", each(func(_ *trace.Trace, r *trace.Record) {
-			r.Start, r.End = r.Start+r.Start/50, r.End+r.End/50
+			r.Start = r.Start + r.Start/50
+			r.End = r.End + r.End/50
 		}), ".*timestamps.*", "the trace's clock has counted"},
 
 		{"empty", "*", func(t *trace.Trace, _ *ledger.Process) { t.Records = nil }, "same-run", "the trace is empty"},
@@ -144,7 +151,8 @@ func TestWholeTraces(t *testing.T) {
 			if fits, _ := path.Match(c.in, f.name); !fits {
 				continue
 			}
-			changed, p := clone(f.trace), *f.processes[0]
+			changed := clone(f.trace)
+			p := *f.processes[0]
 			c.change(changed, &p)
 			r, err := Run([]*ledger.Process{&p}, []*trace.Trace{changed}, DefaultTolerances)
 			must(t, err)
@@ -175,20 +183,25 @@ func TestWhatCannotBeJudged(t *testing.T) {
 			drop(t, func(r *trace.Record) bool { return kindOf(t, r) == trace.Copy })
 		}, "no record of call"},
 		{"a ledger that lost a thread", func(_ *trace.Trace, p *ledger.Process) {
-			p.Closed, p.Threads = false, p.Threads[:len(p.Threads)-1]
+			p.Closed = false
+			p.Threads = p.Threads[:len(p.Threads)-1]
 		}, "stands for nothing in the ledger"},
 		{"a file that was asked for and not given", func(t *trace.Trace, p *ledger.Process) {
 			without(trace.Copy, t)
-			p.Tracer, p.Requested, p.Markers = marker.Rocprofv3, []string{marker.Kernels, marker.Copies}, ""
+			p.Tracer = marker.Rocprofv3
+			p.Requested = []string{marker.Kernels, marker.Copies}
+			p.Markers = ""
 		}, "no file given holds (copy)"},
 		{"only copies, any of which HIP may have done with a kernel", func(t *trace.Trace, _ *ledger.Process) {
 			without(trace.Kernel, t)
 		}, "shows nothing that the ledger can vouch for"},
 	} {
-		changed, p := clone(f.trace), *f.processes[0]
+		changed := clone(f.trace)
+		p := *f.processes[0]
 		c.change(changed, &p)
 		r, err := Run([]*ledger.Process{&p}, []*trace.Trace{changed}, DefaultTolerances)
-		if must(t, err); r.Verdict != report.Error || !strings.Contains(text(r), c.says) {
+		must(t, err)
+		if r.Verdict != report.Error || !strings.Contains(text(r), c.says) {
 			t.Errorf("%s: want an error and the words %q:\n%s", c.name, c.says, text(r))
 		}
 	}
@@ -197,15 +210,18 @@ func TestWhatCannotBeJudged(t *testing.T) {
 func TestAnEmptyTraceBesideASoundOneFails(t *testing.T) {
 	f := load(t, "nsys-tracer")
 	r, err := Run(f.processes, []*trace.Trace{f.trace, {Format: trace.Nsys, Files: []string{"empty"}}}, DefaultTolerances)
-	if must(t, err); r.Verdict != report.Fail || !strings.Contains(text(r), "the trace is empty") {
+	must(t, err)
+	if r.Verdict != report.Fail || !strings.Contains(text(r), "the trace is empty") {
 		t.Error(text(r))
 	}
 }
 
 func TestAProcessWithoutATraceFails(t *testing.T) {
-	traced, other := load(t, "nsys-tracer"), load(t, "ncu-tracer")
+	traced := load(t, "nsys-tracer")
+	other := load(t, "ncu-tracer")
 	r, err := Run(append(other.processes, traced.processes...), []*trace.Trace{traced.trace}, DefaultTolerances)
-	if must(t, err); r.Findings() != 1 || !strings.Contains(text(r), "no trace is of that process") {
+	must(t, err)
+	if r.Findings() != 1 || !strings.Contains(text(r), "no trace is of that process") {
 		t.Error(text(r))
 	}
 }

@@ -23,7 +23,8 @@ func (k clock) at(t, slack int64) int64 {
 		return never
 	}
 	i := sort.Search(len(k), func(i int) bool { return k[i].at > t })
-	a, b := k[max(i-1, 0)], k[min(i, len(k)-1)]
+	a := k[max(i-1, 0)]
+	b := k[min(i, len(k)-1)]
 	if a.at < b.at {
 		a.offset += int64(float64(b.offset-a.offset) * float64(t-a.at) / float64(b.at-a.at))
 	} else {
@@ -63,11 +64,14 @@ func (c *checker) setClock(calls *pool) {
 		for n < len(samples) && (n < most && samples[n].at-samples[0].at < longest || len(samples)-n < fewest) {
 			n++
 		}
-		lows, highs = lows[:0], highs[:0]
+		lows = lows[:0]
+		highs = highs[:0]
 		for _, s := range samples[:n] {
-			lows, highs = append(lows, s.low), append(highs, s.high)
+			lows = append(lows, s.low)
+			highs = append(highs, s.high)
 		}
-		c.clock, samples = append(c.clock, knot{samples[n/2].at, (median(lows) + median(highs)) / 2}), samples[n:]
+		c.clock = append(c.clock, knot{samples[n/2].at, (median(lows) + median(highs)) / 2})
+		samples = samples[n:]
 	}
 }
 
@@ -75,7 +79,8 @@ func (c *checker) setClock(calls *pool) {
 func (c *checker) verifyClock() {
 	for _, b := range c.clock {
 		a := c.clock[0]
-		gained, allowed := b.offset-a.offset, int64(float64(b.at-a.at)*timerError)+int64(c.tolerances.Clock)
+		gained := b.offset - a.offset
+		allowed := int64(float64(b.at-a.at)*timerError) + int64(c.tolerances.Clock)
 		if max(gained, -gained) > allowed && c.failed(testTimestamps, false) {
 			c.find(testTimestamps, nil, none, "%s into the run, the trace's clock has counted %s for %s of the host's",
 				span(b.at), span(b.at-a.at+gained), span(b.at-a.at))

@@ -129,7 +129,8 @@ func (c *checker) explain() {
 	var submitted [trace.NumKinds + 1]bool
 	clusters := false
 	for i := range c.ops {
-		submitted[c.ops[i].kind], clusters = true, clusters || c.ops[i].cluster > 0
+		submitted[c.ops[i].kind] = true
+		clusters = clusters || c.ops[i].cluster > 0
 	}
 	submitted[trace.Call] = true
 	absent := func(kind trace.Kind, option string) string {

@@ -94,7 +94,10 @@ func (v *victim) overtake(sameStream bool) *trace.Record {
 	return v.when(r != nil && !twins && v.has(trace.HasTime), func() { v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start) })
 }
 
-func (v *victim) move(by int64) { v.Start, v.End = v.Start+by, v.End+by }
+func (v *victim) move(by int64) {
+	v.Start += by
+	v.End += by
+}
 
 func (v *victim) told() int64 {
 	for i, t := range v.sound.timed {
@@ -109,7 +112,8 @@ const second = 1_000_000_000
 
 var damages = []damage{
 	{"dropped", []test{testMissing}, func(v *victim) *trace.Record {
-		r, at := *v.Record, v.op.record
+		r := *v.Record
+		at := v.op.record
 		v.t.Records = slices.Delete(v.t.Records, int(at), int(at)+1)
 		v.t.Counters = slices.DeleteFunc(v.t.Counters, func(c trace.Counter) bool { return c.Record == at })
 		for i := range v.t.Counters {
@@ -185,7 +189,10 @@ var damages = []damage{
 		return v.when(v.has(trace.HasTime), func() { v.Start, v.End = v.End, v.Start })
 	}},
 	{"no times", []test{testTimestamps}, func(v *victim) *trace.Record {
-		return v.when(v.has(trace.HasTime), func() { v.Start, v.End = 0, 0 })
+		return v.when(v.has(trace.HasTime), func() {
+			v.Start = 0
+			v.End = 0
+		})
 	}},
 	{"before its call", []test{testTimestamps}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasTime), func() { v.move(v.sound.clock.at(v.op.start, -second/1000) - v.Start) })
@@ -219,7 +226,10 @@ func TestDamage(t *testing.T) {
 					ops = append(ops, o)
 				}
 			}
-			random, done, classed, unnamed := rand.New(rand.NewPCG(1, 2)), 0, 0, 0
+			random := rand.New(rand.NewPCG(1, 2))
+			done := 0
+			classed := 0
+			unnamed := 0
 			var fresh *trace.Trace
 			for _, d := range damages {
 				random.Shuffle(len(ops), func(i, j int) { ops[i], ops[j] = ops[j], ops[i] })
@@ -250,7 +260,8 @@ func TestDamage(t *testing.T) {
 					}
 					if !exact && !names(result, v, where, allTests) {
 						t.Logf("%s: %s, %s:\n%s", d.name, where, sound.describe(o), findings(result))
-						if unnamed++; result.Verdict != report.Fail {
+						unnamed++
+						if result.Verdict != report.Fail {
 							t.Error("that damage passed")
 						}
 					}

@@ -67,7 +67,8 @@ type dag struct {
 }
 
 func (d *dag) add(o op) int32 {
-	o.record, o.done = none, never
+	o.record = none
+	o.done = never
 	d.ops = append(d.ops, o)
 	return int32(len(d.ops) - 1)
 }
@@ -148,13 +149,15 @@ func (c *checker) expect() error {
 		r.threadOf = append(r.threadOf, first[t.TID])
 	}
 	for call := range c.run.Calls() {
-		if r.apply(call); len(r.dag.ops) > maxOps {
+		r.apply(call)
+		if len(r.dag.ops) > maxOps {
 			return fmt.Errorf("the ledger stands for more than %s records; trace a shorter run", display.Count(maxOps))
 		}
 	}
 	r.addRanges()
 
-	c.ops, c.timed = r.dag.ops, r.dag.timed
+	c.ops = r.dag.ops
+	c.timed = r.dag.timed
 	for i := len(c.ops) - 1; i >= 0; i-- {
 		for _, earlier := range c.ops[i].after {
 			if earlier != none {
@@ -171,12 +174,15 @@ func (r *replay) apply(c *ledger.Call) {
 		thread: r.threadOf[c.Thread.Index], stream: int32(c.Stream), device: int32(c.Device),
 	}
 	if c.End == 0 {
-		o.end, o.flags = never, optional
+		o.end = never
+		o.flags = optional
 	}
 	if c.Kind == hipc.PeerToPeer && c.SrcDevice != c.DstDevice {
 		o.flags |= peer
 	}
-	if o.kind, o.shape = trace.Call, r.callShapes[c.Op]; o.shape != none {
+	o.kind = trace.Call
+	o.shape = r.callShapes[c.Op]
+	if o.shape != none {
 		o.call = r.add(o)
 	}
 	s := r.stream(c.Stream)
@@ -201,10 +207,12 @@ func (r *replay) order(c *ledger.Call, s *stream) {
 	m, marked := r.marks[c.After]
 	switch c.Op {
 	case hipc.OpCaptureBegin:
-		s.capture, s.captured = &graph{dag: dag{timed: map[int32]timing{}}, streams: []*stream{s}}, none
+		s.capture = &graph{dag: dag{timed: map[int32]timing{}}, streams: []*stream{s}}
+		s.captured = none
 	case hipc.OpEventRecord:
 		delete(r.marks, r.lastRecord[c.Event])
-		if r.lastRecord[c.Event] = c.Order; s.capture != nil {
+		r.lastRecord[c.Event] = c.Order
+		if s.capture != nil {
 			r.marks[c.Order] = mark{s.captured, s.capture}
 		} else {
 			r.marks[c.Order] = mark{op: r.tail(s, c.Start)}
@@ -230,7 +238,8 @@ func (r *replay) order(c *ledger.Call, s *stream) {
 		r.unsynced[c.Device] = nil
 		for _, s := range streams {
 			r.finished(r.tail(s, c.Start), c.End)
-			if s.unsynced = len(s.arriving) > 0; s.unsynced {
+			s.unsynced = len(s.arriving) > 0
+			if s.unsynced {
 				r.unsynced[c.Device] = append(r.unsynced[c.Device], s)
 			}
 		}
@@ -244,22 +253,26 @@ func (r *replay) order(c *ledger.Call, s *stream) {
 }
 
 func (r *replay) submit(c *ledger.Call, s *stream, o op) {
-	o.shape, o.cluster = r.trace.Intern(r.shapeOf(c, o.kind)), c.Cluster
+	o.shape = r.trace.Intern(r.shapeOf(c, o.kind))
+	o.cluster = c.Cluster
 	if c.Builtin && r.trace.Format.AMD() {
 		o.flags |= builtin
 	}
 	if o.kind == trace.Copy && c.Kind == hipc.HostToHost || (o.kind == trace.Copy || o.kind == trace.Memset) && c.Bytes == 0 {
 		o.flags |= optional // No device takes part.
 	}
-	into, last := &r.dag, r.tail(s, c.Start)
+	into := &r.dag
+	last := r.tail(s, c.Start)
 	if s.capture != nil {
-		into, last = &s.capture.dag, s.captured
+		into = &s.capture.dag
+		last = s.captured
 	}
 	if g := r.graphs[c.Graph]; g != nil && r.showsNodes() {
 		last = into.launch(g, o, last)
 	} else {
 		o.after[0] = last
-		if last = into.add(o); c.Duration > 0 {
+		last = into.add(o)
+		if c.Duration > 0 {
 			into.timed[last] = timing{told: int64(c.Duration)}
 		}
 	}
@@ -267,7 +280,8 @@ func (r *replay) submit(c *ledger.Call, s *stream, o op) {
 		s.captured = last
 		return
 	}
-	if r.enqueue(c, s, last); c.Op == hipc.OpCopy && c.Kind == hipc.DeviceToHost && c.End != 0 {
+	r.enqueue(c, s, last)
+	if c.Op == hipc.OpCopy && c.Kind == hipc.DeviceToHost && c.End != 0 {
 		r.finished(last, c.End)
 	}
 }
@@ -286,8 +300,12 @@ func (d *dag) launch(g *graph, call op, after int32) int32 {
 	}
 	for _, node := range g.ops {
 		o := call
-		o.kind, o.shape, o.cluster, o.flags = node.kind, node.shape, node.cluster, call.flags|node.flags|anyStream
-		if o.after[0] = moved(node.after[0]); node.kind == join {
+		o.kind = node.kind
+		o.shape = node.shape
+		o.cluster = node.cluster
+		o.flags = call.flags | node.flags | anyStream
+		o.after[0] = moved(node.after[0])
+		if node.kind == join {
 			o.after[1] = moved(node.after[1])
 		}
 		d.add(o)
@@ -314,16 +332,20 @@ func (r *replay) endCapture(g *graph, last int32, number int) {
 	for _, s := range g.streams {
 		s.capture = nil
 	}
-	if g.streams, g.last = nil, last; number != 0 {
+	g.streams = nil
+	g.last = last
+	if number != 0 {
 		r.graphs[number] = g
 	}
 }
 
 // shapeOf describes a call's work in the trace's terms.
 func (r *replay) shapeOf(c *ledger.Call, kind trace.Kind) trace.Shape {
-	s, fields := trace.Shape{Kind: kind, Name: c.Kernel}, r.fields[kind]
+	s := trace.Shape{Kind: kind, Name: c.Kernel}
+	fields := r.fields[kind]
 	if kind == trace.Copy {
-		if s.Name = c.Kind.String(); c.Kind == hipc.PeerToPeer && c.SrcDevice == c.DstDevice {
+		s.Name = c.Kind.String()
+		if c.Kind == hipc.PeerToPeer && c.SrcDevice == c.DstDevice {
 			s.Name = hipc.DeviceToDevice.String()
 		}
 	}
@@ -331,12 +353,14 @@ func (r *replay) shapeOf(c *ledger.Call, kind trace.Kind) trace.Shape {
 		s.Bytes = c.Bytes
 	}
 	if kind == trace.Kernel && fields&trace.HasGeometry != 0 {
-		s.Grid, s.Block = [3]uint32{c.Grid.X, c.Grid.Y, 1}, [3]uint32{c.Block.X, c.Block.Y, 1}
+		s.Grid = [3]uint32{c.Grid.X, c.Grid.Y, 1}
+		s.Block = [3]uint32{c.Block.X, c.Block.Y, 1}
 		if r.trace.Format.AMD() {
 			s.Grid[0], s.Grid[1] = s.Grid[0]*s.Block[0], s.Grid[1]*s.Block[1]
 		}
 		if fields&trace.HasAxes == 0 {
-			s.Grid, s.Block = [3]uint32{s.Grid[0] * s.Grid[1], 1, 1}, [3]uint32{s.Block[0] * s.Block[1], 1, 1}
+			s.Grid = [3]uint32{s.Grid[0] * s.Grid[1], 1, 1}
+			s.Block = [3]uint32{s.Block[0] * s.Block[1], 1, 1}
 		}
 	}
 	return s
@@ -387,8 +411,10 @@ func (r *replay) addRanges() {
 	for i, t := range r.run.Threads {
 		for _, rg := range t.Ranges {
 			o := op{kind: trace.Marker, start: rg.Start, end: rg.End, thread: r.threadOf[i], call: none, after: [2]int32{none, none}}
-			if o.shape = r.trace.Intern(trace.Shape{Kind: trace.Marker, Name: rg.Name}); rg.End == 0 {
-				o.end, o.flags = never, optional
+			o.shape = r.trace.Intern(trace.Shape{Kind: trace.Marker, Name: rg.Name})
+			if rg.End == 0 {
+				o.end = never
+				o.flags = optional
 			}
 			r.add(o)
 		}

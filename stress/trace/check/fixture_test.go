@@ -27,7 +27,8 @@ func load(t *testing.T, name string) *fixture {
 }
 
 func fixtures(t *testing.T) []*fixture {
-	nodes, plain := load(t, "nsys-tracer-nodes"), load(t, "nsys-default")
+	nodes := load(t, "nsys-tracer-nodes")
+	plain := load(t, "nsys-default")
 	all := []*fixture{nodes, plain, load(t, "nsys-tracer"), load(t, "nsys-calls"), load(t, "ncu-tracer"), load(t, "ncu-default")}
 	for _, f := range []*fixture{nodes, plain} {
 		for _, style := range []string{"json", "csv", "csv-without-calls", "csv-2024"} {
@@ -80,34 +81,47 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		to.Tables[copies].Fields &^= trace.HasStream | trace.HasCorrelation
 	}
 	if style == "counters" {
-		to.Format, to.Tables[kernels].Fields = trace.RocprofCounters, common|trace.HasGeometry
+		to.Format = trace.RocprofCounters
+		to.Tables[kernels].Fields = common | trace.HasGeometry
 	}
 	sound := f.checker(t)
 	for o, from := range sound.paired {
-		r, s := *from, f.trace.Shapes[from.Shape]
+		r := *from
+		s := f.trace.Shapes[from.Shape]
 		shift := sound.run.BootNanos + o.start - sound.clock.at(o.start, 0)
-		r.Start, r.End, r.Row = r.Start+shift, r.End+shift, int64(len(to.Records))
-		r.Thread, r.Stream, r.Device = int64(sound.run.Threads[o.thread].TID), int64(o.stream), gpu
+		r.Start += shift
+		r.End += shift
+		r.Row = int64(len(to.Records))
+		r.Thread = int64(sound.run.Threads[o.thread].TID)
+		r.Stream = int64(o.stream)
+		r.Device = gpu
 		switch {
 		case s.Kind == trace.Kernel:
 			r.Table, s.Grid[0], s.Grid[1] = kernels, s.Grid[0]*s.Block[0], s.Grid[1]*s.Block[1]
 		case s.Kind == trace.Memset:
-			r.Table, s = kernels, trace.Shape{Name: "__amd_rocclr_fillBufferAligned", Grid: [3]uint32{256, 1, 1}, Block: [3]uint32{256, 1, 1}}
+			r.Table = kernels
+			s = trace.Shape{Name: "__amd_rocclr_fillBufferAligned", Grid: [3]uint32{256, 1, 1}, Block: [3]uint32{256, 1, 1}}
 		case s.Kind == trace.Copy && (s.Bytes <= 16<<10 || s.Name == "device-to-device"):
-			r.Table, s = kernels, trace.Shape{Name: "__amd_rocclr_copyBuffer", Grid: [3]uint32{512, 1, 1}, Block: [3]uint32{512, 1, 1}}
+			r.Table = kernels
+			s = trace.Shape{Name: "__amd_rocclr_copyBuffer", Grid: [3]uint32{512, 1, 1}, Block: [3]uint32{512, 1, 1}}
 		case s.Kind == trace.Copy:
 			r.Table = copies
 		case style == "csv-without-calls" || style == "csv-2024":
 			continue
 		default:
-			r.Table, r.Stream, r.Device = host, 0, trace.NoDevice
+			r.Table = host
+			r.Stream = 0
+			r.Device = trace.NoDevice
 		}
 		if style == "counters" {
 			if r.Table != kernels {
 				continue
 			}
-			grid, block := s.Grid[0]*s.Grid[1], s.Block[0]*s.Block[1]
-			if s.Grid, s.Block = [3]uint32{grid, 1, 1}, [3]uint32{block, 1, 1}; o.kind == trace.Kernel {
+			grid := s.Grid[0] * s.Grid[1]
+			block := s.Block[0] * s.Block[1]
+			s.Grid = [3]uint32{grid, 1, 1}
+			s.Block = [3]uint32{block, 1, 1}
+			if o.kind == trace.Kernel {
 				waves := float64(grid/block) * math.Ceil(float64(block)/32)
 				to.Counters = append(to.Counters, trace.Counter{Name: "SQ_WAVES", Value: waves, Record: int32(r.Row), Quantity: trace.Waves})
 			}
@@ -120,7 +134,8 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		if !to.Has(&r, trace.HasSize) {
 			s.Bytes = 0
 		}
-		r.Shape, to.Covers[s.Kind] = to.Intern(s), true
+		r.Shape = to.Intern(s)
+		to.Covers[s.Kind] = true
 		to.Records = append(to.Records, r)
 	}
 	return &fixture{f.name + "-as-" + style, f.processes, to, true}

@@ -20,9 +20,11 @@ func (m *idMap) tie(ours int32, theirs int64) bool {
 		return false
 	}
 	if m.toOurs == nil {
-		m.toOurs, m.toTheirs = map[int64]int32{}, map[int32]int64{}
+		m.toOurs = map[int64]int32{}
+		m.toTheirs = map[int32]int64{}
 	}
-	m.toOurs[theirs], m.toTheirs[ours] = ours, theirs
+	m.toOurs[theirs] = ours
+	m.toTheirs[ours] = theirs
 	return true
 }
 
@@ -76,10 +78,12 @@ func (l *lane) count(item uint64) { l.profile[scatter(item)>>58]++ }
 func (l *lane) extend(item uint64) {
 	l.count(scatter(l.previous) + item)
 	// Streams that take the same workloads in turn differ in which comes first.
-	if l.length++; l.length <= 32 {
+	l.length++
+	if l.length <= 32 {
 		l.count(scatter(l.length/8) - item)
 	}
-	l.sequence, l.previous = scatter(l.sequence+item), item
+	l.sequence = scatter(l.sequence + item)
+	l.previous = item
 }
 
 func (l *lane) distance(other *lane) (d int) {
@@ -154,12 +158,16 @@ func (c *checker) mapThreads(pools ...*pool) {
 	}
 	// The time from a thread's first call to its last tells it from others that do the same.
 	note := func(l *lane, shape int32, start int64) {
-		if l.count(uint64(shape)); c.trace.Shapes[shape].Kind == trace.Call {
+		l.count(uint64(shape))
+		if c.trace.Shapes[shape].Kind == trace.Call {
 			l.first = min(l.first, start)
 			l.rank = start - l.first
 		}
 	}
-	ours, theirs, known, all := lanes{}, lanes{}, 0, 0
+	ours := lanes{}
+	theirs := lanes{}
+	known := 0
+	all := 0
 	for _, p := range pools {
 		for place, i := range p.freeRecords {
 			if r := &c.trace.Records[i]; c.trace.Has(r, trace.HasThread) {
@@ -199,7 +207,8 @@ func (c *checker) streamLanes(p *pool, like trait) [2]lanes {
 		}
 		return uint64(shape)<<32 | uint64(uint32(device))
 	}
-	ours, theirs := lanes{}, lanes{}
+	ours := lanes{}
+	theirs := lanes{}
 	for place, i := range p.freeRecords {
 		if r := &c.trace.Records[i]; c.trace.Has(r, trace.HasStream) {
 			theirs.of(r.Stream, int64(place)).extend(item(like.ofRecord(i), r.Device))
@@ -215,7 +224,8 @@ func (c *checker) streamLanes(p *pool, like trait) [2]lanes {
 
 // mapStreams goes by the pairs so far, and by content for the streams that have none.
 func (c *checker) mapStreams(all [2]lanes) {
-	votes, paired := map[link]int{}, map[int64]bool{}
+	votes := map[link]int{}
+	paired := map[int64]bool{}
 	for i := range c.ops {
 		if o := &c.ops[i]; o.kind.OnDevice() && o.record != none && o.flags&(anyStream|builtin) == 0 {
 			if r := &c.trace.Records[o.record]; c.trace.Has(r, trace.HasStream) {

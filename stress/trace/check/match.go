@@ -23,7 +23,9 @@ func (c *checker) match() {
 }
 
 func (c *checker) pools() (work, calls, markers *pool) {
-	work, calls, markers = &pool{checker: c}, &pool{checker: c}, &pool{checker: c}
+	work = &pool{checker: c}
+	calls = &pool{checker: c}
+	markers = &pool{checker: c}
 	of := [trace.NumKinds]*pool{work, work, work, work, calls, markers}
 	for i := range c.ops {
 		if kind := c.ops[i].kind; kind != join && c.covers[kind] {
@@ -45,7 +47,8 @@ func (c *checker) pools() (work, calls, markers *pool) {
 	c.seen = make([]seen, len(t.Records))
 	for i := range t.Records {
 		shape := canonical[t.Records[i].Shape]
-		if c.seen[i] = (seen{shape: shape, thread: none, call: none, op: none, copyOf: none}); shape != none {
+		c.seen[i] = (seen{shape: shape, thread: none, call: none, op: none, copyOf: none})
+		if shape != none {
 			p := of[t.Shapes[shape].Kind]
 			p.freeRecords = append(p.freeRecords, int32(i))
 		}
@@ -86,7 +89,8 @@ func (c *checker) traits() traits {
 
 // matchOnHost pairs calls or markers, each of which lies within the times of the ledger's entry.
 func (c *checker) matchOnHost(p *pool) {
-	t, all := c.traits(), c.trace.Records
+	t := c.traits()
+	all := c.trace.Records
 	slices.SortStableFunc(p.freeOps, func(i, j int32) int { return cmp.Compare(c.ops[i].start, c.ops[j].start) })
 	slices.SortStableFunc(p.freeRecords, func(i, j int32) int { return cmp.Compare(all[i].Start, all[j].Start) })
 	within := func(slack int64) func(o, record int32) int {
@@ -126,7 +130,8 @@ func (c *checker) matchOnHost(p *pool) {
 		if !c.clock.known() || c.ops[o].end == never {
 			return 0
 		}
-		start, end := all[record].Start-c.clock.at(c.ops[o].start, 0), all[record].End-c.clock.at(c.ops[o].end, 0)
+		start := all[record].Start - c.clock.at(c.ops[o].start, 0)
+		end := all[record].End - c.clock.at(c.ops[o].end, 0)
 		return max(start, -start) + max(end, -end)
 	}
 	closest := func(compare func(o, record int32) int) rule {
@@ -187,7 +192,8 @@ func (c *checker) correlate(work *pool) {
 		}
 	}
 	for rest := work.freeRecords; len(rest) > 0; {
-		r, n := &all[rest[0]], 1
+		r := &all[rest[0]]
+		n := 1
 		for n < len(rest) && all[rest[n]].Correlation == r.Correlation {
 			n++
 		}
@@ -210,13 +216,15 @@ func (c *checker) correlate(work *pool) {
 // HIP stages pageable memory in chunks and fills unaligned memory in parts, and both runtimes go through
 // the host between devices that cannot reach each other.
 func (c *checker) joinPieces(records []int32) {
-	t, first := c.trace, &c.seen[records[0]]
+	t := c.trace
+	first := &c.seen[records[0]]
 	staged := first.call != none && c.ops[first.call].flags&peer != 0
 	if len(records) == 1 || !t.Format.AMD() && !staged ||
 		first.call != none && t.Shapes[c.ops[first.call].shape].Name == graphLaunch {
 		return
 	}
-	whole, r := t.Shapes[first.shape], &t.Records[records[0]]
+	whole := t.Shapes[first.shape]
+	r := &t.Records[records[0]]
 	for _, i := range records {
 		if kind := t.Shapes[c.seen[i].shape].Kind; kind != whole.Kind || kind == trace.Kernel || t.Records[i].Stream != r.Stream && !staged {
 			return
@@ -224,12 +232,15 @@ func (c *checker) joinPieces(records []int32) {
 	}
 	for _, i := range records[1:] {
 		piece := t.Shapes[c.seen[i].shape]
-		if whole.Bytes += piece.Bytes; piece.Name != whole.Name {
+		whole.Bytes += piece.Bytes
+		if piece.Name != whole.Name {
 			whole.Name = byRuntime
 		}
-		r.End, c.seen[i].shape = max(r.End, t.Records[i].End), none
+		r.End = max(r.End, t.Records[i].End)
+		c.seen[i].shape = none
 	}
-	if first.shape = t.Intern(whole); whole.Bytes == 0 {
+	first.shape = t.Intern(whole)
+	if whole.Bytes == 0 {
 		c.Checks[testDoubled].cannot("copies and memsets in several pieces: they have no sizes, so a piece too many does not show")
 	}
 }
@@ -243,7 +254,8 @@ func (c *checker) matchOnDevice(p *pool) {
 	likenesses := []trait{t.shape}
 	if c.trace.Format.AMD() {
 		// A direction without a size does not say whether a copy has its own record.
-		if likenesses = []trait{t.outline}; c.fields[trace.Copy]&trace.HasSize != 0 {
+		likenesses = []trait{t.outline}
+		if c.fields[trace.Copy]&trace.HasSize != 0 {
 			likenesses = []trait{t.shape, t.outline}
 		}
 	}
@@ -335,7 +347,8 @@ func (c *checker) countCopies(p *pool) {
 func (c *checker) between(lane trait) rule {
 	var low, high []int64
 	compare := func(i, record int32) int {
-		o, r := &c.ops[i], &c.trace.Records[record]
+		o := &c.ops[i]
+		r := &c.trace.Records[record]
 		if c.trace.Has(r, trace.HasCorrelation) || c.trace.Format == trace.Ncu {
 			if p := place(r.Correlation, low[i], high[i]); p != 0 {
 				return p
@@ -349,7 +362,8 @@ func (c *checker) between(lane trait) rule {
 	}
 	return func(ops, records []int32) {
 		if low == nil {
-			low, high = c.neighbours(lane, slices.All(c.ops), 1), c.neighbours(lane, slices.Backward(c.ops), -1)
+			low = c.neighbours(lane, slices.All(c.ops), 1)
+			high = c.neighbours(lane, slices.Backward(c.ops), -1)
 		}
 		c.byPlace(compare)(ops, records)
 	}
@@ -362,7 +376,8 @@ func (c *checker) neighbours(lane trait, ops iter.Seq2[int, op], step int64) []i
 		id    int64
 		order int32
 	}
-	bounds, last := make([]int64, len(c.ops)), map[int32]neighbour{}
+	bounds := make([]int64, len(c.ops))
+	last := map[int32]neighbour{}
 	for i, o := range ops {
 		if !o.kind.OnDevice() || o.flags&counted != 0 {
 			continue

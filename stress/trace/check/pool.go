@@ -90,7 +90,8 @@ func classes(items []int32, traits func(int32) (int32, int32)) classed {
 	})
 	c := classed{make([]uint64, len(entries)), make([]int32, len(entries))}
 	for i, e := range entries {
-		c.keys[i], c.items[i] = e.key, items[e.place]
+		c.keys[i] = e.key
+		c.items[i] = items[e.place]
 	}
 	return c
 }
@@ -101,11 +102,16 @@ func (c *classed) take(key uint64) (items []int32) {
 	for n < len(c.keys) && c.keys[n] == key {
 		n++
 	}
-	items, c.keys, c.items = c.items[:n], c.keys[n:], c.items[n:]
+	items = c.items[:n]
+	c.keys = c.keys[n:]
+	c.items = c.items[n:]
 	return items
 }
 
-func (c *checker) pair(o, record int32) { c.ops[o].record, c.seen[record].op = record, o }
+func (c *checker) pair(o, record int32) {
+	c.ops[o].record = record
+	c.seen[record].op = o
+}
 
 // inOrder pairs as many as it can, first with first.
 func (c *checker) inOrder(ops, records []int32) {
@@ -144,7 +150,8 @@ func (c *checker) byPlace(compare func(o, record int32) int) rule {
 func (p *pool) sortRecords() {
 	all := p.trace.Records
 	compare := func(i, j int32) int {
-		a, b := &all[i], &all[j]
+		a := &all[i]
+		b := &all[j]
 		if a.Correlation != b.Correlation {
 			return cmp.Compare(a.Correlation, b.Correlation)
 		}
@@ -167,7 +174,8 @@ func (p *pool) sortRecords() {
 
 // findStrays marks the fewest records that keep the others of each lane from being in order of time.
 func (p *pool) findStrays(field trace.Fields, lane func(*trace.Record) int64) {
-	all, lanes := p.trace.Records, map[int64][]int32{}
+	all := p.trace.Records
+	lanes := map[int64][]int32{}
 	for _, i := range p.freeRecords {
 		if r := &all[i]; p.trace.Has(r, field|trace.HasTime|trace.HasCorrelation) {
 			lanes[lane(r)] = append(lanes[lane(r)], i)
@@ -182,7 +190,9 @@ func (p *pool) findStrays(field trace.Fields, lane func(*trace.Record) int64) {
 		previous := make([]int32, len(records))
 		for at, i := range records {
 			n := sort.Search(len(ends), func(n int) bool { return all[records[ends[n]]].Start > all[i].Start })
-			if previous[at], p.seen[i].stray = none, true; n > 0 {
+			previous[at] = none
+			p.seen[i].stray = true
+			if n > 0 {
 				previous[at] = ends[n-1]
 			}
 			if n == len(ends) {

@@ -132,10 +132,13 @@ func WriteJUnit(w io.Writer, r *Result) error {
 			c := &o.Checks[i]
 			test := report.Test{Name: c.Name, Verdict: report.Pass, Output: display.Plural(c.Checked, "comparison")}
 			if c.Failed > 0 {
-				test.Verdict, test.Message, test.Text = report.Fail, display.Plural(c.Failed, "finding"), strings.Join(c.lines(MaxFindings), "\n")
+				test.Verdict = report.Fail
+				test.Message = display.Plural(c.Failed, "finding")
+				test.Text = strings.Join(c.lines(MaxFindings), "\n")
 			}
 			if c.Status != NotCheckable {
-				suite.Tests, test.Name = append(suite.Tests, test), c.Name+" (in part)"
+				suite.Tests = append(suite.Tests, test)
+				test.Name = c.Name + " (in part)"
 			}
 			if len(c.NotCheckable) > 0 {
 				suite.Tests = append(suite.Tests, report.Test{Name: test.Name, Skipped: true, Message: "not checkable: " + strings.Join(c.NotCheckable, "; ")})

@@ -120,7 +120,8 @@ func newOutcome(t *trace.Trace) *Outcome {
 
 // failed counts one comparison. It reports whether that one failed and its finding is to be described.
 func (c *Check) failed(ok bool) bool {
-	if c.Checked++; !ok {
+	c.Checked++
+	if !ok {
 		c.Failed++
 	}
 	return !ok && len(c.Findings) < MaxFindings
@@ -141,7 +142,8 @@ func (o *Outcome) settle(reason string) {
 		case c.Checked > 0:
 			c.Status = Passed
 		default:
-			if c.Status = NotCheckable; len(c.NotCheckable) == 0 {
+			c.Status = NotCheckable
+			if len(c.NotCheckable) == 0 {
 				c.cannot("%s", reason)
 			}
 		}

@@ -25,7 +25,8 @@ var (
 )
 
 func must(tb testing.TB, err error) {
-	if tb.Helper(); err != nil {
+	tb.Helper()
+	if err != nil {
 		tb.Fatal(err)
 	}
 }
@@ -41,7 +42,8 @@ func launchMany(tb testing.TB, path string, launches int) {
 			runtime.LockOSThread()
 			r := w.Recorder("")
 			defer r.Close()
-			t, k := hipc.NewThread(r.Wrap(hipc.DoerFunc(func(*hipc.Call) error { return nil }))), &hipc.Kernel{Name: "burst"}
+			t := hipc.NewThread(r.Wrap(hipc.DoerFunc(func(*hipc.Call) error { return nil })))
+			k := &hipc.Kernel{Name: "burst"}
 			for i := thread; i < launches; i += 4 {
 				t.Launch(k, hipc.Linear(uint32(1+i/64), uint32(1+i%64)), hipc.Stream(16+i%48))
 			}
@@ -64,7 +66,8 @@ func textTracer(file, head, between, tail string, row func(p *ledger.Process, c 
 	return tracer{file, 1, func(tb testing.TB, path string, p *ledger.Process) {
 		f, err := os.Create(path)
 		must(tb, err)
-		w, before := bufio.NewWriter(f), head
+		w := bufio.NewWriter(f)
+		before := head
 		for c := range p.Calls() {
 			if c.Op == hipc.OpLaunch {
 				_, _ = w.WriteString(before + row(p, c))
@@ -112,7 +115,8 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 		_, err := db.ExecContext(tb.Context(), "INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES "+strings.Join(calls, ",")+
 			"; INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES "+strings.Join(kernels, ","))
 		must(tb, err)
-		kernels, calls = kernels[:0], calls[:0]
+		kernels = kernels[:0]
+		calls = calls[:0]
 	}
 	_, err = db.ExecContext(tb.Context(), `PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
 		CREATE TABLE StringIds AS SELECT 1 id, 'burst' value UNION SELECT 2, 'cuLaunchKernel' UNION SELECT 3, 'cuCtxSynchronize';
@@ -123,7 +127,8 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 	for c := range p.Calls() {
 		name := 3
 		if c.Op == hipc.OpLaunch {
-			if name = 2; len(kernels) == 1000 {
+			name = 2
+			if len(kernels) == 1000 {
 				flush()
 			}
 			kernels = append(kernels, fmt.Sprintf("(%d,%d,0,%d,%d,%d,1,1,1,%d,1,1,%d,1,1)", c.Start, c.End+1, c.Stream, c.Order, p.PID<<24, c.Grid.X, c.Block.X))
@@ -135,14 +140,16 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 
 // prepare writes a ledger and its trace, and returns a function that checks them.
 func (w tracer) prepare(tb testing.TB, dir string, records int) func() {
-	ledgerPath, tracePath := filepath.Join(dir, w.file+".ledger"), filepath.Join(dir, w.file)
+	ledgerPath := filepath.Join(dir, w.file+".ledger")
+	tracePath := filepath.Join(dir, w.file)
 	launchMany(tb, ledgerPath, records/w.perLaunch)
 	w.write(tb, tracePath, readLedger(tb, ledgerPath)[0])
 	return func() {
 		traces, _, err := trace.Read(tracePath)
 		must(tb, err)
 		r, err := Run(readLedger(tb, ledgerPath), traces, DefaultTolerances)
-		if must(tb, err); r.Verdict != report.Pass || r.Traces[0].Checks[testGeometry].Checked != records/w.perLaunch {
+		must(tb, err)
+		if r.Verdict != report.Pass || r.Traces[0].Checks[testGeometry].Checked != records/w.perLaunch {
 			tb.Fatal(text(r))
 		}
 	}

@@ -104,16 +104,19 @@ func (c *checker) verifyOrder() {
 	// For each op, the paired op at or before it that ends last: on its own stream, and beyond an event.
 	// Only the nearest count, so that one wrong record does not put the blame on all that follow.
 	type frontier struct{ own, other int32 }
-	frontiers, unsures := make([]frontier, len(c.ops)), 0
+	frontiers := make([]frontier, len(c.ops))
+	unsures := 0
 	for i := range c.ops {
-		o, f := &c.ops[i], frontier{none, none}
+		o := &c.ops[i]
+		f := frontier{none, none}
 		if o.after[0] != none {
 			f = frontiers[o.after[0]]
 		}
 		if o.after[1] != none {
 			f.other = later(f.other, later(frontiers[o.after[1]].own, frontiers[o.after[1]].other))
 		}
-		if frontiers[i] = f; !o.kind.OnDevice() || o.record == none {
+		frontiers[i] = f
+		if !o.kind.OnDevice() || o.record == none {
 			continue
 		}
 		r := &c.trace.Records[o.record]
@@ -141,11 +144,14 @@ func (c *checker) verifyFollows(o *op, r *trace.Record, earlier int32, serial bo
 		return
 	}
 	e := &c.ops[earlier]
-	t, how, tolerance := testStreamOrder, "which precedes it in its stream", c.tolerances.Order
+	t := testStreamOrder
+	how := "which precedes it in its stream"
+	tolerance := c.tolerances.Order
 	if e.order == o.order {
 		how = "which precedes it in its graph"
 	} else if e.stream != o.stream {
-		t, how = testEventOrder, "which it waits for through an event"
+		t = testEventOrder
+		how = "which it waits for through an event"
 		if serial && (c.guessed[e.stream] || c.guessed[o.stream]) {
 			c.Checks[t].cannot("events between streams whose kernels look alike")
 			return
@@ -193,7 +199,8 @@ func (c *checker) verifyDurations() {
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(c.timed)) {
-		o, t := &c.ops[i], c.timed[i]
+		o := &c.ops[i]
+		t := c.timed[i]
 		if o.record == none || o.flags&unsure != 0 || !hasDuration(&c.trace.Records[o.record]) {
 			continue
 		}

@@ -21,7 +21,8 @@ func (c *checker) find(t test, o *op, record int32, format string, args ...any) 
 		f.Record = c.locate(record)
 	}
 	if o != nil {
-		if f.Call = int(o.order); record != none {
+		f.Call = int(o.order)
+		if record != none {
 			f.Message += "; it stands for " + c.describe(o)
 		}
 	}
@@ -32,7 +33,8 @@ func (c *checker) locate(record int32) string { return c.trace.Locate(&c.trace.R
 
 func (c *checker) describe(o *op) string {
 	t := c.run.Threads[o.thread]
-	what, thread := describeShape(c.trace.Shapes[o.shape]), fmt.Sprintf("thread %d", t.TID)
+	what := describeShape(c.trace.Shapes[o.shape])
+	thread := fmt.Sprintf("thread %d", t.TID)
 	switch {
 	case o.kind == trace.Marker:
 		return fmt.Sprintf("%s on %s, %s into the run", what, thread, span(o.start))
@@ -115,7 +117,8 @@ func (c *checker) verifyPresence() {
 		if s.shape == none {
 			continue
 		}
-		shape, original := c.trace.Shapes[s.shape], s.copyOf
+		shape := c.trace.Shapes[s.shape]
+		original := s.copyOf
 		if s.op == none && original == none {
 			if shape.Name == byRuntime {
 				c.Checks[testInvented].cannot("further copies and memsets by the runtime's own kernels, which it also uses for its own ends")
@@ -161,7 +164,8 @@ func (c *checker) verifyPairs() {
 	c.devices.elect(votes)
 
 	for o, r := range c.paired {
-		if c.verifyShape(o, r); o.flags&counted != 0 {
+		c.verifyShape(o, r)
+		if o.flags&counted != 0 {
 			continue
 		}
 		if t := testOf(o.kind, testThread); c.trace.Has(r, trace.HasThread) && c.failed(t, c.seen[o.record].thread == o.thread) {
@@ -179,7 +183,8 @@ func (c *checker) verifyPairs() {
 }
 
 func (c *checker) verifyShape(o *op, r *trace.Record) {
-	got, want := c.trace.Shapes[c.seen[o.record].shape], c.trace.Shapes[o.shape]
+	got := c.trace.Shapes[c.seen[o.record].shape]
+	want := c.trace.Shapes[o.shape]
 	if got.Name == byRuntime {
 		c.Checks[testSize].cannot("copies and memsets that the runtime does with its own kernels, or in stages")
 		return
@@ -227,7 +232,8 @@ func (c *checker) hasAddresses(r *trace.Record) bool {
 
 // addressFits reports whether the record's device can be the op's, by their PCI addresses.
 func (c *checker) addressFits(o *op, r *trace.Record) bool {
-	address, pci := c.trace.Addresses[r.Device], c.device(o).PCI
+	address := c.trace.Addresses[r.Device]
+	pci := c.device(o).PCI
 	return !c.hasAddresses(r) || address != "" && (pci == "" || strings.HasPrefix(pci, address))
 }
 
@@ -257,7 +263,8 @@ func (c *checker) device(o *op) hipc.Device {
 // verifyCorrelation demands that work has the id of its call. Where the call has no record, the id
 // must at least rise from one call of a thread to the next, and be no other call's.
 func (c *checker) verifyCorrelation() {
-	owners, latest := map[int64]*op{}, map[int32]*op{}
+	owners := map[int64]*op{}
+	latest := map[int32]*op{}
 	for o, r := range c.paired {
 		if o.kind == trace.Marker || o.flags&counted != 0 || !c.trace.Has(r, trace.HasCorrelation) {
 			continue
@@ -269,10 +276,12 @@ func (c *checker) verifyCorrelation() {
 			}
 			continue
 		}
-		owner, previous := owners[r.Correlation], latest[o.thread]
+		owner := owners[r.Correlation]
+		previous := latest[o.thread]
 		repeated := owner != nil && owner.order != o.order
 		fell := previous != nil && (o.flags|previous.flags)&unsure == 0 && r.Correlation < c.trace.Records[previous.record].Correlation
-		owners[r.Correlation], latest[o.thread] = o, o
+		owners[r.Correlation] = o
+		latest[o.thread] = o
 		switch {
 		case !c.failed(testCorrelation, r.Correlation != 0 && !repeated && !fell):
 		case repeated:
@@ -288,7 +297,8 @@ func (c *checker) verifyCorrelation() {
 
 // verifyCounters compares counts of waves, threads and blocks with those that the geometry gives.
 func (c *checker) verifyCounters() {
-	counters, most := make([]int32, len(c.seen)), int32(0)
+	counters := make([]int32, len(c.seen))
+	most := int32(0)
 	for _, n := range c.trace.Counters {
 		if c.seen[n.Record].op == none || !c.trace.Has(&c.trace.Records[n.Record], trace.HasGeometry) {
 			continue
@@ -300,7 +310,8 @@ func (c *checker) verifyCounters() {
 		}
 		counters[n.Record]++
 		most = max(most, counters[n.Record])
-		blocks, block := uint64(s.Grid[0])*uint64(s.Grid[1]), uint64(s.Block[0])*uint64(s.Block[1])
+		blocks := uint64(s.Grid[0]) * uint64(s.Grid[1])
+		block := uint64(s.Block[0]) * uint64(s.Block[1])
 		if c.trace.Format.AMD() {
 			blocks /= max(block, 1)
 		}

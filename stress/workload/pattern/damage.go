@@ -80,7 +80,8 @@ func coarsen(ranges []Range, most int) []Range {
 				joined = append(joined, r)
 			}
 		}
-		if ranges = joined; len(ranges) <= most {
+		ranges = joined
+		if len(ranges) <= most {
 			break
 		}
 	}
@@ -91,7 +92,8 @@ func coarsen(ranges []Range, most int) []Range {
 func (d *Damage) Lines() []string {
 	var counts, spans []string
 	for first := 0; first < len(d.Bits); first++ {
-		n, last := d.Bits[first], first
+		n := d.Bits[first]
+		last := first
 		for last+1 < len(d.Bits) && d.Bits[last+1] == n {
 			last++
 		}

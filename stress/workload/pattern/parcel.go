@@ -46,7 +46,8 @@ func (p Parcel) Write(buffer []byte, from, to uint64) {
 func (p Parcel) Compare(buffer []byte, from, to uint64) (wrong, first uint64) {
 	for i := from; i < to; i++ {
 		if buffer[i] != p.At(i) {
-			if wrong++; wrong == 1 {
+			wrong++
+			if wrong == 1 {
 				first = i
 			}
 		}

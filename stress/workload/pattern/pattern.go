@@ -50,7 +50,8 @@ func (p Pattern) At(address uint64) uint64 {
 	case Random:
 		v = (address&^8 ^ p.Key) * 0x9e3779b97f4a7c15
 		v = (v ^ v>>32) * 0xbf58476d1ce4e5b9
-		if v ^= v >> 32; address&8 != 0 {
+		v ^= v >> 32
+		if address&8 != 0 {
 			v *= 0x94d049bb133111eb
 		}
 	case Solid:
@@ -70,7 +71,8 @@ func (p Pattern) Owner(value, address uint64) (owner uint64, ok bool) {
 	p.Inverted = false
 	for _, v := range []uint64{value, ^value} {
 		// The two words of a vector share a hash, so between them a flipped bit is the likelier cause.
-		if owner = v & (1<<48 - 8); p.At(owner) == v && owner>>4 != address>>4 {
+		owner = v & (1<<48 - 8)
+		if p.At(owner) == v && owner>>4 != address>>4 {
 			return owner, true
 		}
 	}

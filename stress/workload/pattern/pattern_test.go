@@ -66,7 +66,8 @@ func TestParcelsShowACopyThatIsOffByOneByte(t *testing.T) {
 		const size = 128
 		from := Parcel{rapid.Uint64().Draw(t, "key"), rapid.Uint64Range(1, 31).Draw(t, "from"), rapid.Uint64Range(1, 64).Draw(t, "bytes"), 0x55}
 		to := Parcel{from.Key, rapid.Uint64Range(1, 31).Draw(t, "to"), from.Bytes, 0xaa}
-		src, dst := make([]byte, size), make([]byte, size)
+		src := make([]byte, size)
+		dst := make([]byte, size)
 		from.Write(src, 0, size)
 		for n, want := range map[uint64]uint64{from.Bytes - 1: 1, from.Bytes: 0, from.Bytes + 1: 1} {
 			to.Blank().Write(dst, 0, size)

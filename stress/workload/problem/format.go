@@ -50,7 +50,8 @@ func (f *Format) encode(n int32, scale int) uint16 {
 	if f.precision == 0 || n == 0 {
 		return uint16(n)
 	}
-	sign, magnitude := uint16(0), uint16(max(n, -n))
+	sign := uint16(0)
+	magnitude := uint16(max(n, -n))
 	if n < 0 {
 		sign = 1 << (8*f.bytes - 1)
 	}

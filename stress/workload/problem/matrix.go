@@ -48,11 +48,13 @@ func (m *Matrix) problem(buf []byte, depth int) Problem {
 // Random is a [Maker] of floating-point problems with full mantissas, whose results only a vote can judge.
 // Each lies somewhere else in the format's range.
 func (m *Matrix) Random(buf []byte, r *rand.Rand, depth int) Problem {
-	f, p := &m.format, m.problem(buf, depth)
+	f := &m.format
+	p := m.problem(buf, depth)
 	const spread = 3 // Two bits of each exponent are random.
 	var fieldA, fieldB, exponent int
 	for ok := false; !ok; ok = -120 <= exponent && exponent <= 100 {
-		fieldA, fieldB = between(r, f.bottom, f.top-spread), between(r, f.bottom, f.top-spread)
+		fieldA = between(r, f.bottom, f.top-spread)
+		fieldB = between(r, f.bottom, f.top-spread)
 		exponent = fieldA + fieldB + spread - 2*f.bias
 	}
 	tile, _ := words[uint32](buf, m.tileWords())
@@ -61,7 +63,8 @@ func (m *Matrix) Random(buf []byte, r *rand.Rand, depth int) Problem {
 	}
 	signs := f.repeat(1 << (8*f.bytes - 1))
 	random := signs | f.repeat((spread+1)<<(f.precision-1)-1)
-	baseA, baseB := f.repeat(fieldA<<(f.precision-1)), f.repeat(fieldB<<(f.precision-1))
+	baseA := f.repeat(fieldA << (f.precision - 1))
+	baseB := f.repeat(fieldB << (f.precision - 1))
 	rowWords := m.rowBytes / 8
 	slices, _ := words[uint64](buf[m.tileBytes():], depth*m.sliceRows()*rowWords)
 	for ; len(slices) > 0; slices = slices[m.sliceRows()*rowWords:] {
@@ -87,7 +90,8 @@ type shape struct {
 // exactShape shares out the bits that a sum can hold. In turn it gives A a full mantissa, B, or both as
 // far as they fit, and spends what is left on more terms.
 func (m *Matrix) exactShape(r *rand.Rand, depth int) shape {
-	f, most := &m.format, min(depth*m.terms(), maxExactTerms)
+	f := &m.format
+	most := min(depth*m.terms(), maxExactTerms)
 	if f.precision == 0 {
 		return shape{bitsA: 7, bitsB: 7, terms: most}
 	}
@@ -111,10 +115,13 @@ func (m *Matrix) exactShape(r *rand.Rand, depth int) shape {
 // for negative terms, and rounds that away only if the sum does not shrink. So a float C starts in the
 // middle of a binade, and its products together cannot take it out. That also makes all of its mantissa count.
 func (m *Matrix) Exact(buf []byte, r *rand.Rand, depth int) Problem {
-	f, s, terms := &m.format, m.exactShape(r, depth), m.terms()
+	f := &m.format
+	s := m.exactShape(r, depth)
+	terms := m.terms()
 	p := m.problem(buf, (s.terms+terms-1)/terms)
 
-	sums, unit := make([]int32, m.tileWords()), float32(math.Ldexp(1, s.scaleA+s.scaleB))
+	sums := make([]int32, m.tileWords())
+	unit := float32(math.Ldexp(1, s.scaleA+s.scaleB))
 	word := func(sum int32) uint32 {
 		if p.Float {
 			return math.Float32bits(float32(sum) * unit)
@@ -129,14 +136,17 @@ func (m *Matrix) Exact(buf []byte, r *rand.Rand, depth int) Problem {
 	}
 	tile, _ := words[uint32](buf, m.tileWords())
 	for i := range sums {
-		if sums[i] = signed(r, 30); p.Float {
+		sums[i] = signed(r, 30)
+		if p.Float {
 			sums[i] = (3<<(f.window-2) + signed(r, f.window-3)) * int32(1-2*r.IntN(2))
 		}
 		tile[i] = word(sums[i])
 	}
 
-	values, before := make([]int32, m.sliceRows()*terms), total()
-	a, b := values[:rows*terms], values[rows*terms:(rows+m.columns)*terms]
+	values := make([]int32, m.sliceRows()*terms)
+	before := total()
+	a := values[:rows*terms]
+	b := values[rows*terms : (rows+m.columns)*terms]
 	for slice := range p.Depth {
 		m.drawSlice(values, r, s)
 		m.encodeSlice(buf[m.tileBytes()+slice*m.sliceRows()*m.rowBytes:], values, s)
@@ -146,7 +156,9 @@ func (m *Matrix) Exact(buf []byte, r *rand.Rand, depth int) Problem {
 			}
 		}
 		after := total()
-		p.trail, p.pairTrail, before = p.trail+before, p.pairTrail+before+after, after
+		p.trail += before
+		p.pairTrail = p.pairTrail + before + after
+		before = after
 	}
 	p.Results = make([]uint64, m.tileWords())
 	for i, sum := range sums {
@@ -157,7 +169,9 @@ func (m *Matrix) Exact(buf []byte, r *rand.Rand, depth int) Problem {
 
 func (m *Matrix) drawSlice(values []int32, r *rand.Rand, s shape) {
 	terms := m.terms()
-	a, b, minusB := values[:rows*terms], values[rows*terms:], values[(rows+m.columns)*terms:]
+	a := values[:rows*terms]
+	b := values[rows*terms:]
+	minusB := values[(rows+m.columns)*terms:]
 	for i := range a {
 		a[i] = signed(r, s.bitsA)
 	}
@@ -172,13 +186,15 @@ func (m *Matrix) drawSlice(values []int32, r *rand.Rand, s shape) {
 }
 
 func (m *Matrix) encodeSlice(buf []byte, values []int32, s shape) {
-	scale, startOfB := s.scaleA, rows*m.terms()
+	scale := s.scaleA
+	startOfB := rows * m.terms()
 	for i, v := range values {
 		if i == startOfB {
 			scale = s.scaleB
 		}
 		operand := m.format.encode(v, scale)
-		if buf[i*m.format.bytes] = byte(operand); m.format.bytes == 2 {
+		buf[i*m.format.bytes] = byte(operand)
+		if m.format.bytes == 2 {
 			buf[2*i+1] = byte(operand >> 8)
 		}
 	}

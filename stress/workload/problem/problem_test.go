@@ -19,8 +19,10 @@ func (f *Format) decode(row []byte, k int) (value float64, field int) {
 	if f.bytes == 2 {
 		word |= int(row[2*k+1]) << 8
 	}
-	sign, hidden := 1<<(8*f.bytes-1), 1<<(f.precision-1)
-	field, digits := word&^sign/hidden, word%hidden
+	sign := 1 << (8*f.bytes - 1)
+	hidden := 1 << (f.precision - 1)
+	field = word &^ sign / hidden
+	digits := word % hidden
 	if field > 0 {
 		digits += hidden
 	}
@@ -54,7 +56,8 @@ func onesComplement(sum float64, products []float64) float64 {
 		step := math.Ldexp(1, max(math.Ilogb(sum)-26, math.Ilogb(max(math.Abs(pair[0]), math.Abs(pair[1])))-24))
 		total := sum
 		for _, p := range pair {
-			if total += p; math.Signbit(p) != math.Signbit(sum) {
+			total += p
+			if math.Signbit(p) != math.Signbit(sum) {
 				total += math.Copysign(step, p)
 			}
 		}
@@ -106,12 +109,16 @@ func TestOperandsCoverTheirFormatsAndStayFinite(t *testing.T) {
 	for _, format := range []Format{FP16, BF16, FP8} {
 		m := NewMatrix(format, form(16, 7))
 		for exact, maker := range []Maker{m.Random, m.Exact} {
-			lowest, highest, lastBit := 255, 0, false
+			lowest := 255
+			highest := 0
+			lastBit := false
 			for seed := range 300 {
 				operands := maker(buf, seeded(seed), 1).Input[m.tileBytes():]
 				for k := range len(operands) / format.bytes {
 					if v, field := format.decode(operands, k); v != 0 {
-						lowest, highest, lastBit = min(lowest, field), max(highest, field), lastBit || operands[k*format.bytes]&1 == 1
+						lowest = min(lowest, field)
+						highest = max(highest, field)
+						lastBit = lastBit || operands[k*format.bytes]&1 == 1
 					}
 				}
 			}
@@ -126,12 +133,15 @@ func TestOperandsCoverTheirFormatsAndStayFinite(t *testing.T) {
 func TestChainsRunFromSubnormalToHugeAndStayFinite(t *testing.T) {
 	buf := make([]byte, MaxBytes(8))
 	for fraction, maker := range map[int]Maker{23: FP32, 52: FP64} {
-		lowest, highest, infinite := uint64(math.MaxUint64), uint64(0), uint64(0)
+		lowest := uint64(math.MaxUint64)
+		highest := uint64(0)
+		infinite := uint64(0)
 		for seed := range 40 {
 			p := maker(buf, seeded(seed), 8)
 			infinite = 1<<(8*p.WordBytes-1-fraction) - 1
 			for _, v := range p.Results {
-				lowest, highest = min(lowest, v>>fraction&infinite), max(highest, v>>fraction&infinite)
+				lowest = min(lowest, v>>fraction&infinite)
+				highest = max(highest, v>>fraction&infinite)
 			}
 		}
 		if lowest != 0 || highest == infinite || highest < infinite-32 {
@@ -163,7 +173,9 @@ func TestFMA32RoundsOnce(t *testing.T) {
 func TestJudge(t *testing.T) {
 	exact := Problem{Results: []uint64{1, 2}, trail: 3, pairTrail: 4}
 	right := Answer{exact.Summary(5), 32, 7, ^uint32(7)}
-	wrong, short, garbled := right, right, right
+	wrong := right
+	short := right
+	garbled := right
 	wrong.Trail++
 	short.Threads--
 	garbled.Unit++
@@ -190,7 +202,8 @@ func TestJudge(t *testing.T) {
 
 func BenchmarkMakers(b *testing.B) {
 	fp16 := NewMatrix(FP16, form(32, 7))
-	buf, r := make([]byte, 1<<20), seeded(0)
+	buf := make([]byte, 1<<20)
+	r := seeded(0)
 	for name, maker := range map[string]Maker{
 		"fp16-exact": fp16.Exact, "fp16-random": fp16.Random, "int8": NewMatrix(Int8, form(32, 7)).Exact,
 		"fp32": FP32, "fp64": FP64, "integer": Integer, "shared": Shared, "atomics": Atomics,

@@ -88,7 +88,8 @@ func FP32(buf []byte, r *rand.Rand, depth int) Problem {
 
 // fma32 rounds a*b + c once. Rounding to float64 first would sometimes change that, unless it rounds to odd.
 func fma32(a, b, c float32) float32 {
-	product, addend := float64(a)*float64(b), float64(c) // Both are exact.
+	product := float64(a) * float64(b)
+	addend := float64(c) // Both are exact.
 	sum := product + addend
 	part := sum - product
 	if lost := (product - (sum - part)) + (addend - part); lost != 0 {
@@ -155,7 +156,8 @@ func Shared(buf []byte, r *rand.Rand, depth int) Problem {
 		Input: buf, Depth: depth, Operations: uint64(2 * depth * size),
 		Count: width * Threads, WordBytes: 4, Results: make([]uint64, width*Threads),
 	}
-	table, next := [size]uint32(input), [size]uint32{}
+	table := [size]uint32(input)
+	next := [size]uint32{}
 	for _, key := range input[size:] {
 		for i := range next {
 			next[i] = table[(uint32(i)*(key|1)+key>>16)%size] ^ key

@@ -45,7 +45,8 @@ func leader(answers []Answer, counts func(*Answer) bool) (summary Summary) {
 		switch a := &answers[i]; {
 		case !counts(a):
 		case lead == 0:
-			summary, lead = a.Summary, 1
+			summary = a.Summary
+			lead = 1
 		case a.Summary == summary:
 			lead++
 		default:
