@@ -79,14 +79,22 @@ func TestDocsCommandsRun(t *testing.T) {
 				if given := fileNote.FindStringSubmatch(body); given != nil {
 					name = given[1]
 				}
-				script += fmt.Sprintf("cat >%[1]s <<'EOF'\n%sEOF\nhipstress show %[1]s >/dev/null || exit\n", name, body)
+				script += fmt.Sprintf(
+					"cat >%[1]s <<'EOF'\n%sEOF\nhipstress show %[1]s >/dev/null || exit\n",
+					name,
+					body,
+				)
 			case language == "sh":
 				for line := range strings.Lines(strings.ReplaceAll(body, "\\\n", "")) {
 					want := "0"
 					if note := exitNote.FindStringSubmatch(line); note != nil {
 						want = note[1]
 					}
-					script += fmt.Sprintf("%s[ $? = %s ] || { cat <<'EOF'\nwrong exit code from: %[1]sEOF\nexit 1; }\n", line, want)
+					script += fmt.Sprintf(
+						"%s[ $? = %s ] || { cat <<'EOF'\nwrong exit code from: %[1]sEOF\nexit 1; }\n",
+						line,
+						want,
+					)
 				}
 			}
 		}
@@ -108,7 +116,11 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 			if _, err := os.Stat(target); err != nil {
 				t.Error(err)
 			} else if heading := "(?mi)^#+ " + strings.ReplaceAll(l[2], "-", ".") + "$"; l[2] != "" &&
-				!regexp.MustCompile(heading).MatchString(strings.NewReplacer("`", "", ",", "", "'", "").Replace(readPage(t, target))) {
+				!regexp.MustCompile(
+					heading,
+				).MatchString(
+					strings.NewReplacer("`", "", ",", "", "'", "").Replace(readPage(t, target)),
+				) {
 				t.Errorf("%s has no heading %s", target, l[2])
 			}
 		}

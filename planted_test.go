@@ -14,10 +14,21 @@ func TestPlantedFaultsAreFoundAndPlaced(t *testing.T) {
 	for _, workload := range []string{"vector-ops", "prefetch", "cluster"} {
 		for _, kind := range []string{"flip", "drop-launch", "short-copy", "api-error"} {
 			for seed, elements := range []int{1, 3, 1025, 4096, 12289} {
-				args := fmt.Sprintf("--workload %s --inject %s --seed %d --elements %d --iterations 1 --threads 2 --streams 1", workload, kind, seed, elements)
+				args := fmt.Sprintf(
+					"--workload %s --inject %s --seed %d --elements %d --iterations 1 --threads 2 --streams 1",
+					workload,
+					kind,
+					seed,
+					elements,
+				)
 				r := startProgram(t, args).finish(report.Fail)
 				for _, f := range r.Faults {
-					if at := fmt.Sprintf("device %d, thread %d,", f.Device, f.Thread); !strings.HasPrefix(r.Injection.Detail, at) || f.Stream != 0 || f.Workload != workload {
+					if at := fmt.Sprintf(
+						"device %d, thread %d,",
+						f.Device,
+						f.Thread,
+					); !strings.HasPrefix(r.Injection.Detail, at) || f.Stream != 0 ||
+						f.Workload != workload {
 						t.Errorf("%s: planted at %s, found %+v", args, r.Injection.Detail, f)
 					}
 				}
@@ -39,7 +50,8 @@ func checkExplanation(t *testing.T, args, kind string, r *report.Report) {
 	case "api-error":
 		right = f.Kind == report.KindAPIError && strings.Contains(f.Message, "hipErrorLaunchFailure")
 	case "flip":
-		right = len(r.Faults) == 1 && m.Wrong == 1 && m.Looks == "flipped bits: 1" && strings.HasPrefix(m.SecondRead, "agrees") &&
+		right = len(r.Faults) == 1 && m.Wrong == 1 && m.Looks == "flipped bits: 1" &&
+			strings.HasPrefix(m.SecondRead, "agrees") &&
 			strings.Contains(r.Injection.Detail, m.Kernel)
 	case "drop-launch":
 		right = m.Wrong == m.Elements && strings.Contains(m.Looks, "never written")

@@ -21,7 +21,10 @@ import (
 // onEmulator runs the real program, which TestMain has put on the path, and returns its report and exit code.
 func onEmulator(t *testing.T, args ...string) (*report.Report, int) {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "hipstress", append(args, "--backend", "cpu", "--json", "-")...).Output()
+	out, err := exec.CommandContext(
+		t.Context(),
+		"hipstress",
+		append(args, "--backend", "cpu", "--json", "-")...).Output()
 	code := 0
 	stderr := []byte(nil)
 	if e, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -72,7 +75,18 @@ func TestReferenceAndChurnNoticePlantedFaults(t *testing.T) {
 		for _, kind := range []string{"flip", "drop-launch", "short-copy", "api-error"} {
 			for _, elements := range []string{"1", "4099"} {
 				seed++
-				r, code := onEmulator(t, "smoke", "--workload", workload, "--elements", elements, "--inject", kind, "--seed", fmt.Sprint(seed))
+				r, code := onEmulator(
+					t,
+					"smoke",
+					"--workload",
+					workload,
+					"--elements",
+					elements,
+					"--inject",
+					kind,
+					"--seed",
+					fmt.Sprint(seed),
+				)
 				if code != 1 || r.Faults[0].Workload != workload {
 					t.Errorf("%s: exit code %d: %s", r.Replay, code, r.Summary())
 				}

@@ -73,7 +73,12 @@ func TestHangsAndCrashesAtEveryStage(t *testing.T) {
 		"--inject crash":                 "crash with SIGSEGV",
 		"--inject crash-exit":            "crash with SIGSEGV at exit",
 	} {
-		p := startProgram(t, "--workload cluster --threads 2 --streams 1 --iterations 1 "+flags+timeoutFor(strings.HasPrefix(title, "hang")))
+		p := startProgram(
+			t,
+			"--workload cluster --threads 2 --streams 1 --iterations 1 "+flags+timeoutFor(
+				strings.HasPrefix(title, "hang"),
+			),
+		)
 		defer func() {
 			f := onlyFault(t, p.finish(report.Fail), report.Kind(strings.Fields(title)[0]), title)
 			if len(f.Threads) == 0 || strings.Contains(p.output.String(), "goroutine ") {
@@ -92,14 +97,20 @@ func TestBurnInOutlivesADeadDevice(t *testing.T) {
 	if !strings.HasPrefix(r.Injection.Detail, fmt.Sprintf("device %d, thread %d,", dead, f.Thread)) {
 		t.Fatalf("planted at %s, found %+v", r.Injection.Detail, f)
 	}
-	if d := r.Devices[1-dead]; r.Devices[dead].Verdict != report.Fail || d.Verdict != report.Pass || d.Work[0].Iterations != 80 {
+	if d := r.Devices[1-dead]; r.Devices[dead].Verdict != report.Fail || d.Verdict != report.Pass ||
+		d.Work[0].Iterations != 80 {
 		t.Errorf("device %d died, and the devices are %+v", dead, r.Devices)
 	}
 }
 
 func TestALibraryWithoutADriverMissesNoDevices(t *testing.T) {
 	t.Parallel()
-	cannotTest(t, "HIPSTRESS_CUDA_LIBRARY="+toolkit.CUDAStub.Need(t), "--backend cuda --expect-devices 8", "cuInit failed")
+	cannotTest(
+		t,
+		"HIPSTRESS_CUDA_LIBRARY="+toolkit.CUDAStub.Need(t),
+		"--backend cuda --expect-devices 8",
+		"cuInit failed",
+	)
 }
 
 func TestSignalsDrain(t *testing.T) {
@@ -183,7 +194,10 @@ func TestSuspensionIsNoHangAndNoLoad(t *testing.T) {
 func TestUnreadLogIsNoHang(t *testing.T) {
 	t.Parallel()
 	file := writeScenario(t, "workloads: cluster\nenv: {GODEBUG: 'schedtrace=1,scheddetail=1'}")
-	cmd := exec.CommandContext(t.Context(), "hipstress", strings.Fields(file+" --backend cpu --threads 2 --duration 500ms --timeout 3s")...)
+	cmd := exec.CommandContext(
+		t.Context(),
+		"hipstress",
+		strings.Fields(file+" --backend cpu --threads 2 --duration 500ms --timeout 3s")...)
 	var summary strings.Builder
 	cmd.Stdout = &summary
 	log, err := cmd.StderrPipe()
@@ -230,7 +244,8 @@ func TestUnkillableWorker(t *testing.T) {
 	}
 	_ = p.Wait()
 	r := p.report()
-	if r.Verdict == report.Pass || r.Verdict == report.Incomplete || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "has not died") {
+	if r.Verdict == report.Pass || r.Verdict == report.Incomplete || len(r.Warnings) != 1 ||
+		!strings.Contains(r.Warnings[0], "has not died") {
 		t.Errorf("verdict %s, warnings %v", r.Verdict, r.Warnings)
 	}
 }

@@ -36,19 +36,41 @@ func TestRealRuntimesWithNoDevice(t *testing.T) {
 		cannotTest(t, "ROCM_PATH="+root, "selftest", "libamdhip64.so.6.3", "hipErrorNoDevice", "--backend cpu")
 	})
 	t.Run("CUDA", func(t *testing.T) {
-		cannotTest(t, "HIPSTRESS_CUDA_LIBRARY="+toolkit.CUDAStub.Need(t), "--backend cuda", "cuInit failed", "--backend cpu")
+		cannotTest(
+			t,
+			"HIPSTRESS_CUDA_LIBRARY="+toolkit.CUDAStub.Need(t),
+			"--backend cuda",
+			"cuInit failed",
+			"--backend cpu",
+		)
 	})
 }
 
 func TestUnknownChip(t *testing.T) {
 	hip := toolkit.HIP6Library.Need(t)
 	library := filepath.Join(t.TempDir(), "unknown.so")
-	toolkit.Output(t, exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/unknown_chip.c", "-o", library,
-		"-Wl,--no-as-needed", hip, "-Wl,-rpath,"+filepath.Dir(hip)))
+	toolkit.Output(
+		t,
+		exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "testdata/unknown_chip.c", "-o", library,
+			"-Wl,--no-as-needed", hip, "-Wl,-rpath,"+filepath.Dir(hip)),
+	)
 	for _, command := range []string{"smoke --backend hip", "selftest --backend hip"} {
 		t.Setenv("CHIP", "gfx1399:xnack-")
-		cannotTest(t, "HIPSTRESS_HIP_LIBRARY="+library, command, "no kernels for gfx1399", "go run ./kernels/gen -add gfx1399")
+		cannotTest(
+			t,
+			"HIPSTRESS_HIP_LIBRARY="+library,
+			command,
+			"no kernels for gfx1399",
+			"go run ./kernels/gen -add gfx1399",
+		)
 		t.Setenv("CHIP", "gfx1103")
-		cannotTest(t, "HIPSTRESS_HIP_LIBRARY="+library, command, "gfx11-generic", "HIP 6.4", "go run ./kernels/gen -add gfx1103")
+		cannotTest(
+			t,
+			"HIPSTRESS_HIP_LIBRARY="+library,
+			command,
+			"gfx11-generic",
+			"HIP 6.4",
+			"go run ./kernels/gen -add gfx1103",
+		)
 	}
 }

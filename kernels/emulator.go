@@ -44,7 +44,11 @@ func runBlocks(k *C.emu_kernel, l *hipc.HostLaunch, first, last uint64) error {
 		launch.args[i] = C.uint64_t(arg)
 	}
 	if C.emu_run(k, &launch, C.uint64_t(first), C.uint64_t(last)) != 0 {
-		return &hipc.Error{Call: hipc.OpLaunch.String(), Code: hipc.CodeOutOfMemory, Text: "no memory for the stacks of emulated threads"}
+		return &hipc.Error{
+			Call: hipc.OpLaunch.String(),
+			Code: hipc.CodeOutOfMemory,
+			Text: "no memory for the stacks of emulated threads",
+		}
 	}
 	return nil
 }

@@ -65,7 +65,10 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 	if w.Plan.Backend == "cpu" {
 		return nil, hipc.System{}, errors.New(tried[0])
 	}
-	return nil, hipc.System{}, fmt.Errorf("no GPU works. Tried %s. To try hipstress without a GPU, use --backend cpu", strings.Join(tried, ". Tried "))
+	return nil, hipc.System{}, fmt.Errorf(
+		"no GPU works. Tried %s. To try hipstress without a GPU, use --backend cpu",
+		strings.Join(tried, ". Tried "),
+	)
 }
 
 // expectDevices records a fault if too few devices are visible, and reports whether there are enough.
@@ -86,8 +89,11 @@ func selectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
 	for _, name := range p.Devices {
 		i := slices.IndexFunc(visible, func(d hipc.Device) bool { return names(name, &d) })
 		if i < 0 {
-			return nil, fmt.Errorf("--devices: no visible device is %q; the indexes run from 0 to %d, and `hipstress devices` shows UUIDs and PCI addresses",
-				name, len(visible)-1)
+			return nil, fmt.Errorf(
+				"--devices: no visible device is %q; the indexes run from 0 to %d, and `hipstress devices` shows UUIDs and PCI addresses",
+				name,
+				len(visible)-1,
+			)
 		}
 		if slices.Contains(selected, visible[i]) {
 			return nil, fmt.Errorf("--devices: device %d is named twice", i)

@@ -27,7 +27,10 @@ type module struct {
 // Kernel finds a kernel for the thread's current device, and loads its module there the first time.
 // A failure goes to the thread. The result is never nil.
 func (w *Worker) Kernel(t *hipc.Thread, device *hipc.Device, moduleName, name string) *hipc.Kernel {
-	entry, _ := w.modules.loaded.LoadOrStore(moduleKey{device.Index, moduleName}, &module{kernels: map[string]*hipc.Kernel{}})
+	entry, _ := w.modules.loaded.LoadOrStore(
+		moduleKey{device.Index, moduleName},
+		&module{kernels: map[string]*hipc.Kernel{}},
+	)
 	m, _ := entry.(*module)
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -97,7 +97,13 @@ func (p *phase) run() error {
 	var threads errgroup.Group
 	for _, index := range own {
 		threads.Go(func() error {
-			r := &runner{phase: p, Seat: &p.Seats[index], thread: index, opened: sync.OnceFunc(p.opened.Done), ready: sync.OnceFunc(p.ready.Done)}
+			r := &runner{
+				phase:  p,
+				Seat:   &p.Seats[index],
+				thread: index,
+				opened: sync.OnceFunc(p.opened.Done),
+				ready:  sync.OnceFunc(p.ready.Done),
+			}
 			defer r.ready()
 			defer r.opened()
 			began := time.Now()
@@ -126,7 +132,10 @@ func (p *phase) last() bool { return p.index == len(p.Plan.Phases)-1 }
 // target says where a planted fault may strike on a thread.
 func (p *phase) target(thread int) inject.Target {
 	victim := int(workload.Mix64(p.Plan.Seed) % uint64(len(p.Seats)))
-	t := inject.Target{Victim: thread == victim, VictimDevice: p.Seats[thread].Device.Index == p.Seats[victim].Device.Index}
+	t := inject.Target{
+		Victim:       thread == victim,
+		VictimDevice: p.Seats[thread].Device.Index == p.Seats[victim].Device.Index,
+	}
 	for _, place := range p.Seats[thread].Lanes {
 		if place.Stream <= 0 {
 			t.Launches += max(place.Launches, 1)

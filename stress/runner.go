@@ -132,7 +132,12 @@ func (r *runner) explain(err error) error {
 	}
 	amounts := ""
 	if device, host := r.need(&r.Device); device+host > 0 {
-		amounts = fmt.Sprintf("the run needs %s of the device's %s, and %s on the host; ", amount(device), display.Bytes(r.Device.MemoryBytes), amount(host))
+		amounts = fmt.Sprintf(
+			"the run needs %s of the device's %s, and %s on the host; ",
+			amount(device),
+			display.Bytes(r.Device.MemoryBytes),
+			amount(host),
+		)
 	}
 	return fmt.Errorf("too little memory is free: %w; %sstop what else uses it, or %s", err, amounts, lessMemory)
 }

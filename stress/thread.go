@@ -124,7 +124,11 @@ func (w *Worker) Blame(err error, place func(report.Fault) report.Fault) {
 		w.Problem(place(report.NewFault("", "", "")).Device, err)
 		return
 	}
-	w.Fault(place(report.NewFault(report.KindAPIError, fmt.Sprintf("%s failed with error %d", e.Call, e.Code), err.Error())))
+	w.Fault(
+		place(
+			report.NewFault(report.KindAPIError, fmt.Sprintf("%s failed with error %d", e.Call, e.Code), err.Error()),
+		),
+	)
 }
 
 // cannotTest reports whether an error is about the host or its set-up, and says nothing against the device.

@@ -12,7 +12,9 @@ import (
 )
 
 func TestBlameSparesTheDeviceForTheHostsTroubles(t *testing.T) {
-	p := &plan.Plan{Phases: []plan.Phase{{Threads: 1, Streams: 1, Elements: 1 << 20, Workloads: []plan.Use{{Name: "vector-ops"}}}}}
+	p := &plan.Plan{
+		Phases: []plan.Phase{{Threads: 1, Streams: 1, Elements: 1 << 20, Workloads: []plan.Use{{Name: "vector-ops"}}}},
+	}
 	layout, err := NewLayout(p, 0, []hipc.Device{{MemoryBytes: 1 << 30}})
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +33,8 @@ func TestBlameSparesTheDeviceForTheHostsTroubles(t *testing.T) {
 		}
 		right := m.Fault != nil && m.Fault.Kind == report.KindAPIError
 		if want != "" {
-			right = m.Problem != nil && strings.Contains(m.Problem.Text, want) && strings.Contains(m.Problem.Text, "hipStreamCreate")
+			right = m.Problem != nil && strings.Contains(m.Problem.Text, want) &&
+				strings.Contains(m.Problem.Text, "hipStreamCreate")
 		}
 		if !right {
 			t.Errorf("error %d gave %s", code, &out)

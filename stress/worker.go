@@ -123,9 +123,17 @@ func (w *Worker) Open() error {
 			return err
 		}
 		if w.kind.AtExit && w.Plan.SingleProcess {
-			return w.misuse(fmt.Errorf("--inject %s strikes after the report when there is a single process; leave out --single-process or the tracer", w.kind.Name))
+			return w.misuse(
+				fmt.Errorf(
+					"--inject %s strikes after the report when there is a single process; leave out --single-process or the tracer",
+					w.kind.Name,
+				),
+			)
 		}
-		w.planter = &inject.Planter{Seed: w.Plan.Seed, Announce: func(detail string) { w.send(Message{Planted: detail}) }}
+		w.planter = &inject.Planter{
+			Seed:     w.Plan.Seed,
+			Announce: func(detail string) { w.send(Message{Planted: detail}) },
+		}
 		if w.kind.Start != nil {
 			w.kind.Start(w.planter)
 		}

@@ -131,5 +131,11 @@ func clock(p *probe) {
 	elapsed := p.EventElapsed(begin, end)
 	p.require(g.passed(), "an event was reached before the kernel ahead of it had ended")
 	p.require(wall > limit*3/4, "a kernel that waits for %v ended after %v", limit, wall)
-	p.require(limit/2 < elapsed && elapsed < 2*wall, "events measured %v for a wait of %v that took the host %v", elapsed, limit, wall)
+	p.require(
+		limit/2 < elapsed && elapsed < 2*wall,
+		"events measured %v for a wait of %v that took the host %v",
+		elapsed,
+		limit,
+		wall,
+	)
 }

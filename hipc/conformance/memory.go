@@ -28,8 +28,11 @@ func memoryChecks() []Check {
 
 func describesItself(p *probe) {
 	d := p.Device
-	p.require(d.Name != "" && d.Arch != "" && d.Units > 0 && d.MemoryBytes > 0 && (d.WarpSize == 32 || d.WarpSize == 64),
-		"the description is incomplete: %+v", d)
+	p.require(
+		d.Name != "" && d.Arch != "" && d.Units > 0 && d.MemoryBytes > 0 && (d.WarpSize == 32 || d.WarpSize == 64),
+		"the description is incomplete: %+v",
+		d,
+	)
 	free, total := p.MemInfo()
 	p.require(free > 0 && total > 0, "%d of %d bytes are free", free, total)
 }

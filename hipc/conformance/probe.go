@@ -54,7 +54,13 @@ func (p *probe) skipFor(reason string) {
 func (p *probe) refused(what string, codes ...hipc.Code) {
 	err := p.TakeErr()
 	p.require(err != nil, "%s was accepted", what)
-	p.require(len(codes) == 0 || slices.Contains(codes, hipc.CodeOf(err)), "%s should give error %v, but: %v", what, codes, err)
+	p.require(
+		len(codes) == 0 || slices.Contains(codes, hipc.CodeOf(err)),
+		"%s should give error %v, but: %v",
+		what,
+		codes,
+		err,
+	)
 }
 
 // own returns a new resource, having arranged its release.

@@ -154,7 +154,12 @@ func hostFunctions(p *probe) {
 	p.CopyAsync(to, up, bytes, hipc.HostToDevice, s)
 	p.HostFunc(hipc.Address(tasks[1:]), s)
 	p.expect("data that a host function passed on", to, s, pattern(1))
-	p.require(tasks[0].Stamp == 1 && tasks[1].Stamp == 2, "two host functions ran as numbers %d and %d", tasks[0].Stamp, tasks[1].Stamp)
+	p.require(
+		tasks[0].Stamp == 1 && tasks[1].Stamp == 2,
+		"two host functions ran as numbers %d and %d",
+		tasks[0].Stamp,
+		tasks[1].Stamp,
+	)
 }
 
 // sharedBetweenThreads has several threads use one stream, module and allocation at once.

@@ -133,7 +133,11 @@ func (b *Backend) System() (hipc.System, error) {
 		system.Devices = append(system.Devices, d.Device)
 	}
 	if len(b.devices) == 0 {
-		return system, &hipc.Error{Call: "hipGetDeviceCount", Code: hipc.CodeNoDevice, Text: "a *_VISIBLE_DEVICES variable hides every device"}
+		return system, &hipc.Error{
+			Call: "hipGetDeviceCount",
+			Code: hipc.CodeNoDevice,
+			Text: "a *_VISIBLE_DEVICES variable hides every device",
+		}
 	}
 	return system, nil
 }

@@ -92,7 +92,12 @@ func (b *Backend) allowedOnStream(s *stream, op hipc.Op) error {
 		return nil
 	}
 	switch op {
-	case hipc.OpStreamSync, hipc.OpStreamQuery, hipc.OpStreamDestroy, hipc.OpGraphLaunch, hipc.OpMallocAsync, hipc.OpFreeAsync:
+	case hipc.OpStreamSync,
+		hipc.OpStreamQuery,
+		hipc.OpStreamDestroy,
+		hipc.OpGraphLaunch,
+		hipc.OpMallocAsync,
+		hipc.OpFreeAsync:
 		return s.capture.invalidate(hipc.CodeCaptureUnsupported, notDuringCapture)
 	default:
 		if s.capture.invalid {

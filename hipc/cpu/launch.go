@@ -67,7 +67,12 @@ func (b *Backend) launch(s *stream, c *hipc.Call) error {
 		c.Cluster > maxCluster, c.Grid.X%max(c.Cluster, 1) != 0:
 		return refuse(hipc.CodeInvalidValue, "invalid launch geometry")
 	}
-	l := &hipc.HostLaunch{Geometry: c.Geometry, WarpSize: s.device.WarpSize, Units: units, Args: slices.Clone(c.Args[:c.NumArgs])}
+	l := &hipc.HostLaunch{
+		Geometry: c.Geometry,
+		WarpSize: s.device.WarpSize,
+		Units:    units,
+		Args:     slices.Clone(c.Args[:c.NumArgs]),
+	}
 	b.submit(s, func() error { return b.runKernel(k, l) })
 	return nil
 }

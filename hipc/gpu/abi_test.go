@@ -65,9 +65,21 @@ var sharedConstants = []struct {
 	{"hipMemLocationTypeDevice", "CU_MEM_LOCATION_TYPE_DEVICE", locationDevice},
 	{"sizeof(hipUUID)", "sizeof(CUuuid)", 16},
 	{"sizeof(hipMemPoolProps)", "sizeof(CUmemPoolProps)", unsafe.Sizeof(poolProperties{})},
-	{"AT(hipMemPoolProps, allocType)", "AT(CUmemPoolProps, allocType)", unsafe.Offsetof(poolProperties{}.AllocationType)},
-	{"AT(hipMemPoolProps, handleTypes)", "AT(CUmemPoolProps, handleTypes)", unsafe.Offsetof(poolProperties{}.HandleTypes)},
-	{"AT(hipMemPoolProps, location.type)", "AT(CUmemPoolProps, location.type)", unsafe.Offsetof(poolProperties{}.LocationType)},
+	{
+		"AT(hipMemPoolProps, allocType)",
+		"AT(CUmemPoolProps, allocType)",
+		unsafe.Offsetof(poolProperties{}.AllocationType),
+	},
+	{
+		"AT(hipMemPoolProps, handleTypes)",
+		"AT(CUmemPoolProps, handleTypes)",
+		unsafe.Offsetof(poolProperties{}.HandleTypes),
+	},
+	{
+		"AT(hipMemPoolProps, location.type)",
+		"AT(CUmemPoolProps, location.type)",
+		unsafe.Offsetof(poolProperties{}.LocationType),
+	},
 	{"AT(hipMemPoolProps, location.id)", "AT(CUmemPoolProps, location.id)", unsafe.Offsetof(poolProperties{}.Device)},
 }
 
@@ -105,11 +117,15 @@ func TestCurrentHIPHeaders(t *testing.T) {
 	if folder == "" {
 		t.Skip("HIPSTRESS_HIP_HEADERS does not name the include folder of a HIP with cluster launch")
 	}
-	claims := slices.Concat(hipClaims(hip6Properties, fnProperties5), clusterClaims("HIP_LAUNCH_CONFIG", "hipLaunchAttribute"), []claim{
-		{"hipLaunchAttributeClusterDimension - GPU_ATTRIBUTE_CLUSTER", 0},
-		{"AT(hipDeviceProp_t, clusterLaunch)", hip6Properties.clusters},
-		{"std::is_same_v<hipHostFn_t, decltype(&gpu_run_host_task)>", 1},
-	})
+	claims := slices.Concat(
+		hipClaims(hip6Properties, fnProperties5),
+		clusterClaims("HIP_LAUNCH_CONFIG", "hipLaunchAttribute"),
+		[]claim{
+			{"hipLaunchAttributeClusterDimension - GPU_ATTRIBUTE_CLUSTER", 0},
+			{"AT(hipDeviceProp_t, clusterLaunch)", hip6Properties.clusters},
+			{"std::is_same_v<hipHostFn_t, decltype(&gpu_run_host_task)>", 1},
+		},
+	)
 	verify(t, folder, hipPreamble, claims)
 }
 
@@ -201,7 +217,19 @@ func verify(t *testing.T, include, preamble string, claims []claim) {
 	}
 	source.WriteString("}\n")
 	program := filepath.Join(t.TempDir(), "abi")
-	compile := exec.CommandContext(t.Context(), "g++", "-std=c++17", "-w", "-I.", "-I"+include, "-x", "c++", "-", "-o", program)
+	compile := exec.CommandContext(
+		t.Context(),
+		"g++",
+		"-std=c++17",
+		"-w",
+		"-I.",
+		"-I"+include,
+		"-x",
+		"c++",
+		"-",
+		"-o",
+		program,
+	)
 	compile.Stdin = strings.NewReader(source.String())
 	toolkit.Output(t, compile)
 	values := strings.Fields(toolkit.Output(t, exec.CommandContext(t.Context(), program)))

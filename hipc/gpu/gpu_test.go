@@ -30,16 +30,36 @@ func TestArgumentsReachEachRuntimeInItsOwnOrder(t *testing.T) {
 		do        func(thread)
 		hip, cuda string
 	}{
-		{func(th thread) { th.SetDevice(1) }, "hipSetDevice 1;", "cuInit 0;cuDeviceGet 1;cuDevicePrimaryCtxRetain 11;cuCtxSetCurrent 111;"},
-		{func(th thread) { th.CanAccessPeer(0, 1) }, "hipDeviceCanAccessPeer 0 1;", "cuInit 0;cuDeviceGet 0;cuInit 0;cuDeviceGet 1;cuDeviceCanAccessPeer 10 11;"},
-		{func(th thread) { th.EnablePeer(0) }, "hipDeviceEnablePeerAccess 0 0;", "cuInit 0;cuDeviceGet 0;cuDevicePrimaryCtxRetain 10;cuCtxEnablePeerAccess 110 0;"},
+		{
+			func(th thread) { th.SetDevice(1) },
+			"hipSetDevice 1;",
+			"cuInit 0;cuDeviceGet 1;cuDevicePrimaryCtxRetain 11;cuCtxSetCurrent 111;",
+		},
+		{
+			func(th thread) { th.CanAccessPeer(0, 1) },
+			"hipDeviceCanAccessPeer 0 1;",
+			"cuInit 0;cuDeviceGet 0;cuInit 0;cuDeviceGet 1;cuDeviceCanAccessPeer 10 11;",
+		},
+		{
+			func(th thread) { th.EnablePeer(0) },
+			"hipDeviceEnablePeerAccess 0 0;",
+			"cuInit 0;cuDeviceGet 0;cuDevicePrimaryCtxRetain 10;cuCtxEnablePeerAccess 110 0;",
+		},
 		{func(th thread) { th.StreamCreate(1, 0) }, "hipStreamCreateWithFlags 1;", "cuStreamCreate 1;"},
-		{func(th thread) { th.StreamCreate(1, -2) }, "hipStreamCreateWithPriority 1 -2;", "cuStreamCreateWithPriority 1 -2;"},
+		{
+			func(th thread) { th.StreamCreate(1, -2) },
+			"hipStreamCreateWithPriority 1 -2;",
+			"cuStreamCreateWithPriority 1 -2;",
+		},
 		{func(th thread) { th.StreamWait(5, 6) }, "hipStreamWaitEvent 5 6 0;", "cuStreamWaitEvent 5 6 0;"},
 		{func(th thread) { th.EventRecord(6, 5) }, "hipEventRecord 6 5;", "cuEventRecord 6 5;"},
 		{func(th thread) { th.Malloc(5 << 32) }, "hipMalloc 21474836480;", "cuMemAlloc_v2 21474836480;"},
 		{func(th thread) { th.MallocAsync(64, 5) }, "hipMallocAsync 64 5;", "cuMemAllocAsync 64 5;"},
-		{func(th thread) { th.MallocFromPool(7, 64, 5) }, "hipMallocFromPoolAsync 64 7 5;", "cuMemAllocFromPoolAsync 64 7 5;"},
+		{
+			func(th thread) { th.MallocFromPool(7, 64, 5) },
+			"hipMallocFromPoolAsync 64 7 5;",
+			"cuMemAllocFromPoolAsync 64 7 5;",
+		},
 		{
 			func(th thread) { th.PoolThreshold(0, 64) },
 			"hipGetDevice;hipDeviceGetDefaultMemPool 1;hipMemPoolSetAttribute 1099511627776 4;",
@@ -48,11 +68,27 @@ func TestArgumentsReachEachRuntimeInItsOwnOrder(t *testing.T) {
 		{func(th thread) { th.HostAlloc(64) }, "hipHostMalloc 64 3;", "cuMemHostAlloc 64 3;"},
 		{func(th thread) { th.Copy(7, 8, 64, hipc.HostToHost) }, "hipMemcpy 7 8 64 0;", "cuMemcpy 7 8 64;"},
 		{func(th thread) { th.Copy(7, 8, 64, hipc.HostToDevice) }, "hipMemcpy 7 8 64 1;", "cuMemcpyHtoD_v2 7 8 64;"},
-		{func(th thread) { th.CopyAsync(7, 8, 64, hipc.DeviceToHost, 5) }, "hipMemcpyAsync 7 8 64 2 5;", "cuMemcpyDtoHAsync_v2 7 8 64 5;"},
-		{func(th thread) { th.CopyAsync(7, 8, 64, hipc.DeviceToDevice, 5) }, "hipMemcpyAsync 7 8 64 3 5;", "cuMemcpyDtoDAsync_v2 7 8 64 5;"},
+		{
+			func(th thread) { th.CopyAsync(7, 8, 64, hipc.DeviceToHost, 5) },
+			"hipMemcpyAsync 7 8 64 2 5;",
+			"cuMemcpyDtoHAsync_v2 7 8 64 5;",
+		},
+		{
+			func(th thread) { th.CopyAsync(7, 8, 64, hipc.DeviceToDevice, 5) },
+			"hipMemcpyAsync 7 8 64 3 5;",
+			"cuMemcpyDtoDAsync_v2 7 8 64 5;",
+		},
 		{func(th thread) { th.CopyPeer(7, 1, 8, 0, 64) }, "hipMemcpyPeer 7 1 8 0 64;", "cuMemcpyPeer 7 111 8 110 64;"},
-		{func(th thread) { th.CopyPeerAsync(7, 0, 8, 1, 64, 5) }, "hipMemcpyPeerAsync 7 0 8 1 64 5;", "cuMemcpyPeerAsync 7 110 8 111 64 5;"},
-		{func(th thread) { th.MemsetAsync(7, 255, 64, 5) }, "hipMemsetAsync 7 255 64 5;", "cuMemsetD8Async 7 255 64 5;"},
+		{
+			func(th thread) { th.CopyPeerAsync(7, 0, 8, 1, 64, 5) },
+			"hipMemcpyPeerAsync 7 0 8 1 64 5;",
+			"cuMemcpyPeerAsync 7 110 8 111 64 5;",
+		},
+		{
+			func(th thread) { th.MemsetAsync(7, 255, 64, 5) },
+			"hipMemsetAsync 7 255 64 5;",
+			"cuMemsetD8Async 7 255 64 5;",
+		},
 		{func(th thread) { th.GraphLaunch(6, 5) }, "hipGraphLaunch 6 5;", "cuGraphLaunch 6 5;"},
 		{
 			func(th thread) { th.Launch(kernel, geometry, 5, arguments...) },
@@ -89,7 +125,8 @@ func TestEveryOperation(t *testing.T) {
 		for op := hipc.OpNone + 1; op < hipc.NumOps; op++ {
 			c := hipc.Call{Op: op, Dst: task, Kernel: &hipc.Kernel{}, Image: &hipc.Image{Code: []byte{0}}}
 			err := s.Do(&c)
-			if calls := s.calls(); err != nil || calls == "" || s.vendor == hip && !strings.Contains(calls, op.String()) {
+			if calls := s.calls(); err != nil || calls == "" ||
+				s.vendor == hip && !strings.Contains(calls, op.String()) {
 				t.Errorf("%v made the calls %q, with error %v", op, calls, err)
 			}
 		}
@@ -193,7 +230,8 @@ func TestExitRunsHandlersOnTheThreadThatLoaded(t *testing.T) {
 	buildStandIn(t, hip, file)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), variable+"="+file)
-	if out, err := child.CombinedOutput(); child.ProcessState.ExitCode() != code || !strings.Contains(string(out), "exit handler ran") {
+	if out, err := child.CombinedOutput(); child.ProcessState.ExitCode() != code ||
+		!strings.Contains(string(out), "exit handler ran") {
 		t.Errorf("%v, want exit code %d from a handler that ran:\n%s", err, code, out)
 	}
 }
@@ -303,7 +341,8 @@ func TestMissingOptionalFunctionsTurnOffOnlyThemselves(t *testing.T) {
 			fnCaptureBegin:  func() { s.CaptureBegin(5, 0) },
 		} {
 			do()
-			if err := s.TakeErr(); hipc.CodeOf(err) != hipc.CodeNotSupported || !strings.Contains(err.Error(), v.symbol(f).name) {
+			if err := s.TakeErr(); hipc.CodeOf(err) != hipc.CodeNotSupported ||
+				!strings.Contains(err.Error(), v.symbol(f).name) {
 				t.Errorf("without %s: %v", v.symbol(f).name, err)
 			}
 		}

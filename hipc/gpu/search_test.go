@@ -111,7 +111,12 @@ func TestRealLibraries(t *testing.T) {
 			if os.Getenv(c.vendor.variable) != file {
 				// Two versions of a runtime cannot share a process.
 				child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestRealLibraries$/^"+c.name+"$")
-				child.Env = append(os.Environ(), c.vendor.variable+"="+file, "ROCR_VISIBLE_DEVICES=-1", "CUDA_VISIBLE_DEVICES=-1")
+				child.Env = append(
+					os.Environ(),
+					c.vendor.variable+"="+file,
+					"ROCR_VISIBLE_DEVICES=-1",
+					"CUDA_VISIBLE_DEVICES=-1",
+				)
 				toolkit.Output(t, child)
 				return
 			}

@@ -19,12 +19,29 @@ func buildStandIn(tb testing.TB, v *vendor, file string, leftOut ...function) {
 	lines := []string{`#include "testdata/standin.c"`}
 	for f := range numFunctions {
 		s := v.symbol(f)
-		line := fmt.Sprintf("STAND_IN(%s, %q)", s.name, strings.ReplaceAll(string(s.signature), string(paramDropped), ""))
+		line := fmt.Sprintf(
+			"STAND_IN(%s, %q)",
+			s.name,
+			strings.ReplaceAll(string(s.signature), string(paramDropped), ""),
+		)
 		if s.name != "" && !slices.Contains(leftOut, f) && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
-	compile := exec.CommandContext(tb.Context(), "gcc", "-w", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-I.", "-x", "c", "-", "-o", file)
+	compile := exec.CommandContext(
+		tb.Context(),
+		"gcc",
+		"-w",
+		"-shared",
+		"-fPIC",
+		"-Wl,-Bsymbolic",
+		"-I.",
+		"-x",
+		"c",
+		"-",
+		"-o",
+		file,
+	)
 	compile.Stdin = strings.NewReader(strings.Join(lines, "\n"))
 	toolkit.Output(tb, compile)
 }

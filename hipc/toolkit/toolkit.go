@@ -24,11 +24,23 @@ type Part struct {
 var (
 	HIP5Headers = Part{"HIP 5 headers (Debian's libamdhip64-dev)", []string{"/usr/include"}, "hip/hip_hcc.h"}
 	HIP5Library = Part{"HIP 5 (Debian's libamdhip64-dev)", []string{"/usr/lib/*/libamdhip64.so.5"}, ""}
-	HIP6Library = Part{"HIP 6.3 (conda-forge's hip-runtime-amd)", []string{"$HIPSTRESS_TOOLS/hip63/lib/libamdhip64.so.6"}, ""}
-	CUDAHeaders = Part{"CUDA headers (conda-forge's cuda-cudart-dev)", []string{"$HIPSTRESS_TOOLS/cuda/targets/*/include"}, "cuda.h"}
-	CUDAStub    = Part{"CUDA's stub library (conda-forge's cuda-driver-dev)", []string{"$HIPSTRESS_TOOLS/cuda/targets/*/lib/stubs/libcuda.so"}, ""}
-	Ptxas       = Part{"ptxas (conda-forge's cuda-nvcc-tools)", []string{"$HIPSTRESS_TOOLS/cuda/bin/ptxas"}, ""}
-	LLVM        = Part{"LLVM 22 (Debian's llvm-22)", []string{"/usr/lib/llvm-22/bin"}, "llvm-objdump"}
+	HIP6Library = Part{
+		"HIP 6.3 (conda-forge's hip-runtime-amd)",
+		[]string{"$HIPSTRESS_TOOLS/hip63/lib/libamdhip64.so.6"},
+		"",
+	}
+	CUDAHeaders = Part{
+		"CUDA headers (conda-forge's cuda-cudart-dev)",
+		[]string{"$HIPSTRESS_TOOLS/cuda/targets/*/include"},
+		"cuda.h",
+	}
+	CUDAStub = Part{
+		"CUDA's stub library (conda-forge's cuda-driver-dev)",
+		[]string{"$HIPSTRESS_TOOLS/cuda/targets/*/lib/stubs/libcuda.so"},
+		"",
+	}
+	Ptxas = Part{"ptxas (conda-forge's cuda-nvcc-tools)", []string{"$HIPSTRESS_TOOLS/cuda/bin/ptxas"}, ""}
+	LLVM  = Part{"LLVM 22 (Debian's llvm-22)", []string{"/usr/lib/llvm-22/bin"}, "llvm-objdump"}
 )
 
 // Need returns the part's path. Without the part it skips the test, or fails it where

@@ -15,7 +15,16 @@ import (
 const compiler = "clang-22"
 
 func flags(t target.Target) []string {
-	args := []string{"-std=c++17", "-O3", "-ffp-contract=off", "-fno-strict-aliasing", "-Wall", "-Werror", "--cuda-device-only", "-fuse-cuid=none"}
+	args := []string{
+		"-std=c++17",
+		"-O3",
+		"-ffp-contract=off",
+		"-fno-strict-aliasing",
+		"-Wall",
+		"-Werror",
+		"--cuda-device-only",
+		"-fuse-cuid=none",
+	}
 	for _, f := range t.Features() {
 		args = append(args, "-D"+string(f)+"=1")
 	}
@@ -25,8 +34,19 @@ func flags(t target.Target) []string {
 		if t.SM() > 80 {
 			ptx = "+ptx80"
 		}
-		return append(args, "-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "-Wno-unknown-cuda-version",
-			"--cuda-gpu-arch="+string(t), "--cuda-feature="+ptx, "-fno-verbose-asm", "-S")
+		return append(
+			args,
+			"-x",
+			"cuda",
+			"-nocudainc",
+			"-nocudalib",
+			"--cuda-path=/nonexistent",
+			"-Wno-unknown-cuda-version",
+			"--cuda-gpu-arch="+string(t),
+			"--cuda-feature="+ptx,
+			"-fno-verbose-asm",
+			"-S",
+		)
 	}
 	// Every HIP since 5.7 loads version 5, but families need version 6.
 	version := "5"

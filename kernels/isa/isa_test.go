@@ -49,7 +49,14 @@ func checkArguments(t *testing.T, chip target.Target, l listing) {
 				words[i] = param{8 * i, 8}
 			}
 			if !slices.Equal(k.params, words) || k.maxThreads < twin.MaxThreads {
-				t.Errorf("%s takes %v and %d threads, but Go passes %v and up to %d", name, k.params, k.maxThreads, words, twin.MaxThreads)
+				t.Errorf(
+					"%s takes %v and %d threads, but Go passes %v and up to %d",
+					name,
+					k.params,
+					k.maxThreads,
+					words,
+					twin.MaxThreads,
+				)
 			}
 		}
 		for name := range built {
@@ -75,7 +82,10 @@ func checkSpills(t *testing.T, chip target.Target, l listing) {
 
 func checkInstructions(t *testing.T, chip target.Target, l listing) {
 	for _, r := range rules {
-		names := slices.DeleteFunc(slices.Collect(maps.Keys(l[r.module])), func(name string) bool { return !matches(r.kernels, name) })
+		names := slices.DeleteFunc(
+			slices.Collect(maps.Keys(l[r.module])),
+			func(name string) bool { return !matches(r.kernels, name) },
+		)
 		want := r.on(chip)
 		if len(names) == 0 && want != "" {
 			t.Errorf("no kernel of %s is named like %s", r.module, r.kernels)
@@ -137,15 +147,20 @@ func iterate(t *testing.T, name string, chip target.Target) (cases []report.Case
 	if err != nil {
 		t.Fatal(err)
 	}
-	lane := workload.NewLane(w, w.NewSetup(nil), hipc.Device{Arch: string(chip)}, hipc.DoerFunc(func(c *hipc.Call) error {
-		if c.Op != hipc.OpLaunch {
-			return emulator.Do(c)
-		}
-		if !strings.HasPrefix(c.Kernel.Name, "check_") {
-			launched = append(launched, c.Kernel.Name)
-		}
-		return nil
-	}))
+	lane := workload.NewLane(
+		w,
+		w.NewSetup(nil),
+		hipc.Device{Arch: string(chip)},
+		hipc.DoerFunc(func(c *hipc.Call) error {
+			if c.Op != hipc.OpLaunch {
+				return emulator.Do(c)
+			}
+			if !strings.HasPrefix(c.Kernel.Name, "check_") {
+				launched = append(launched, c.Kernel.Name)
+			}
+			return nil
+		}),
+	)
 	lane.Host = namesOnly{}
 	w.Open(lane).Submit()
 	lane.Close()

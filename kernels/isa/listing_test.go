@@ -113,7 +113,11 @@ func readCodeObject(t *testing.T, file string, chip target.Target) map[string]*k
 	for _, info := range m.Kernels {
 		_, code, _ := strings.Cut(disassembly, "<"+info.Name+">:\n")
 		code, _, _ = strings.Cut(code, "\n\n")
-		k := &kernel{code: instructions(code), maxThreads: info.MaxThreads, spilled: info.Stack + info.VectorSpills + info.ScalarSpills}
+		k := &kernel{
+			code:       instructions(code),
+			maxThreads: info.MaxThreads,
+			spilled:    info.Stack + info.VectorSpills + info.ScalarSpills,
+		}
 		for _, arg := range info.Args {
 			if !strings.HasPrefix(arg.Kind, "hidden_") {
 				k.params = append(k.params, param{arg.Offset, arg.Size})
@@ -132,7 +136,9 @@ func readCodeObject(t *testing.T, file string, chip target.Target) map[string]*k
 var (
 	ptxParam   = regexp.MustCompile(`\.param \.[a-z](\d+)`)
 	ptxThreads = regexp.MustCompile(`\.maxntid (\d+)`)
-	ptxasUsage = regexp.MustCompile(`properties for (\w+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores.*\s.*Used (\d+) registers`)
+	ptxasUsage = regexp.MustCompile(
+		`properties for (\w+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores.*\s.*Used (\d+) registers`,
+	)
 )
 
 func readPTX(t *testing.T, file, ptx string, chip target.Target) map[string]*kernel {
@@ -165,7 +171,16 @@ func readPTX(t *testing.T, file, ptx string, chip target.Target) map[string]*ker
 
 func assemble(t *testing.T, file, arch string) string {
 	t.Helper()
-	return tool(t, toolkit.Ptxas.Need(t), "--verbose", "--gpu-name", arch, "--output-file", fmt.Sprintf("%s.%s.cubin", file, arch), file)
+	return tool(
+		t,
+		toolkit.Ptxas.Need(t),
+		"--verbose",
+		"--gpu-name",
+		arch,
+		"--output-file",
+		fmt.Sprintf("%s.%s.cubin", file, arch),
+		file,
+	)
 }
 
 func number(digits string) int {

@@ -153,7 +153,8 @@ func rateOf(rates []report.Metric, name string) float64 {
 func relate(b *report.Benchmark, all []report.Benchmark) {
 	find := func(name string) *report.Benchmark {
 		for i := range all {
-			if o := &all[i]; o != b && o.Device == b.Device && len(o.Rates) > 0 && len(b.Rates) > 0 && fullName(o) == name {
+			if o := &all[i]; o != b && o.Device == b.Device && len(o.Rates) > 0 && len(b.Rates) > 0 &&
+				fullName(o) == name {
 				return o
 			}
 		}

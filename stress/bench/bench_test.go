@@ -36,7 +36,10 @@ func timeWith(t *testing.T, name, filter string, do func(c *hipc.Call, next hipc
 	t.Helper()
 	wrap = func(next hipc.Doer) hipc.Doer { return hipc.DoerFunc(func(c *hipc.Call) error { return do(c, next) }) }
 	p := plan.Plan{Backend: "cpu", Devices: []string{"0"}, SingleProcess: true, Timeout: plan.DefaultTimeout}
-	err := Plan(&p, Request{Workloads: []plan.Use{{Name: name}}, Filter: regexp.MustCompile(filter), Size: 2048, Trials: 3})
+	err := Plan(
+		&p,
+		Request{Workloads: []plan.Use{{Name: name}}, Filter: regexp.MustCompile(filter), Size: 2048, Trials: 3},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +70,13 @@ func TestABatchTimesItsLaunchesAndNothingElse(t *testing.T) {
 
 func TestFiguresComeFromTheDevicesClockAfterTheWarmUp(t *testing.T) {
 	// Each iteration of warp-exchange reads nine stretches. A ceiling takes the time that is left over.
-	times := []time.Duration{time.Hour, 2 * time.Microsecond, 80 * time.Microsecond, 4 * time.Microsecond, time.Millisecond}
+	times := []time.Duration{
+		time.Hour,
+		2 * time.Microsecond,
+		80 * time.Microsecond,
+		4 * time.Microsecond,
+		time.Millisecond,
+	}
 	read := 0
 	r := timeWith(t, "warp-exchange", "scatter.*128x16", func(c *hipc.Call, next hipc.Doer) error {
 		err := next.Do(c)
@@ -99,7 +108,8 @@ func TestPrefetchIsTimedOnAndOff(t *testing.T) {
 	})
 	on := r.Benchmarks[0]
 	off := r.Benchmarks[1]
-	if on.Speedup != 1.5 || on.Against != "off" || off.Speedup != 0 || rateOf(on.Rates, "flop") != 4096*512 || rateOf(on.Rates, "bytes") != 8*(4096+512) {
+	if on.Speedup != 1.5 || on.Against != "off" || off.Speedup != 0 || rateOf(on.Rates, "flop") != 4096*512 ||
+		rateOf(on.Rates, "bytes") != 8*(4096+512) {
 		t.Errorf("%+v\n%+v", on, off)
 	}
 }
@@ -117,7 +127,8 @@ func TestAWrongResultInAnyTrialVoidsTheFigures(t *testing.T) {
 		}
 		return next.Do(c)
 	})
-	if b := r.Benchmarks[0]; r.Verdict != report.Fail || b.Status != report.CaseFailed || b.Trials != nil || b.Seconds != 0 {
+	if b := r.Benchmarks[0]; r.Verdict != report.Fail || b.Status != report.CaseFailed || b.Trials != nil ||
+		b.Seconds != 0 {
 		t.Errorf("%s: %+v", r.Summary(), b)
 	}
 }

@@ -80,7 +80,10 @@ func newClock(l *workload.Lane, batch bool) *clock {
 
 func (c *clock) open(s hipc.Stream) {
 	if c.used == len(c.stretches) {
-		c.stretches = append(c.stretches, stretch{start: c.lane.NewEvent(hipc.EventDefault), stop: c.lane.NewEvent(hipc.EventDefault)})
+		c.stretches = append(
+			c.stretches,
+			stretch{start: c.lane.NewEvent(hipc.EventDefault), stop: c.lane.NewEvent(hipc.EventDefault)},
+		)
 	}
 	c.used++
 	c.current().sample = sample{}

@@ -66,7 +66,12 @@ func (m *measurement) outcome() outcome {
 	}
 	add := func(index int, c report.Case, samples []sample) {
 		b := report.Benchmark{
-			Device: o.Device, Workload: o.Workload, Variant: m.series.Variant, Status: report.CaseNotRun, Mode: c.Mode, Reason: c.Reason,
+			Device:   o.Device,
+			Workload: o.Workload,
+			Variant:  m.series.Variant,
+			Status:   report.CaseNotRun,
+			Mode:     c.Mode,
+			Reason:   c.Reason,
 		}
 		if index != wholeIteration {
 			b.Case = m.workload.Cases[index]

@@ -55,7 +55,11 @@ func (m *measurement) measure() []report.Benchmark {
 func (m *measurement) blame(err error) {
 	m.spoilt = m.spoilt || err != nil
 	if hipc.CodeOf(err) == hipc.CodeOutOfMemory {
-		err = fmt.Errorf("too little memory is free for %s; stop what else uses it, or lower --elements (%w)", m.workload.Name, err)
+		err = fmt.Errorf(
+			"too little memory is free for %s; stop what else uses it, or lower --elements (%w)",
+			m.workload.Name,
+			err,
+		)
 	}
 	m.Blame(err, func(f report.Fault) report.Fault {
 		f.Device = m.device.Index
@@ -135,8 +139,16 @@ func (m *measurement) countLanes() int {
 		free = min(free, hostFree-min(host, hostFree))
 	}
 	if need.DevicePerLane > free || host > hostFree {
-		m.thread.Fail(fmt.Errorf("too little memory: %s needs %s on the device and %s on the host, which have %s and %s free; lower --elements",
-			m.workload.Name, display.Bytes(need.DevicePerLane), display.Bytes(host), display.Bytes(free), display.Bytes(hostFree)))
+		m.thread.Fail(
+			fmt.Errorf(
+				"too little memory: %s needs %s on the device and %s on the host, which have %s and %s free; lower --elements",
+				m.workload.Name,
+				display.Bytes(need.DevicePerLane),
+				display.Bytes(host),
+				display.Bytes(free),
+				display.Bytes(hostFree),
+			),
+		)
 	}
 	most := uint64(workload.MostInBatch)
 	if !m.workload.Bench.Batch {
@@ -191,7 +203,10 @@ func (m *measurement) repeat() {
 }
 
 func (m *measurement) allSkipped() bool {
-	return !slices.ContainsFunc(m.series.Cases, func(c int) bool { return m.lanes[0].Tally.Cases[c].Status != report.CaseSkipped })
+	return !slices.ContainsFunc(
+		m.series.Cases,
+		func(c int) bool { return m.lanes[0].Tally.Cases[c].Status != report.CaseSkipped },
+	)
 }
 
 // iterate runs one checked iteration on every lane, and returns its times by case.
@@ -236,6 +251,8 @@ func (m *measurement) Pace() bool {
 
 // Spawn runs f on a new OS thread with the same device, and waits for that thread to end.
 func (m *measurement) Spawn(f func(*hipc.Thread)) (err error) {
-	m.thread.Idle(func() { err = m.OnDevice(0, m.device.Index, inject.Target{}, func(t *stress.Thread) { f(t.Thread) }) })
+	m.thread.Idle(
+		func() { err = m.OnDevice(0, m.device.Index, inject.Target{}, func(t *stress.Thread) { f(t.Thread) }) },
+	)
 	return err
 }

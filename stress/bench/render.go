@@ -25,10 +25,28 @@ var rates = []struct {
 	of           func(*workload.Work) uint64
 }{
 	{"bytes", "B/s", scale{"GB/s", 1e9}, scale{"MB/s", 1e6}, func(w *workload.Work) uint64 { return w.Bytes }},
-	{"items", "items/s", scale{"G items/s", 1e9}, scale{"items/s", 1}, func(w *workload.Work) uint64 { return w.Items }},
+	{
+		"items",
+		"items/s",
+		scale{"G items/s", 1e9},
+		scale{"items/s", 1},
+		func(w *workload.Work) uint64 { return w.Items },
+	},
 	{"flop", "FLOP/s", scale{"GFLOP/s", 1e9}, scale{"FLOP/s", 1}, func(w *workload.Work) uint64 { return w.FLOP }},
-	{"operations", "OP/s", scale{"GOP/s", 1e9}, scale{"OP/s", 1}, func(w *workload.Work) uint64 { return w.Operations }},
-	{"launches", "launches/s", scale{"k launches/s", 1e3}, scale{"launches/s", 1}, func(w *workload.Work) uint64 { return w.Launches }},
+	{
+		"operations",
+		"OP/s",
+		scale{"GOP/s", 1e9},
+		scale{"OP/s", 1},
+		func(w *workload.Work) uint64 { return w.Operations },
+	},
+	{
+		"launches",
+		"launches/s",
+		scale{"k launches/s", 1e3},
+		scale{"launches/s", 1},
+		func(w *workload.Work) uint64 { return w.Launches },
+	},
 }
 
 // tables returns one table for each workload that a device has run. The ceilings come first.
@@ -110,8 +128,16 @@ func WriteGo(w io.Writer, r *report.Report) error {
 	out := bufio.NewWriter(w)
 	line := func(format string, args ...any) { _, _ = fmt.Fprintln(out, display.Line(fmt.Sprintf(format, args...))) }
 	// Benchstat compares only results whose "key: value" lines agree, so what a user would vary is in a comment.
-	line("# %s", display.Join(", ", "hipstress "+r.Version, "backend "+r.Backend,
-		when(r.RuntimeVersion != "", "runtime "+r.RuntimeVersion), when(r.DriverVersion != "", "driver "+r.DriverVersion)))
+	line("# %s", display.Join(
+		", ",
+		"hipstress "+r.Version,
+		"backend "+r.Backend,
+		when(
+			r.RuntimeVersion != "",
+			"runtime "+r.RuntimeVersion,
+		),
+		when(r.DriverVersion != "", "driver "+r.DriverVersion),
+	))
 	for _, rate := range rates {
 		line("Unit %s better=higher", rate.stats.unit)
 	}

@@ -73,8 +73,10 @@ func (r *Request) series() ([]series, error) {
 		}
 	}
 	if all == nil {
-		return nil, fmt.Errorf("--filter %q matches no case; names are WORKLOAD/CASE, as `hipstress list --cases` shows them",
-			strings.TrimPrefix(r.Filter.String(), "(?i)"))
+		return nil, fmt.Errorf(
+			"--filter %q matches no case; names are WORKLOAD/CASE, as `hipstress list --cases` shows them",
+			strings.TrimPrefix(r.Filter.String(), "(?i)"),
+		)
 	}
 	return all, nil
 }
@@ -85,7 +87,10 @@ func (s series) split(w *workload.Workload) (parts []series) {
 		return []series{s}
 	}
 	for _, c := range s.Cases {
-		parts = append(parts, series{s.Workload, s.Variant, []int{c}, merged(s.Options, map[string]string{casesOption: w.Cases[c]})})
+		parts = append(
+			parts,
+			series{s.Workload, s.Variant, []int{c}, merged(s.Options, map[string]string{casesOption: w.Cases[c]})},
+		)
 	}
 	return parts
 }

@@ -24,8 +24,14 @@ var _ = registerCommand(func() *cli.Command {
 		Name: "bench", Usage: "time every workload's cases, checked, beside the device's own ceilings",
 		Flags: slices.Concat([]cli.Flag{
 			listFlag("workload", "time the workloads in `LIST` (default: all)"),
-			textFlag("filter", "time the cases in whose name, WORKLOAD/CASE, the regular expression `PATTERN` finds a match"),
-			textFlag("elements", "use `N` elements, such as 1000000 or 64Mi (default: 32Mi for warp-exchange, 8Mi for vectors)"),
+			textFlag(
+				"filter",
+				"time the cases in whose name, WORKLOAD/CASE, the regular expression `PATTERN` finds a match",
+			),
+			textFlag(
+				"elements",
+				"use `N` elements, such as 1000000 or 64Mi (default: 32Mi for warp-exchange, 8Mi for vectors)",
+			),
 			textFlag("trials", fmt.Sprintf("take the median of `N` trials (default: %d)", bench.DefaultTrials)),
 			listFlag("option", "set a workload's option: `WORKLOAD.NAME=VALUE`"),
 		}, workerFlags(), outputFlags(benchFormats)),

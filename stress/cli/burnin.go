@@ -7,7 +7,12 @@ import (
 )
 
 var _ = registerFeature(feature{
-	flags: []cli.Flag{textFlag("memory", "test `SIZE` of each device's memory, such as 90% or 40GiB (default: nearly all that is free)")},
+	flags: []cli.Flag{
+		textFlag(
+			"memory",
+			"test `SIZE` of each device's memory, such as 90% or 40GiB (default: nearly all that is free)",
+		),
+	},
 	override: func(s *session) error {
 		if s.IsSet("memory") {
 			s.overrides.Options = append(s.overrides.Options, "memory.size="+s.String("memory"))

@@ -23,12 +23,26 @@ var checkFormats = []format[*check.Result]{
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name: "check-trace", Usage: "check a tracer's output against the ledger of the run", ArgsUsage: "TRACE...",
+		Name:        "check-trace",
+		Usage:       "check a tracer's output against the ledger of the run",
+		ArgsUsage:   "TRACE...",
 		Description: "A TRACE is a file or a folder from rocprofv3 (CSV, JSON, rocpd), Nsight Systems (SQLite) or `ncu --csv`.",
 		Flags: append([]cli.Flag{
 			textFlag("ledger", "the `FILE` that the traced run wrote with --ledger"),
-			textFlag("order-tolerance", fmt.Sprintf("work may seem to overlap what it follows by `TIME` (default: %v)", check.DefaultTolerances.Order)),
-			textFlag("clock-tolerance", fmt.Sprintf("host and device clocks may disagree by `TIME` (default: %v)", check.DefaultTolerances.Clock)),
+			textFlag(
+				"order-tolerance",
+				fmt.Sprintf(
+					"work may seem to overlap what it follows by `TIME` (default: %v)",
+					check.DefaultTolerances.Order,
+				),
+			),
+			textFlag(
+				"clock-tolerance",
+				fmt.Sprintf(
+					"host and device clocks may disagree by `TIME` (default: %v)",
+					check.DefaultTolerances.Clock,
+				),
+			),
 		}, formatFlags(checkFormats)...),
 		Action: checkTrace,
 	}

@@ -22,7 +22,9 @@ var commands []func() *cli.Command
 
 // registerCommand adds a command. Its action returns nil for exit code 0, exit(verdict) or
 // cannotTest(err). Any other error is bad usage.
-func registerCommand(build func() *cli.Command) struct{} { //nolint:unparam // The result lets a declaration make the call.
+func registerCommand(
+	build func() *cli.Command,
+) struct{} { //nolint:unparam // The result lets a declaration make the call.
 	commands = append(commands, build)
 	return struct{}{}
 }

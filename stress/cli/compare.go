@@ -28,11 +28,26 @@ var _ = registerCommand(func() *cli.Command {
 			listFlag("expect-hosts", "the nodes in `LIST`, such as gpu[01-16], must have left a report"),
 			textFlag("expect-nodes", "`N` nodes must have left a report"),
 			textFlag("expect-devices", "each node must have `N` GPUs"),
-			textFlag("max-age", "a node whose newest report ended more than `TIME` ago is untested (default: a day before the latest run)"),
+			textFlag(
+				"max-age",
+				"a node whose newest report ended more than `TIME` ago is untested (default: a day before the latest run)",
+			),
 			textFlag("baseline", "also hold each GPU to `PATH`: a saved comparison, or reports of good runs"),
-			textFlag("slow", fmt.Sprintf("a rate more than `PERCENT` below the usual is slow (default: %g)", limits.SlowPercent)),
-			textFlag("hot", fmt.Sprintf("a temperature more than `DEGREES` above the usual is hot (default: %g)", limits.HotDegrees)),
-			textFlag("power", fmt.Sprintf("power more than `PERCENT` from the usual stands out (default: %g)", limits.PowerPercent)),
+			textFlag(
+				"slow",
+				fmt.Sprintf("a rate more than `PERCENT` below the usual is slow (default: %g)", limits.SlowPercent),
+			),
+			textFlag(
+				"hot",
+				fmt.Sprintf(
+					"a temperature more than `DEGREES` above the usual is hot (default: %g)",
+					limits.HotDegrees,
+				),
+			),
+			textFlag(
+				"power",
+				fmt.Sprintf("power more than `PERCENT` from the usual stands out (default: %g)", limits.PowerPercent),
+			),
 			boolFlag("strict", "every outlier fails, also those that are warnings otherwise"),
 			boolFlag("allow-emulated", "let the result be a pass when every run was on the emulator"),
 		}, formatFlags(fleetFormats)...),
@@ -70,7 +85,11 @@ func compareSaved(c *cli.Context) error {
 }
 
 func compareOptions(c *cli.Context) (compare.Options, error) {
-	opts := compare.Options{Limits: compare.DefaultLimits(), Strict: c.Bool("strict"), AllowEmulated: c.Bool("allow-emulated")}
+	opts := compare.Options{
+		Limits:        compare.DefaultLimits(),
+		Strict:        c.Bool("strict"),
+		AllowEmulated: c.Bool("allow-emulated"),
+	}
 	for _, list := range c.StringSlice("expect-hosts") {
 		hosts, err := compare.ParseHosts(list)
 		if err != nil {

@@ -53,7 +53,10 @@ func completionWords(app *cli.App) words {
 	}
 	w.commands = strings.Join(commands, " ")
 	w.scenarios = strings.Join(scenarios, " ")
-	w.values = [][2]string{{"backend", strings.Join(stress.Backends, " ")}, {"workload", strings.Join(workload.Names(), " ")}}
+	w.values = [][2]string{
+		{"backend", strings.Join(stress.Backends, " ")},
+		{"workload", strings.Join(workload.Names(), " ")},
+	}
 	return w
 }
 

@@ -44,7 +44,17 @@ func listDevices(c *cli.Context) error {
 		if d.NoClusters != "" {
 			clusters = "no"
 		}
-		t.Add(fmt.Sprint(d.Index), d.Name, d.Arch, fmt.Sprint(d.Units), fmt.Sprint(d.WarpSize), display.Bytes(d.MemoryBytes), clusters, d.PCI, d.UUID)
+		t.Add(
+			fmt.Sprint(d.Index),
+			d.Name,
+			d.Arch,
+			fmt.Sprint(d.Units),
+			fmt.Sprint(d.WarpSize),
+			display.Bytes(d.MemoryBytes),
+			clusters,
+			d.PCI,
+			d.UUID,
+		)
 	}
 	out := display.NewPrinter(os.Stdout)
 	out.Fields("", []display.Field{

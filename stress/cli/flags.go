@@ -58,7 +58,10 @@ func noArguments(c *cli.Context) error {
 // workerFlags returns those of the flags that every supervised command can share, all if none is named.
 func workerFlags(names ...string) []cli.Flag {
 	return slices.DeleteFunc([]cli.Flag{
-		textFlag("backend", "run on `NAME`: gpu (the default), hip, cuda, cpu (the emulator), or any (a GPU, or else the emulator)"),
+		textFlag(
+			"backend",
+			"run on `NAME`: gpu (the default), hip, cuda, cpu (the emulator), or any (a GPU, or else the emulator)",
+		),
 		listFlag("devices", "use the devices in `LIST`, by index, UUID or PCI address (default: all visible)"),
 		textFlag("seed", "derive all data from `N` (default: random)"),
 		textFlag("timeout", "no progress for `TIME` is a hang (default: 60s)"),
@@ -99,7 +102,8 @@ func isOutput(f cli.Flag) bool {
 		return true
 	}
 	return slices.ContainsFunc(features, func(owner feature) bool {
-		return owner.output && slices.ContainsFunc(owner.flags, func(own cli.Flag) bool { return own.Names()[0] == f.Names()[0] })
+		return owner.output &&
+			slices.ContainsFunc(owner.flags, func(own cli.Flag) bool { return own.Names()[0] == f.Names()[0] })
 	})
 }
 

@@ -68,7 +68,10 @@ func openLab(c *cli.Context, p plan.Plan) (context.Context, *fuzz.Lab, fuzz.Effo
 
 func runFuzz(c *cli.Context) error {
 	const mostOps = 10_000
-	ctx, lab, effort, err := openLab(c, plan.Plan{Scenario: "fuzz", Timeout: 5 * time.Second, FailFast: c.Bool("fail-fast")})
+	ctx, lab, effort, err := openLab(
+		c,
+		plan.Plan{Scenario: "fuzz", Timeout: 5 * time.Second, FailFast: c.Bool("fail-fast")},
+	)
 	campaign := fuzz.Campaign{Out: cmp.Or(c.String("out"), "findings"), KnownBugs: c.Bool("known-bugs"), Effort: effort}
 	err = cmp.Or(noArguments(c), err, readFlags(c, map[string]scenario.Shape{
 		"duration":    scenario.Duration(&campaign.Duration),
@@ -118,7 +121,10 @@ func runFuzz(c *cli.Context) error {
 		recorder.Abandon(opening, err)
 		return err
 	}
-	if err := recorder.Finish(r, func() error { return report.WriteText(cmp.Or(set.Text(), os.Stderr), r) }); err != nil {
+	if err := recorder.Finish(
+		r,
+		func() error { return report.WriteText(cmp.Or(set.Text(), os.Stderr), r) },
+	); err != nil {
 		fmt.Fprintln(os.Stderr, "hipstress:", err)
 	}
 	return exit(r.Verdict)

@@ -36,7 +36,9 @@ func startHealth(s *session) error {
 	case err != nil:
 		return err
 	case settings.LeaveBusy && !s.plan.BurnIn:
-		return errors.New("leave-busy needs a scenario with `burn-in: true`, since others start their load without waiting")
+		return errors.New(
+			"leave-busy needs a scenario with `burn-in: true`, since others start their load without waiting",
+		)
 	case settings.Off && settings.LeaveBusy:
 		return errors.New("no-health cannot see which GPUs are busy; add --leave-busy=false to test them regardless")
 	case settings.Off && settings.MaxTemp > 0:

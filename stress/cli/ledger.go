@@ -29,7 +29,10 @@ var _ = registerFeature(feature{
 	start: func(s *session) error {
 		tracer := marker.Detect().Name
 		note := func(what string) {
-			s.after = append(s.after, func(r *report.Report) { r.Notes = append(r.Notes, what+", because "+tracer+" is attached") })
+			s.after = append(
+				s.after,
+				func(r *report.Report) { r.Notes = append(r.Notes, what+", because "+tracer+" is attached") },
+			)
 		}
 		if tracer == marker.Ncu && !s.IsSet("timeout") {
 			s.plan.Timeout = max(s.plan.Timeout, ncuTimeout)
@@ -57,7 +60,9 @@ func (s *session) startLedger() error {
 	begin := func() error { return target.Write(ledger.Empty()) }
 	if stream := target.Stream(); stream != nil {
 		if display.IsTerminal(stream) {
-			return errors.New("--ledger: a ledger is binary; give a file or a pipe, and read it with `hipstress ledger FILE`")
+			return errors.New(
+				"--ledger: a ledger is binary; give a file or a pipe, and read it with `hipstress ledger FILE`",
+			)
 		}
 		// Workers map the ledger into memory, so a pipe gets it from a file. That has no name, so none is left behind.
 		spool, err := os.CreateTemp("", "hipstress-*.ledger")

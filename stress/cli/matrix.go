@@ -39,7 +39,9 @@ func startMatrix(s *session) error {
 	case s.IsSet("ledger"):
 		return errors.New("--ledger records one run, and a matrix has many; choose one with --cell N")
 	case s.plan.SingleProcess:
-		return errors.New("each cell of a matrix needs a fresh process, which --single-process or a tracer rules out; choose one with --cell N")
+		return errors.New(
+			"each cell of a matrix needs a fresh process, which --single-process or a tracer rules out; choose one with --cell N",
+		)
 	}
 	// The features that start after this one present the run, and so are to see all of it.
 	runCell := s.execute

@@ -28,7 +28,10 @@ var _ = registerFeature(feature{start: func(s *session) error {
 // loadProgram reads the scenario that is a command's one argument, which has to hold a program.
 func loadProgram(c *cli.Context) (*scenario.Scenario, plan.Plan, *oracle.Schedule, error) {
 	if c.NArg() != 1 {
-		return nil, plan.Plan{}, nil, fmt.Errorf("%s takes one scenario that has a program: a YAML file, or a pattern's name", c.Command.Name)
+		return nil, plan.Plan{}, nil, fmt.Errorf(
+			"%s takes one scenario that has a program: a YAML file, or a pattern's name",
+			c.Command.Name,
+		)
 	}
 	s, err := scenario.Load(c.Args().First())
 	if err != nil {
@@ -40,7 +43,11 @@ func loadProgram(c *cli.Context) (*scenario.Scenario, plan.Plan, *oracle.Schedul
 	}
 	schedule, err := fuzz.ScheduleOf(&p)
 	if schedule == nil && err == nil {
-		err = fmt.Errorf("%s runs workloads, and %s needs a scenario with a `program:` section", c.Args().First(), c.Command.Name)
+		err = fmt.Errorf(
+			"%s runs workloads, and %s needs a scenario with a `program:` section",
+			c.Args().First(),
+			c.Command.Name,
+		)
 	}
 	return s, p, schedule, err
 }
@@ -62,7 +69,12 @@ func exportProgram(c *cli.Context) error {
 		return err
 	}
 	_, err = os.Stdout.WriteString(export.Source(schedule, export.Options{
-		Language: export.Language(language), Title: display.Join(": ", s.Name, s.Description), Timeout: p.Timeout, Env: p.Env,
+		Language: export.Language(
+			language,
+		),
+		Title:   display.Join(": ", s.Name, s.Description),
+		Timeout: p.Timeout,
+		Env:     p.Env,
 	}))
 	return cannotTest(err)
 }

@@ -32,7 +32,9 @@ func renderSaved(c *cli.Context) error {
 		return cannotTest(err)
 	}
 	if c.NArg() != 1 {
-		return errors.New("report takes one file that a run saved with --json, or - for standard input; compare takes several")
+		return errors.New(
+			"report takes one file that a run saved with --json, or - for standard input; compare takes several",
+		)
 	}
 	path := c.Args().First()
 	r, err := readSaved(path)
@@ -47,7 +49,11 @@ func renderSaved(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(saveFormats(outputs, r), report.WriteText(set.Text(), r)); err != nil || !c.Bool("exit-code") {
+	if err := errors.Join(
+		saveFormats(outputs, r),
+		report.WriteText(set.Text(), r),
+	); err != nil ||
+		!c.Bool("exit-code") {
 		return cannotTest(err)
 	}
 	return exit(r.Verdict)

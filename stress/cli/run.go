@@ -33,10 +33,13 @@ var _ = registerCommand(func() *cli.Command {
 		flags = append(flags, f.flags...)
 	}
 	return &cli.Command{
-		Name: "run", Usage: "run a scenario: a built-in name or a YAML file", ArgsUsage: "[SCENARIO]",
+		Name:      "run",
+		Usage:     "run a scenario: a built-in name or a YAML file",
+		ArgsUsage: "[SCENARIO]",
 		Description: "Flags override the scenario, and the defaults below hold where it sets nothing. `hipstress list` shows the\n" +
 			"scenarios and workloads. With none named, the scenario is `default`, which takes a few seconds.\n" + exitCodes,
-		Flags: flags, Action: run,
+		Flags:  flags,
+		Action: run,
 	}
 })
 

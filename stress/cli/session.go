@@ -62,7 +62,8 @@ func (s *session) finish() error {
 	if err := s.show(r); err != nil && r.Verdict == report.Pass {
 		return cannotTest(err)
 	}
-	if s.plan.SingleProcess && slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindHang }) {
+	if s.plan.SingleProcess &&
+		slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindHang }) {
 		// The thread that is stuck in the runtime may hold a lock that the runtime's exit handler wants.
 		exitAfter(s.plan.Timeout, r.Verdict)
 	}

@@ -18,10 +18,15 @@ import (
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name: "shrink", Usage: "make a failing program as small as it can be, and run it under the usual controls", ArgsUsage: "SCENARIO",
+		Name:        "shrink",
+		Usage:       "make a failing program as small as it can be, and run it under the usual controls",
+		ArgsUsage:   "SCENARIO",
 		Description: "Exit codes: 0 shrunk, 2 bad flags or a bad file, 3 the program does not fail or the device is wedged, 130 interrupted.",
 		Flags: append([]cli.Flag{
-			textFlag("out", "save the result as `FILE`, or in it if it is a folder; - is standard output (default: NAME.min.yaml beside the scenario)"),
+			textFlag(
+				"out",
+				"save the result as `FILE`, or in it if it is a folder; - is standard output (default: NAME.min.yaml beside the scenario)",
+			),
 			textFlag("timeout", "a call that takes `TIME` is a hang (default: the scenario's)"),
 		}, labFlags()...),
 		Action: runShrink,
@@ -57,7 +62,11 @@ func runShrink(c *cli.Context) error {
 		if err == nil && ctx.Err() == nil {
 			controls, err = lab.Controls(ctx, *f)
 		}
-		err = errors.Join(err, saveErr, printShrunk(display.NewPrinter(cmp.Or(set.Text(), os.Stderr)), f, lab.Replay(path), controls))
+		err = errors.Join(
+			err,
+			saveErr,
+			printShrunk(display.NewPrinter(cmp.Or(set.Text(), os.Stderr)), f, lab.Replay(path), controls),
+		)
 	}
 	if ctx.Err() != nil {
 		return exit(report.Interrupted)

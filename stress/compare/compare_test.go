@@ -20,7 +20,12 @@ import (
 func rack(nodes, gpus int, noise float64) []*report.Report {
 	reports := make([]*report.Report, nodes)
 	for i := range reports {
-		reports[i] = reporttest.Node{Host: fmt.Sprint("n", i), GPUs: gpus, Length: 15 * time.Minute, Noise: noise}.Report()
+		reports[i] = reporttest.Node{
+			Host:   fmt.Sprint("n", i),
+			GPUs:   gpus,
+			Length: 15 * time.Minute,
+			Noise:  noise,
+		}.Report()
 	}
 	return reports
 }
@@ -58,7 +63,10 @@ func compare(reports []*report.Report, opts Options) *Fleet {
 func brief(f *Fleet) string {
 	var findings []string
 	for _, x := range f.Findings {
-		findings = append(findings, strings.TrimSuffix(fmt.Sprintf("%s %s %s/%d", x.Severity, x.Kind, x.Host, x.Device), "/-1"))
+		findings = append(
+			findings,
+			strings.TrimSuffix(fmt.Sprintf("%s %s %s/%d", x.Severity, x.Kind, x.Host, x.Device), "/-1"),
+		)
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s: %s", f.Verdict, strings.Join(findings, ", ")))
 }
@@ -201,7 +209,10 @@ func TestOnlyABaselineShowsANodeThatIsSlowThroughout(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := compare(node, Options{Baseline: baseline})
-		if got := brief(f); got != "fail: fail slow n0/0, fail slow n0/1" || !strings.Contains(f.Findings[0].Message, "below its baseline") {
+		if got := brief(
+			f,
+		); got != "fail: fail slow n0/0, fail slow n0/1" ||
+			!strings.Contains(f.Findings[0].Message, "below its baseline") {
 			t.Errorf("against %s: %+v", path, f.Findings)
 		}
 	}

@@ -124,7 +124,10 @@ func groupRuns(runs []Run) []*Group {
 			m.summarise()
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(a.Scenario, b.Scenario), b.Size-a.Size) })
+	slices.SortStableFunc(
+		groups,
+		func(a, b *Group) int { return cmp.Or(cmp.Compare(a.Scenario, b.Scenario), b.Size-a.Size) },
+	)
 	return groups
 }
 

@@ -72,7 +72,16 @@ func Load(paths []string) Inputs {
 		}
 		switch {
 		case file.err != nil:
-			in.Unreadable = append(in.Unreadable, Finding{Kind: Unreadable, Severity: Gap, Device: report.Nowhere, File: file.path, Message: file.err.Error()})
+			in.Unreadable = append(
+				in.Unreadable,
+				Finding{
+					Kind:     Unreadable,
+					Severity: Gap,
+					Device:   report.Nowhere,
+					File:     file.path,
+					Message:  file.err.Error(),
+				},
+			)
 		case file.saved != nil:
 			in.Saved = append(in.Saved, file.saved)
 		default:
@@ -142,7 +151,11 @@ func (in *input) read(reader *report.BriefReader) {
 	switch err := json.Unmarshal(other.JSON, saved); {
 	case saved.SchemaVersion == 0:
 	case saved.SchemaVersion != SchemaVersion:
-		in.err = fmt.Errorf("the comparison has fleet_schema_version %d, and this hipstress reads %d", saved.SchemaVersion, SchemaVersion)
+		in.err = fmt.Errorf(
+			"the comparison has fleet_schema_version %d, and this hipstress reads %d",
+			saved.SchemaVersion,
+			SchemaVersion,
+		)
 	case err != nil:
 		in.err = err
 	case slices.ContainsFunc(saved.Groups, func(g *Group) bool { return g == nil || slices.Contains(g.Measures, nil) }):
@@ -162,7 +175,10 @@ func LoadBaseline(path string) (*Fleet, error) {
 	case len(in.Runs) > 0:
 		in.Saved = []*Fleet{Compare(in, Options{Limits: DefaultLimits()})}
 	case len(in.Saved) != 1:
-		return nil, fmt.Errorf("%s holds no reports; name reports of good runs, or one file saved by compare --json", path)
+		return nil, fmt.Errorf(
+			"%s holds no reports; name reports of good runs, or one file saved by compare --json",
+			path,
+		)
 	}
 	if len(in.Saved[0].Groups) == 0 {
 		return nil, fmt.Errorf("%s has no figures from a GPU that passed", path)

@@ -57,10 +57,24 @@ func TestWhatCannotBeReadHidesNothingElse(t *testing.T) {
 	for _, f := range in.Unreadable {
 		unreadable = append(unreadable, filepath.Base(f.File))
 	}
-	if want := []string{"cut.JSON", "dangling.json", "newer.json", "other.json", "pipe.json", "absent.json"}; !slices.Equal(unreadable, want) {
+	if want := []string{
+		"cut.JSON",
+		"dangling.json",
+		"newer.json",
+		"other.json",
+		"pipe.json",
+		"absent.json",
+	}; !slices.Equal(
+		unreadable,
+		want,
+	) {
 		t.Errorf("unreadable: %v, want %v", unreadable, want)
 	}
-	if f := Compare(in, Options{Limits: DefaultLimits()}); f.Reports != 3 || !strings.HasPrefix(brief(f), "fail: fail slow n2/0, error unreadable") {
+	if f := Compare(
+		in,
+		Options{Limits: DefaultLimits()},
+	); f.Reports != 3 ||
+		!strings.HasPrefix(brief(f), "fail: fail slow n2/0, error unreadable") {
 		t.Errorf("%d reports gave %s", f.Reports, brief(f))
 	}
 	if f := Compare(Load([]string{t.TempDir()}), Options{}); f.Verdict != report.Error {
@@ -84,7 +98,11 @@ func TestParseHosts(t *testing.T) {
 		"a[1-999]b[1-999]":      "error: more than 200000",
 	} {
 		hosts, err := ParseHosts(list)
-		if cause, bad := strings.CutPrefix(want, "error: "); bad != (err != nil) || bad && !strings.Contains(err.Error(), cause) || !bad && strings.Join(hosts, " ") != want {
+		if cause, bad := strings.CutPrefix(
+			want,
+			"error: ",
+		); bad != (err != nil) || bad && !strings.Contains(err.Error(), cause) ||
+			!bad && strings.Join(hosts, " ") != want {
 			t.Errorf("%q gave %v, %v; want %s", list, hosts, err, want)
 		}
 	}

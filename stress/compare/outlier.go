@@ -63,7 +63,15 @@ func (d Deviation) String() string {
 	if d.Value > d.Usual {
 		side = "above"
 	}
-	return fmt.Sprintf("%s is %s, %s %s its %s (%s)", d.Measure, display.Quantity(d.Value, d.Unit), by, side, d.Against, display.Quantity(d.Usual, d.Unit))
+	return fmt.Sprintf(
+		"%s is %s, %s %s its %s (%s)",
+		d.Measure,
+		display.Quantity(d.Value, d.Unit),
+		by,
+		side,
+		d.Against,
+		display.Quantity(d.Usual, d.Unit),
+	)
 }
 
 // exceeded reports whether a sample is too far from the usual, on a side that is bad. Standard is the
@@ -154,7 +162,15 @@ func (m *Measure) judge(baseline *Measure, limits Limits) {
 	outliers := map[int]bool{}
 	for i := range m.samples {
 		s := &m.samples[i]
-		d := Deviation{Measure: m.Name, Unit: m.Unit, Value: s.value, Usual: usual[s.vote], Against: againstPeers, Firm: s.firm(), mix: s.mix}
+		d := Deviation{
+			Measure: m.Name,
+			Unit:    m.Unit,
+			Value:   s.value,
+			Usual:   usual[s.vote],
+			Against: againstPeers,
+			Firm:    s.firm(),
+			mix:     s.mix,
+		}
 		s.inBaseline = s.inBaseline || m.Quantity == Throughput && m.Baseline > 0
 		if !limits.exceeded(s, d.Usual, m) {
 			if baseline == nil || !limits.exceeded(s, baseline.Median, scatter) {
@@ -179,9 +195,17 @@ func (f *Fleet) addOutliers(gpu *member, baseline *Group, strict bool) {
 		rank(deviations)
 		worst := deviations[0]
 		kind := map[Quantity]Kind{Throughput: Slow, Temperature: Hot, PowerDraw: Power}[quantity]
-		finding := gpu.run.finding(kind, Warning, gpu.device, andMore(worst.String(), uint64(len(deviations)-1), "rate"))
+		finding := gpu.run.finding(
+			kind,
+			Warning,
+			gpu.device,
+			andMore(worst.String(), uint64(len(deviations)-1), "rate"),
+		)
 		finding.Deviations = deviations
-		byPeers := slices.ContainsFunc(deviations, func(d Deviation) bool { return d.Firm && d.Against == againstPeers })
+		byPeers := slices.ContainsFunc(
+			deviations,
+			func(d Deviation) bool { return d.Firm && d.Against == againstPeers },
+		)
 		switch firm := worst.Firm && !f.Emulated; {
 		case strict || firm && (byPeers || baseline.Version == gpu.run.Version):
 			finding.Severity = Fault

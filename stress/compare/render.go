@@ -57,9 +57,17 @@ func WriteHTML(w io.Writer, f *Fleet) error {
 	for _, g := range f.Groups {
 		section := page.TableSection(g.table())
 		for _, m := range g.Measures {
-			caption := display.Join(", ", "median "+display.Quantity(m.Median, m.Unit), m.baseline("baseline "), display.Plural(m.Outliers, "outlier"))
+			caption := display.Join(
+				", ",
+				"median "+display.Quantity(m.Median, m.Unit),
+				m.baseline("baseline "),
+				display.Plural(m.Outliers, "outlier"),
+			)
 			all, outlying := m.values()
-			section.Histograms = append(section.Histograms, page.NewHistogram(g.label(m), caption, m.Unit, all, outlying))
+			section.Histograms = append(
+				section.Histograms,
+				page.NewHistogram(g.label(m), caption, m.Unit, all, outlying),
+			)
 		}
 		p.Sections = append(p.Sections, section)
 	}
@@ -94,7 +102,12 @@ func (f *Fleet) headline() string {
 		}
 	}
 	passed := len(f.Nodes) - len(f.hosts(report.Fail)) - len(f.hosts(report.Error))
-	line := fmt.Sprintf("%s of %s passed; %s seen", display.Count(passed), display.Plural(len(f.Nodes), "node"), display.Plural(f.GPUs, noun))
+	line := fmt.Sprintf(
+		"%s of %s passed; %s seen",
+		display.Count(passed),
+		display.Plural(len(f.Nodes), "node"),
+		display.Plural(f.GPUs, noun),
+	)
 	return display.Join("; ", line, strings.Join(tally, ", ")) + suffix
 }
 
@@ -115,14 +128,26 @@ func (f *Fleet) remarks() []display.Field {
 		shown := hosts[:min(len(hosts), maxTextRows)]
 		return andMore(display.Line(strings.Join(shown, ",")), uint64(len(hosts)-len(shown)), "node")
 	}
-	return []display.Field{{Label: "nodes that failed:", Value: list(report.Fail)}, {Label: "nodes to test again:", Value: list(report.Error)}}
+	return []display.Field{
+		{Label: "nodes that failed:", Value: list(report.Fail)},
+		{Label: "nodes to test again:", Value: list(report.Error)},
+	}
 }
 
 // findingTables has a table for each severity and kind, the worst first.
 func (f *Fleet) findingTables(limit int) []display.Table {
 	titles := map[Kind]string{
-		Failed: "Failed", Slow: "Slow", Missing: "Missing", Unfinished: "Unfinished", Untested: "Untested", Unreadable: "Unreadable",
-		Stale: "Stale", Uncompared: "Not compared", Hot: "Hot", Power: "Unusual power", Warned: "Warned during the run",
+		Failed:     "Failed",
+		Slow:       "Slow",
+		Missing:    "Missing",
+		Unfinished: "Unfinished",
+		Untested:   "Untested",
+		Unreadable: "Unreadable",
+		Stale:      "Stale",
+		Uncompared: "Not compared",
+		Hot:        "Hot",
+		Power:      "Unusual power",
+		Warned:     "Warned during the run",
 	}
 	var tables []display.Table
 	for _, finding := range f.Findings {

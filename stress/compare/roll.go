@@ -70,7 +70,14 @@ func (f *Fleet) findStaleSeats(seats []*seat, since time.Time) {
 	}
 	for _, run := range newest {
 		if run.ended().Before(since) {
-			f.add(run.finding(Stale, Gap, nil, "its newest run of "+run.Scenario+" ended at "+display.Time(run.ended())+", "+why))
+			f.add(
+				run.finding(
+					Stale,
+					Gap,
+					nil,
+					"its newest run of "+run.Scenario+" ended at "+display.Time(run.ended())+", "+why,
+				),
+			)
 		}
 	}
 }
@@ -112,12 +119,28 @@ func (f *Fleet) findMissingNodes(opts Options) {
 		if !present[name] && !present[shortName(name)] && !present[name+".*"] {
 			present[name] = true
 			f.Nodes = append(f.Nodes, Node{Host: host})
-			f.add(Finding{Kind: Missing, Severity: Gap, Host: host, Device: report.Nowhere, Message: "the node left no readable report"})
+			f.add(
+				Finding{
+					Kind:     Missing,
+					Severity: Gap,
+					Host:     host,
+					Device:   report.Nowhere,
+					Message:  "the node left no readable report",
+				},
+			)
 		}
 	}
 	if short := opts.Nodes - len(f.Nodes); short > 0 {
-		f.add(Finding{Kind: Missing, Severity: Gap, Device: report.Nowhere,
-			Message: fmt.Sprintf("%s of the %d expected left no readable report", display.Plural(short, "node"), opts.Nodes)})
+		f.add(Finding{
+			Kind:     Missing,
+			Severity: Gap,
+			Device:   report.Nowhere,
+			Message: fmt.Sprintf(
+				"%s of the %d expected left no readable report",
+				display.Plural(short, "node"),
+				opts.Nodes,
+			),
+		})
 	}
 }
 
@@ -150,7 +173,14 @@ func (f *Fleet) findMissingGPUs(seats []*seat, opts Options) {
 			why = "most nodes like it have %d; if that is right, give --expect-devices"
 		}
 		if len(s.gpus) < want {
-			f.add(s.runs[0].finding(Missing, severity, nil, fmt.Sprintf("it has %s, and "+why, display.Plural(len(s.gpus), "GPU"), want)))
+			f.add(
+				s.runs[0].finding(
+					Missing,
+					severity,
+					nil,
+					fmt.Sprintf("it has %s, and "+why, display.Plural(len(s.gpus), "GPU"), want),
+				),
+			)
 		} else {
 			f.add(s.shrunk()...)
 		}
@@ -169,7 +199,18 @@ func (s *seat) shrunk() []Finding {
 	}
 	for _, run := range s.runs {
 		if other := most[slot(&run.Devices[0])]; other > len(run.Devices) {
-			return []Finding{run.finding(Missing, Gap, nil, fmt.Sprintf("this run has %s, and another on the node has %d", display.Plural(len(run.Devices), "GPU"), other))}
+			return []Finding{
+				run.finding(
+					Missing,
+					Gap,
+					nil,
+					fmt.Sprintf(
+						"this run has %s, and another on the node has %d",
+						display.Plural(len(run.Devices), "GPU"),
+						other,
+					),
+				),
+			}
 		}
 	}
 	return nil

@@ -66,13 +66,19 @@ func (r Run) outcome() []Finding {
 		}
 		findings = append(findings, r.finding(Unfinished, Gap, nil, message))
 	case r.Verdict == report.Error:
-		findings = append(findings, r.finding(Untested, Gap, nil, "could not test: "+cmp.Or(r.Reason(), "no reason was recorded")))
+		findings = append(
+			findings,
+			r.finding(Untested, Gap, nil, "could not test: "+cmp.Or(r.Reason(), "no reason was recorded")),
+		)
 	case r.Verdict == report.Pass && len(r.Devices) == 0:
 		findings = append(findings, r.finding(Untested, Gap, nil, "its report has no device"))
 	default:
 		for i := range r.Devices {
 			if d := &r.Devices[i]; d.Verdict != report.Pass && !r.failed(d) {
-				findings = append(findings, r.finding(Unfinished, Gap, d, "its verdict is "+string(cmp.Or(d.Verdict, report.Incomplete))))
+				findings = append(
+					findings,
+					r.finding(Unfinished, Gap, d, "its verdict is "+string(cmp.Or(d.Verdict, report.Incomplete))),
+				)
 			}
 		}
 	}
@@ -111,7 +117,8 @@ func (r Run) failures() []Finding {
 		}
 	}
 	// In mid-run, a matrix's report has only the outcome of its earlier cells.
-	failed := r.Verdict == report.Fail || slices.ContainsFunc(r.Matrix, func(c report.Cell) bool { return c.Verdict == report.Fail })
+	failed := r.Verdict == report.Fail ||
+		slices.ContainsFunc(r.Matrix, func(c report.Cell) bool { return c.Verdict == report.Fail })
 	if len(others) > 0 || failed && len(findings) == 0 {
 		add(nil, others)
 	}

@@ -49,7 +49,11 @@ func (g *Group) difference(other *Group, theyHave string) string {
 // findUnmatched lists the GPUs of a group for which the baseline had no rate.
 func (f *Fleet) findUnmatched(g *Group, baseline *Fleet) {
 	message := "the baseline has no rate for this model, scenario and load"
-	if i := slices.IndexFunc(baseline.Groups, func(b *Group) bool { return b.Scenario == g.Scenario && b.Model == g.Model }); i >= 0 && baseline.match(g) == nil {
+	if i := slices.IndexFunc(
+		baseline.Groups,
+		func(b *Group) bool { return b.Scenario == g.Scenario && b.Model == g.Model },
+	); i >= 0 &&
+		baseline.match(g) == nil {
 		message = g.difference(baseline.Groups[i], "the baseline has")
 	}
 	f.addUncompared(g, Gap, func(gpu *member) string {
@@ -88,17 +92,28 @@ func (f *Fleet) addUncompared(g *Group, severity Severity, why func(*member) str
 func (f *Fleet) findSlowMajority(g *Group, limits Limits) {
 	for _, m := range g.Measures {
 		// How workloads share a GPU varies, so only one that ran alone will do.
-		if m.Baseline > 0 || 2*m.Outliers >= m.Count || !slices.ContainsFunc(m.samples, func(s sample) bool { return s.firm() && len(s.mix) == 1 }) {
+		if m.Baseline > 0 || 2*m.Outliers >= m.Count ||
+			!slices.ContainsFunc(m.samples, func(s sample) bool { return s.firm() && len(s.mix) == 1 }) {
 			continue
 		}
-		ahead := slices.DeleteFunc(slices.Clone(m.votes), func(v float64) bool { return m.Median >= v*(1-limits.SlowPercent/100) })
+		ahead := slices.DeleteFunc(
+			slices.Clone(m.votes),
+			func(v float64) bool { return m.Median >= v*(1-limits.SlowPercent/100) },
+		)
 		if 8*len(ahead) <= m.Count {
 			continue
 		}
 		best := slices.MaxFunc(m.samples, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
 		f.add(Finding{Kind: Uncompared, Severity: Gap, Device: report.Nowhere, Message: fmt.Sprintf(
 			"most GPUs may be slow: %s has a median of %s, but %d of %d reach %s or more, such as GPU %d of %s; give --baseline with a good node's report",
-			m.Name, display.Quantity(m.Median, m.Unit), len(ahead), m.Count, display.Quantity(slices.Min(ahead), m.Unit), best.device.Index, best.run.Host)})
+			m.Name,
+			display.Quantity(m.Median, m.Unit),
+			len(ahead),
+			m.Count,
+			display.Quantity(slices.Min(ahead), m.Unit),
+			best.device.Index,
+			best.run.Host,
+		)})
 		return
 	}
 }

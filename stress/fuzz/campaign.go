@@ -144,7 +144,11 @@ func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
 		return nil, nil
 	}
 	number := c.next - 1
-	f := &Finding{Program: s.program(p.Seed, number, made), Fault: faults[0], shift: new(shiftOf(number, len(r.Devices)))}
+	f := &Finding{
+		Program: s.program(p.Seed, number, made),
+		Fault:   faults[0],
+		shift:   new(shiftOf(number, len(r.Devices))),
+	}
 	f.Fault.Seconds = c.elapsed()
 	return f, c.renumber(f)
 }
@@ -158,7 +162,8 @@ func (c *campaign) absorb(r *report.Report) (faults []report.Fault) {
 		c.backend = r.Backend
 		return faults
 	}
-	if in := c.report.Injection; in != nil && in.Fired && !r.Injection.Fired && len(r.Errors) == 1 && r.Devices != nil &&
+	if in := c.report.Injection; in != nil && in.Fired && !r.Injection.Fired && len(r.Errors) == 1 &&
+		r.Devices != nil &&
 		r.Devices[0].Verdict == report.Pass {
 		return faults // Its one error is that the fault did not strike again.
 	}

@@ -57,7 +57,11 @@ func TestAFailureThatDoesNotComeAgainStillFails(t *testing.T) {
 }
 
 func TestAFailureTakesTheTitleThatFreshProcessesShow(t *testing.T) {
-	r, files := scriptedCampaign(t, report.NewFault(report.KindMismatch, "wrong data", ""), faultIf(true, report.KindOrder, "late"))
+	r, files := scriptedCampaign(
+		t,
+		report.NewFault(report.KindMismatch, "wrong data", ""),
+		faultIf(true, report.KindOrder, "late"),
+	)
 	if r.Verdict != report.Fail || len(r.Faults) != 1 || len(files) != 1 || files[0] != "late.yaml" {
 		t.Errorf("verdict %s, files %q, faults %+v", r.Verdict, files, r.Faults)
 	}

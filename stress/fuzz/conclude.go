@@ -14,8 +14,12 @@ func (c *campaign) pace() string {
 	if ops == 0 {
 		return display.Plural(c.next, "program") + ", of which none passed"
 	}
-	return fmt.Sprintf("%s, %s, %s operations a second", display.Plural(c.next, "program"), display.Plural(ops, "operation"),
-		display.Count(uint64(float64(ops)/max(c.seconds, 1e-9))))
+	return fmt.Sprintf(
+		"%s, %s, %s operations a second",
+		display.Plural(c.next, "program"),
+		display.Plural(ops, "operation"),
+		display.Count(uint64(float64(ops)/max(c.seconds, 1e-9))),
+	)
 }
 
 // addFaults reports a group once for each device that had it, and returns the count over all. The shrunk
@@ -49,10 +53,26 @@ func (c *campaign) addFaults(g *group) (total uint64) {
 // conclude finishes the report, with the verdicts.
 func (c *campaign) conclude(interrupted bool) {
 	r := c.report
-	findings := display.NewTable("Findings", "title", "count", "found after", "shrunk after", "size", "reproduction", "file")
+	findings := display.NewTable(
+		"Findings",
+		"title",
+		"count",
+		"found after",
+		"shrunk after",
+		"size",
+		"reproduction",
+		"file",
+	)
 	for _, g := range c.groups {
-		findings.Add(g.Fault.Heading(), display.Count(c.addFaults(g)), display.Seconds(g.first), display.Seconds(g.shrunk),
-			g.Size(), g.Reproduction(), g.path)
+		findings.Add(
+			g.Fault.Heading(),
+			display.Count(c.addFaults(g)),
+			display.Seconds(g.first),
+			display.Seconds(g.shrunk),
+			g.Size(),
+			g.Reproduction(),
+			g.path,
+		)
 	}
 	r.WallSeconds, r.Workloads = c.elapsed(), []report.Workload{workload(r, c.counts)}
 	r.Tables = append([]display.Table{findings}, c.covered.tables()...)

@@ -13,9 +13,21 @@ import (
 
 // paired lists the operations whose pairs are counted: those that put work on a stream, or wait for it.
 var paired = [...]program.Kind{
-	program.Fill, program.Transform, program.Check, program.Spin, program.FlagWait, program.CopyAsync, program.MemsetAsync,
-	program.HostFunc, program.GraphLaunch, program.MallocAsync, program.FreeAsync, program.Record, program.Wait,
-	program.StreamSync, program.StreamPoll,
+	program.Fill,
+	program.Transform,
+	program.Check,
+	program.Spin,
+	program.FlagWait,
+	program.CopyAsync,
+	program.MemsetAsync,
+	program.HostFunc,
+	program.GraphLaunch,
+	program.MallocAsync,
+	program.FreeAsync,
+	program.Record,
+	program.Wait,
+	program.StreamSync,
+	program.StreamPoll,
 }
 
 // coverage is what programs have done.
@@ -90,7 +102,11 @@ func (c *coverage) tables() []display.Table {
 			pairs.Add(paired[first].String(), fmt.Sprint(bits.OnesCount16(seconds)), followers(seconds))
 		}
 	}
-	pairs.Title = fmt.Sprintf("Pairs covered, one right after the other on a stream: %d of %d", covered, len(paired)*len(paired))
+	pairs.Title = fmt.Sprintf(
+		"Pairs covered, one right after the other on a stream: %d of %d",
+		covered,
+		len(paired)*len(paired),
+	)
 	return []display.Table{ops.Fold(3), pairs}
 }
 

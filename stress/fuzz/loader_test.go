@@ -38,7 +38,13 @@ func FuzzLoadProgram(f *testing.F) {
 		if schedule == nil {
 			return
 		}
-		if source := export.Source(schedule, export.Options{Language: export.CUDA, Env: p.Env}); !strings.Contains(source, "int main()") {
+		if source := export.Source(
+			schedule,
+			export.Options{Language: export.CUDA, Env: p.Env},
+		); !strings.Contains(
+			source,
+			"int main()",
+		) {
 			t.Fatalf("the export has no main:\n%s", source)
 		}
 		found := &Finding{Program: schedule.Program}

@@ -15,7 +15,10 @@ func TestPatternsLinkTheirReportAndClaimNoReproduction(t *testing.T) {
 	for _, s := range scenario.Builtin() {
 		if source, _ := scenario.Source(s.Name); s.Pattern {
 			patterns++
-			if text := string(source); !strings.HasPrefix(text, "# https://") || !strings.Contains(text, "not a confirmed reproduction") {
+			if text := string(
+				source,
+			); !strings.HasPrefix(text, "# https://") ||
+				!strings.Contains(text, "not a confirmed reproduction") {
 				t.Errorf("%s does not open with its report and what it is", s.Name)
 			}
 		}

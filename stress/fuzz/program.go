@@ -107,7 +107,10 @@ func ScheduleOf(p *plan.Plan) (*oracle.Schedule, error) {
 // Fit adapts a run to its program. It returns a function that adds the work done to the finished report.
 func Fit(s *oracle.Schedule, p *plan.Plan, o *supervise.Options) (finish func(*report.Report), err error) {
 	if p.SingleProcess && s.Program.Processes > 1 {
-		return nil, fmt.Errorf("the program has %d processes, which --single-process or a tracer rules out", s.Program.Processes)
+		return nil, fmt.Errorf(
+			"the program has %d processes, which --single-process or a tracer rules out",
+			s.Program.Processes,
+		)
 	}
 	// After a fault a process is in no known state, and the others have nothing to add.
 	p.FailFast = true

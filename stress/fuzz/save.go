@@ -97,7 +97,10 @@ func (l *Lab) renumber(f *Finding) error {
 		texts = append(texts, &f.Fault.Threads[i].Note)
 	}
 	for _, text := range texts {
-		*text = lineCitation.ReplaceAllStringFunc(*text, func(old string) string { return cmp.Or(lines[old], "a removed line") })
+		*text = lineCitation.ReplaceAllStringFunc(
+			*text,
+			func(old string) string { return cmp.Or(lines[old], "a removed line") },
+		)
 	}
 	f.Program = t.Program
 	return nil

@@ -92,7 +92,15 @@ type shrinker struct {
 // that it first does. Whatever the error, the finding holds the best that was reached.
 func (l *Lab) Shrink(ctx context.Context, f *Finding, e Effort) error {
 	f.Was = f.Program.Len()
-	s := &shrinker{Lab: l, Finding: f, effort: e, ctx: ctx, least: max(f.Program.Rounds, 1), said: time.Now(), shown: f.Was}
+	s := &shrinker{
+		Lab:     l,
+		Finding: f,
+		effort:  e,
+		ctx:     ctx,
+		least:   max(f.Program.Rounds, 1),
+		said:    time.Now(),
+		shown:   f.Was,
+	}
 	original := f.Program
 	if err := s.calibrate(); err != nil {
 		return cmp.Or(s.err, err)
@@ -242,7 +250,8 @@ func (s *shrinker) minimise() {
 	for pinned := true; !done(); pinned = false {
 		before := s.Program
 		s.Program = minimise.Program(before, func(p *program.Program) bool {
-			if pinned && s.witness > 0 && !has(p, func(op *program.Op) bool { return op.Line == s.witness }) || !s.couldShow(p) {
+			if pinned && s.witness > 0 && !has(p, func(op *program.Op) bool { return op.Line == s.witness }) ||
+				!s.couldShow(p) {
 				return false
 			}
 			// Two hits keep one lucky run from leading to a variant that hardly ever fails.

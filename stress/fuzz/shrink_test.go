@@ -32,7 +32,11 @@ func scriptedLab(t *testing.T, behave func(p *program.Program, timeout time.Dura
 		stream-destroy b`, behave)
 }
 
-func scriptedLabOf(t *testing.T, text string, behave func(*program.Program, time.Duration) *report.Fault) (*Lab, *Finding) {
+func scriptedLabOf(
+	t *testing.T,
+	text string,
+	behave func(*program.Program, time.Duration) *report.Fault,
+) (*Lab, *Finding) {
 	t.Helper()
 	p, err := program.Parse(text)
 	if err != nil {
@@ -100,7 +104,12 @@ func TestShrinkStopsWhenTheDeviceStaysWedged(t *testing.T) {
 		return faultIf(hangs >= 5 || uses(p, program.HostFunc), report.KindHang, "hang")
 	})
 	lab.Plan.Timeout = time.Millisecond
-	if err := lab.Shrink(t.Context(), f, testEffort); !errors.Is(err, ErrWedged) || afterwards > 3 || !uses(f.Program, program.HostFunc) {
+	if err := lab.Shrink(
+		t.Context(),
+		f,
+		testEffort,
+	); !errors.Is(err, ErrWedged) || afterwards > 3 ||
+		!uses(f.Program, program.HostFunc) {
 		t.Errorf("error %v after %d more runs, with\n%s", err, afterwards, f.Program)
 	}
 }
@@ -110,7 +119,12 @@ func TestSlownessIsNotTakenForTheHang(t *testing.T) {
 		slow := uses(p, program.StreamCreate) && timeout < time.Second
 		return faultIf(slow || uses(p, program.HostFunc), report.KindHang, "hang")
 	})
-	if err := lab.Shrink(t.Context(), f, testEffort); err != nil || !uses(f.Program, program.HostFunc) || f.Program.Len() != 2 {
+	if err := lab.Shrink(
+		t.Context(),
+		f,
+		testEffort,
+	); err != nil || !uses(f.Program, program.HostFunc) ||
+		f.Program.Len() != 2 {
 		t.Errorf("error %v with\n%s", err, f.Program)
 	}
 }
@@ -126,7 +140,11 @@ func TestShrinkDoesNotSlipIntoAKnownBug(t *testing.T) {
 		wait s e
 		copy-async d h s
 		check d s`, func(p *program.Program, _ time.Duration) *report.Fault {
-		return faultIf(uses(p, program.Wait) && uses(p, program.CopyAsync) || !oracle.SafeWithEarlyUploads(p), report.KindMismatch, "wrong data")
+		return faultIf(
+			uses(p, program.Wait) && uses(p, program.CopyAsync) || !oracle.SafeWithEarlyUploads(p),
+			report.KindMismatch,
+			"wrong data",
+		)
 	})
 	lab.Plan.Backend = "cuda"
 	err := lab.Shrink(t.Context(), f, testEffort)
@@ -142,7 +160,12 @@ func TestAKnownBugIsNamed(t *testing.T) {
 			return faultIf(!oracle.SafeWithEarlyUploads(p), report.KindMismatch, "wrong data")
 		})
 		lab.Plan.Backend = backend
-		if err := lab.Shrink(t.Context(), f, testEffort); err != nil || strings.Contains(strings.Join(f.Fault.Details, ""), "known bug") != known {
+		if err := lab.Shrink(
+			t.Context(),
+			f,
+			testEffort,
+		); err != nil ||
+			strings.Contains(strings.Join(f.Fault.Details, ""), "known bug") != known {
 			t.Errorf("%s: error %v, details %q", backend, err, f.Fault.Details)
 		}
 	}
@@ -150,17 +173,24 @@ func TestAKnownBugIsNamed(t *testing.T) {
 
 func TestGrowthInFewRunsIsNoLeak(t *testing.T) {
 	runs := 0
-	lab, f := scriptedLabOf(t, "thread t\nmemory-mark device\nmemory-check device 0", func(*program.Program, time.Duration) *report.Fault {
-		runs++
-		return faultIf(runs%3 == 1, report.KindLeak, "device memory grows")
-	})
+	lab, f := scriptedLabOf(
+		t,
+		"thread t\nmemory-mark device\nmemory-check device 0",
+		func(*program.Program, time.Duration) *report.Fault {
+			runs++
+			return faultIf(runs%3 == 1, report.KindLeak, "device memory grows")
+		},
+	)
 	if _, lost := errors.AsType[*NotReproducedError](lab.Shrink(t.Context(), f, testEffort)); !lost || runs > 10 {
 		t.Errorf("after %d runs, with %s, the growth counts as reproduced: %v", runs, f.Reproduction(), !lost)
 	}
 }
 
 func TestAControlThatFailsAnotherWayIsNoCure(t *testing.T) {
-	lab, f := scriptedLab(t, func(*program.Program, time.Duration) *report.Fault { return faultIf(true, report.KindOrder, "another") })
+	lab, f := scriptedLab(
+		t,
+		func(*program.Program, time.Duration) *report.Fault { return faultIf(true, report.KindOrder, "another") },
+	)
 	f.Fault.Title = "the one"
 	f.rate = rate{Hits: 2, Tries: 2}
 	table, err := lab.Controls(t.Context(), *f)
@@ -171,11 +201,19 @@ func TestAControlThatFailsAnotherWayIsNoCure(t *testing.T) {
 
 func TestAFaultCitesTheLinesOfTheSavedFile(t *testing.T) {
 	lab, f := scriptedLab(t, nil)
-	f.Fault = report.NewFault(report.KindOrder, "title", "`host-func b` (line 5, thread t) came before `stamp` (line 99, thread t)")
+	f.Fault = report.NewFault(
+		report.KindOrder,
+		"title",
+		"`host-func b` (line 5, thread t) came before `stamp` (line 99, thread t)",
+	)
 	err := lab.renumber(f)
 	data, _ := lab.Scenario(f, "")
 	line := slices.Index(strings.Split(string(data), "\n"), "    host-func b") + 1
-	if want := fmt.Sprintf("`host-func b` (line %d, thread t) came before `stamp` (a removed line, thread t)", line); err != nil || f.Fault.Message != want {
+	if want := fmt.Sprintf(
+		"`host-func b` (line %d, thread t) came before `stamp` (a removed line, thread t)",
+		line,
+	); err != nil ||
+		f.Fault.Message != want {
 		t.Errorf("error %v, and %s", err, f.Fault.Message)
 	}
 }

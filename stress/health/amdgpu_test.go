@@ -24,21 +24,39 @@ type files map[string]string
 // mi300 follows the kernel's Documentation/gpu/amdgpu and the driver's show functions. It has no
 // temp1 and no power1_average.
 var mi300 = files{
-	"vendor": "0x1002\n", "../vendor": "0x1002\n", "../../vendor": "0x1002\n", "../../../vendor": "0x1022\n",
-	"current_link_width": "16\n", "current_link_speed": "32.0 GT/s PCIe\n",
-	"../../current_link_width": "8\n", "../../current_link_speed": "16.0 GT/s PCIe\n",
-	"../../max_link_width": "16\n", "../../max_link_speed": "32.0 GT/s PCIe\n",
-	"../../../max_link_width": "16\n", "../../../max_link_speed": "16.0 GT/s PCIe\n",
+	"vendor":                   "0x1002\n",
+	"../vendor":                "0x1002\n",
+	"../../vendor":             "0x1002\n",
+	"../../../vendor":          "0x1022\n",
+	"current_link_width":       "16\n",
+	"current_link_speed":       "32.0 GT/s PCIe\n",
+	"../../current_link_width": "8\n",
+	"../../current_link_speed": "16.0 GT/s PCIe\n",
+	"../../max_link_width":     "16\n",
+	"../../max_link_speed":     "32.0 GT/s PCIe\n",
+	"../../../max_link_width":  "16\n",
+	"../../../max_link_speed":  "16.0 GT/s PCIe\n",
 
-	"hwmon/hwmon3/temp2_label": "junction\n", "hwmon/hwmon3/temp2_input": "71000\n", "hwmon/hwmon3/temp2_crit": "100000\n",
-	"hwmon/hwmon3/temp3_label": "mem\n", "hwmon/hwmon3/temp3_input": "58000\n", "hwmon/hwmon3/temp3_crit": "105000\n",
-	"hwmon/hwmon3/power1_input": "742000000\n", "hwmon/hwmon3/power1_cap": "750000000\n",
-	"pp_dpm_sclk": "0: 500Mhz \n1: 1712Mhz *\n2: 2100Mhz \n", "pp_dpm_mclk": "0: 900Mhz \n1: 1300Mhz *\n",
+	"hwmon/hwmon3/temp2_label":  "junction\n",
+	"hwmon/hwmon3/temp2_input":  "71000\n",
+	"hwmon/hwmon3/temp2_crit":   "100000\n",
+	"hwmon/hwmon3/temp3_label":  "mem\n",
+	"hwmon/hwmon3/temp3_input":  "58000\n",
+	"hwmon/hwmon3/temp3_crit":   "105000\n",
+	"hwmon/hwmon3/power1_input": "742000000\n",
+	"hwmon/hwmon3/power1_cap":   "750000000\n",
+	"pp_dpm_sclk":               "0: 500Mhz \n1: 1712Mhz *\n2: 2100Mhz \n",
+	"pp_dpm_mclk":               "0: 900Mhz \n1: 1300Mhz *\n",
 
-	"ras/aca_umc": "ue: 0\nce: 2\nde: 0\n", "ras/aca_gfx": "ue: 0\nce: 1\nde: 0\n",
-	"ras/gpu_vram_bad_pages": "0x00000001 : 0x00001000 : R\n0x0000f00f : 0x00001000 : R\n", "pcie_replay_count": "4\n",
-	"current_compute_partition": "SPX\n", "current_memory_partition": "NPS1\n",
-	"gpu_busy_percent": "0\n", "mem_info_vram_used": "297000000\n", "mem_info_vram_total": "206141652992\n",
+	"ras/aca_umc":               "ue: 0\nce: 2\nde: 0\n",
+	"ras/aca_gfx":               "ue: 0\nce: 1\nde: 0\n",
+	"ras/gpu_vram_bad_pages":    "0x00000001 : 0x00001000 : R\n0x0000f00f : 0x00001000 : R\n",
+	"pcie_replay_count":         "4\n",
+	"current_compute_partition": "SPX\n",
+	"current_memory_partition":  "NPS1\n",
+	"gpu_busy_percent":          "0\n",
+	"mem_info_vram_used":        "297000000\n",
+	"mem_info_vram_total":       "206141652992\n",
 }
 
 func (f files) write(t *testing.T, dir string) {
@@ -164,15 +182,25 @@ func TestAMDGPUBusy(t *testing.T) {
 		}
 	}
 	files{
-		"topology/nodes/0/gpu_id": "0\n", "topology/nodes/0/properties": "location_id 0\ndomain 0\n",
-		"topology/nodes/1/gpu_id": "111\n", "topology/nodes/1/properties": "simd_count 152\nlocation_id 6914\ndomain 0\n", // 1b:00.2
-		"topology/nodes/2/gpu_id": "222\n", "topology/nodes/2/properties": "location_id 6912\ndomain 1\n",
-		"proc/77/queues/0/gpuid": "222\n",
+		"topology/nodes/0/gpu_id":     "0\n",
+		"topology/nodes/0/properties": "location_id 0\ndomain 0\n",
+		"topology/nodes/1/gpu_id":     "111\n",
+		"topology/nodes/1/properties": "simd_count 152\nlocation_id 6914\ndomain 0\n", // 1b:00.2
+		"topology/nodes/2/gpu_id":     "222\n",
+		"topology/nodes/2/properties": "location_id 6912\ndomain 1\n",
+		"proc/77/queues/0/gpuid":      "222\n",
 	}.write(t, kfd)
 	check("")
 	files{"gpu_busy_percent": "64\n"}.write(t, filepath.Join(root, devicePath))
 	check("it is 64% loaded")
-	files{"proc/78/queues/3/gpuid": "111\n", "proc/78/queues/4/gpuid": "111\n", "proc/79/queues/0/gpuid": "111\n"}.write(t, kfd)
+	files{
+		"proc/78/queues/3/gpuid": "111\n",
+		"proc/78/queues/4/gpuid": "111\n",
+		"proc/79/queues/0/gpuid": "111\n",
+	}.write(
+		t,
+		kfd,
+	)
 	check("process 78 has a queue on it")
 	checkValues(t, s.read(true), values{processes: 2})
 }
@@ -209,7 +237,10 @@ func TestResidencies(t *testing.T) {
 			}
 			// Throttling before the run does not count. Then the ticks wrap round, stand still, and are reset.
 			step(residencies{1<<32 - 400, 50, 9000, 7000, 0, 0}, values{thermalSlowdown: 0, hardwareSlowdown: 0})
-			step(residencies{600, 150, 10000, 7250, 0, 500}, values{powerCapped: 1, hardwareSlowdown: 0.1, thermalSlowdown: 0.5})
+			step(
+				residencies{600, 150, 10000, 7250, 0, 500},
+				values{powerCapped: 1, hardwareSlowdown: 0.1, thermalSlowdown: 0.5},
+			)
 			step(residencies{600, 150, 10000, 7250, 0, 500}, values{powerCapped: 0, thermalSlowdown: 0})
 			step(residencies{10, 0, 0, 0, 0, 0}, values{powerCapped: 0, hardwareSlowdown: 0, thermalSlowdown: 0})
 		})
@@ -222,7 +253,16 @@ func TestAnyTableGivesSharesOrNothing(t *testing.T) {
 		header := []byte{0, 0, rapid.ByteRange(1, 3).Draw(t, "format"), rapid.ByteRange(0, 10).Draw(t, "content")}
 		for range 2 {
 			var r reading
-			data := append(header, rapid.SliceOfN(rapid.Byte(), 140, 140).Draw(t, "body")...) //nolint:gocritic // header is full, so this copies
+			data := append(
+				header,
+				rapid.SliceOfN(
+					rapid.Byte(),
+					140,
+					140,
+				).Draw(
+					t,
+					"body",
+				)...) //nolint:gocritic // header is full, so this copies
 			reader.read(data[:rapid.IntRange(0, len(data)).Draw(t, "length")], &r)
 			for _, v := range r.values {
 				if !(v >= 0 && v <= 1) {

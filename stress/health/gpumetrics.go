@@ -107,7 +107,14 @@ func (t *throttleReader) readResidencies(now residencies, r *reading) {
 func taggedResidencies(table []byte) (residencies, bool) {
 	const firstID = 9 // AMDGPU_METRICS_ATTR_ID_ACCUMULATION_COUNTER; the others follow in order
 	var counts residencies
-	wanted := []*uint32{&counts.Ticks, &counts.Prochot, &counts.Power, &counts.SocketThermal, &counts.RegulatorThermal, &counts.MemoryThermal}
+	wanted := []*uint32{
+		&counts.Ticks,
+		&counts.Prochot,
+		&counts.Power,
+		&counts.SocketThermal,
+		&counts.RegulatorThermal,
+		&counts.MemoryThermal,
+	}
 	found := 0
 	for rest := table[min(8, len(table)):]; len(rest) >= 8 && found < len(wanted); {
 		tag := binary.LittleEndian.Uint64(rest)

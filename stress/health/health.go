@@ -122,7 +122,10 @@ func (m *Monitor) Admit(r *report.Report, unload Unload) {
 		case w.leftAlone:
 			unload(d.Index, fmt.Sprintf("it may be busy, as %v; --leave-busy=false tests it anyway", err))
 		case w.shared:
-			r.Warnings = append(r.Warnings, fmt.Sprintf("device %d: it was busy at the start (%s), so its rate is not compared", d.Index, busy))
+			r.Warnings = append(
+				r.Warnings,
+				fmt.Sprintf("device %d: it was busy at the start (%s), so its rate is not compared", d.Index, busy),
+			)
 		}
 	}
 	m.fold(r, unload)
@@ -151,7 +154,10 @@ func (m *Monitor) fold(r *report.Report, unload Unload) {
 		}
 		if m.settings.MaxTemp > 0 && !w.unguarded && (w.record == nil || w.record.tallies[temperature].seen == 0) {
 			w.unguarded = true
-			r.Warnings = append(r.Warnings, fmt.Sprintf("device %d: its temperature cannot be read, so max-temp does not protect it", d.Index))
+			r.Warnings = append(
+				r.Warnings,
+				fmt.Sprintf("device %d: its temperature cannot be read, so max-temp does not protect it", d.Index),
+			)
 		}
 	}
 }
@@ -209,7 +215,10 @@ func (m *Monitor) findShared(r *report.Report) {
 		joined := !w.shared && w.record != nil && w.record.tallies[processes].loadedPeak > float64(workers)
 		d.Health.Shared = w.shared || joined
 		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("device %d: another process used it during the run, so its rate is not compared", d.Index))
+			r.Warnings = append(
+				r.Warnings,
+				fmt.Sprintf("device %d: another process used it during the run, so its rate is not compared", d.Index),
+			)
 		}
 	}
 }
@@ -217,6 +226,10 @@ func (m *Monitor) findShared(r *report.Report) {
 // copiedBetweenDevices reports whether the run had the one case that puts each worker on every device.
 func copiedBetweenDevices(r *report.Report) bool {
 	return slices.ContainsFunc(r.Workloads, func(w report.Workload) bool {
-		return w.Name == "transfer" && slices.ContainsFunc(w.Cases, func(c report.Case) bool { return c.Name == "peer" && c.Status != report.CaseSkipped })
+		return w.Name == "transfer" &&
+			slices.ContainsFunc(
+				w.Cases,
+				func(c report.Case) bool { return c.Name == "peer" && c.Status != report.CaseSkipped },
+			)
 	})
 }

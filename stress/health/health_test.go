@@ -83,7 +83,9 @@ func simulate(t *testing.T, options string, admit bool, length time.Duration, se
 			time.Sleep(100 * time.Millisecond)
 			r.WallSeconds = time.Since(r.Started).Seconds()
 			for i, s := range sensors {
-				r.Devices[i].Work = []report.Work{{Seconds: r.WallSeconds, Amount: r.WallSeconds * s.rate, DeviceBound: true}}
+				r.Devices[i].Work = []report.Work{
+					{Seconds: r.WallSeconds, Amount: r.WallSeconds * s.rate, DeviceBound: true},
+				}
 			}
 			m.Observe(r, unload)
 		}
@@ -133,34 +135,67 @@ func TestCountersAreReadDuringTheRun(t *testing.T) {
 
 func TestTheSlowLimitCanBeSet(t *testing.T) {
 	for options, want := range map[string]int{"": 0, "slow=5%": 1} {
-		if o := simulate(t, options, false, 4*time.Second, &scripted{rate: 100}, &scripted{rate: 93}); len(o.Faults) != want {
+		if o := simulate(
+			t,
+			options,
+			false,
+			4*time.Second,
+			&scripted{rate: 100},
+			&scripted{rate: 93},
+		); len(
+			o.Faults,
+		) != want {
 			t.Errorf("%q: faults %+v", options, o.Faults)
 		}
 	}
 }
 
 func TestStuckDriverHoldsNothingUp(t *testing.T) {
-	o := simulate(t, "", true, 10*time.Second,
-		&scripted{stuckFrom: -1}, &scripted{stuckFrom: 8200 * time.Millisecond}, &scripted{openErr: errors.New("no library")}, &scripted{})
+	o := simulate(
+		t,
+		"",
+		true,
+		10*time.Second,
+		&scripted{
+			stuckFrom: -1,
+		},
+		&scripted{stuckFrom: 8200 * time.Millisecond},
+		&scripted{openErr: errors.New("no library")},
+		&scripted{},
+	)
 	if o.overhead != admitWait+finishWait || o.Faults != nil || o.unloaded != nil {
 		t.Errorf("overhead: %v, faults: %v, unloaded: %v", o.overhead, o.Faults, o.unloaded)
 	}
-	o.checkUnavailable(t, "health readings (the driver did not answer)", "health readings after 8 s (the driver did not answer)", "health readings (no library)", "")
+	o.checkUnavailable(
+		t,
+		"health readings (the driver did not answer)",
+		"health readings after 8 s (the driver did not answer)",
+		"health readings (no library)",
+		"",
+	)
 }
 
 func TestBusyDevices(t *testing.T) {
 	sensors := func() []*scripted {
-		return []*scripted{{busyUntil: time.Hour, late: values{retirePending: 1}}, {busyUntil: time.Second}, {openErr: errors.New("there is no library")}}
+		return []*scripted{
+			{busyUntil: time.Hour, late: values{retirePending: 1}},
+			{busyUntil: time.Second},
+			{openErr: errors.New("there is no library")},
+		}
 	}
 	o := simulate(t, "leave-busy=yes", true, 3*time.Second, sensors()...)
-	want := []string{"it is busy: process 7 has a context on it", "it may be busy, as there is no library; --leave-busy=false tests it anyway"}
+	want := []string{
+		"it is busy: process 7 has a context on it",
+		"it may be busy, as there is no library; --leave-busy=false tests it anyway",
+	}
 	if !slices.Equal(o.unloaded, want) || o.Faults != nil {
 		t.Errorf("unloaded: %q, faults: %v", o.unloaded, o.Faults)
 	}
 	o.checkUnavailable(t, "health readings (left alone)", "", "health readings (left alone)")
 
 	o = simulate(t, "", true, 3*time.Second, sensors()...)
-	if o.unloaded != nil || len(o.Warnings) != 1 || !strings.HasPrefix(o.Warnings[0], "device 0: it was busy") || titles(o.Report) != "memory repair pending" {
+	if o.unloaded != nil || len(o.Warnings) != 1 || !strings.HasPrefix(o.Warnings[0], "device 0: it was busy") ||
+		titles(o.Report) != "memory repair pending" {
 		t.Errorf("unloaded: %q, warnings: %q, faults: %v", o.unloaded, o.Warnings, o.Faults)
 	}
 }
@@ -208,7 +243,10 @@ func TestTurnedOff(t *testing.T) {
 
 func TestSection(t *testing.T) {
 	load := func(section string) (*Settings, error) {
-		s, err := scenario.Parse("test.yaml", []byte("version: 1\niterations: 1\nworkloads: [vector-ops]\nhealth:\n"+section))
+		s, err := scenario.Parse(
+			"test.yaml",
+			[]byte("version: 1\niterations: 1\nworkloads: [vector-ops]\nhealth:\n"+section),
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -219,7 +257,8 @@ func TestSection(t *testing.T) {
 		return SettingsOf(&p)
 	}
 	got, err := load("  max-temp: 85 °C\n  slow: 15%\n  max-replays: 0\n  leave-busy: yes\n")
-	if want := (Settings{MaxTemp: 85, SlowPercent: 15, LeaveBusy: true, MaxSlowdown: 10 * time.Second}); err != nil || *got != want {
+	if want := (Settings{MaxTemp: 85, SlowPercent: 15, LeaveBusy: true, MaxSlowdown: 10 * time.Second}); err != nil ||
+		*got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 	for _, bad := range []string{"max-temp: 185F", "max-temp: NaN", "max-temp: 85,5", "slow: 0.1", "max-slowdown: 10", "max-slowdown: 500ms", "max-replays: -1", "leave-busy: perhaps"} {

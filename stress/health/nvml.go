@@ -150,7 +150,10 @@ func (s *nvmlSensor) profile() profile {
 // tempLimit is the temperature at which the hardware halves its clocks. From Ada on, drivers may give
 // it only as an offset from the greatest working temperature, and that only as a margin from the present one.
 func (s *nvmlSensor) tempLimit() float64 {
-	if celsius, ret := s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_SLOWDOWN); s.ok(ret) && believableLimit(float64(celsius)) > 0 {
+	if celsius, ret := s.device.GetTemperatureThreshold(
+		nvml.TEMPERATURE_THRESHOLD_SLOWDOWN,
+	); s.ok(ret) &&
+		believableLimit(float64(celsius)) > 0 {
 		return float64(celsius)
 	}
 	if !hasFunction(s.lib, "DeviceGetMarginTemperature") {

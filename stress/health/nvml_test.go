@@ -30,7 +30,10 @@ func setNVML(t *testing.T, pairs string) {
 func fakeNVML(t *testing.T, flags ...string) nvml.Interface {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
-	if out, err := exec.CommandContext(t.Context(), "gcc", append(flags, "-shared", "-fPIC", "-o", path, "testdata/nvml.c")...).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(
+		t.Context(),
+		"gcc",
+		append(flags, "-shared", "-fPIC", "-o", path, "testdata/nvml.c")...).CombinedOutput(); err != nil {
 		t.Fatalf("gcc: %v\n%s", err, out)
 	}
 	lib, err := loadNVML(path)

@@ -221,6 +221,9 @@ func (c *record) finish(r *report.Report, d *report.Device, answered bool) {
 	judge{record: c, report: r, device: d}.linkSpeed()
 	d.Health.State = ""
 	if !answered {
-		d.Health.Unavailable = append(d.Health.Unavailable, fmt.Sprintf("health readings after %.0f s (%v)", c.seconds, errNoAnswer))
+		d.Health.Unavailable = append(
+			d.Health.Unavailable,
+			fmt.Sprintf("health readings after %.0f s (%v)", c.seconds, errNoAnswer),
+		)
 	}
 }

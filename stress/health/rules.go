@@ -114,7 +114,14 @@ func (j judge) heat(q quantity, streak *int, limit float64, what string) {
 	if celsius <= limit {
 		*streak = 0
 	}
-	if *streak >= hotReadings && j.fail("over temperature", "%s reached %.0f C, over the limit of %.0f C, so its load was taken off", what, celsius, limit) {
+	if *streak >= hotReadings &&
+		j.fail(
+			"over temperature",
+			"%s reached %.0f C, over the limit of %.0f C, so its load was taken off",
+			what,
+			celsius,
+			limit,
+		) {
 		j.unload(j.device.Index, "it is too hot")
 	}
 }
@@ -167,8 +174,14 @@ func (j judge) linkWidth() {
 
 // linkSpeed needs no reading. It goes by the whole run's best, as a link may slow down whenever it carries little.
 func (j judge) linkSpeed() {
-	if t := &j.tallies[linkSpeed]; t.loaded > 0 && j.loadedSeconds >= linkSettle && t.loadedPeak < j.profile.linkSpeedLimit {
-		j.warn("link speed", "the PCIe link reached only %g of %g GT/s under load", t.loadedPeak, j.profile.linkSpeedLimit)
+	if t := &j.tallies[linkSpeed]; t.loaded > 0 && j.loadedSeconds >= linkSettle &&
+		t.loadedPeak < j.profile.linkSpeedLimit {
+		j.warn(
+			"link speed",
+			"the PCIe link reached only %g of %g GT/s under load",
+			t.loadedPeak,
+			j.profile.linkSpeedLimit,
+		)
 	}
 }
 
@@ -197,7 +210,14 @@ func (j judge) errorCounts() {
 	}
 	replays := func(q quantity, link string) {
 		if rise := j.tallies[q].rise; rise > float64(j.settings.MaxReplays)*max(1, j.seconds/60) {
-			j.warn(link, "%s replays rose by %.0f in %.0f s, over the limit of %d a minute", link, rise, j.seconds, j.settings.MaxReplays)
+			j.warn(
+				link,
+				"%s replays rose by %.0f in %.0f s, over the limit of %d a minute",
+				link,
+				rise,
+				j.seconds,
+				j.settings.MaxReplays,
+			)
 		}
 	}
 	replays(linkReplays, "PCIe")
@@ -211,7 +231,11 @@ func (j judge) retirement() {
 		j.fail("memory repair failed", "%s: the driver could not take bad memory out of use", name)
 	}
 	if j.now.values[retirePending] > 0 {
-		j.fail("memory repair pending", "%s: bad memory is waiting to be taken out of use; reset the GPU and test it again", name)
+		j.fail(
+			"memory repair pending",
+			"%s: bad memory is waiting to be taken out of use; reset the GPU and test it again",
+			name,
+		)
 	}
 	if rise := j.tallies[retired].rise; rise > 0 {
 		j.warn(name, "%s rose by %.0f", name, rise)

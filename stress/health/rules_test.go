@@ -15,7 +15,15 @@ var healthy = values{
 	correctable: 40, uncorrectable: 0, linkReplays: 500, retired: 2, retirePending: 0, retireFailed: 0,
 }
 
-var testProfile = profile{source: "test", retiredName: "remapped rows", powerLimit: 700, tempLimit: 89, memoryLimit: 95, linkWidthLimit: 16, linkSpeedLimit: 32}
+var testProfile = profile{
+	source:         "test",
+	retiredName:    "remapped rows",
+	powerLimit:     700,
+	tempLimit:      89,
+	memoryLimit:    95,
+	linkWidthLimit: 16,
+	linkSpeedLimit: 32,
+}
 
 func (v values) reading() reading {
 	var r reading
@@ -33,7 +41,10 @@ func settings(t *testing.T, options string) Settings {
 	for pair := range strings.FieldsSeq(options) {
 		name, text, _ := strings.Cut(pair, "=")
 		all := s.Options()
-		if err := all[slices.IndexFunc(all, func(o Option) bool { return o.Name == name })].Shape.ReadFlag(name, text); err != nil {
+		if err := all[slices.IndexFunc(all, func(o Option) bool { return o.Name == name })].Shape.ReadFlag(
+			name,
+			text,
+		); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -141,7 +152,8 @@ func TestRules(t *testing.T) {
 			if got := titles(r); got != c.faults {
 				t.Errorf("faults: got %q, want %q", got, c.faults)
 			}
-			if c.warning == "" && r.Warnings != nil || c.warning != "" && (len(r.Warnings) != 1 || !strings.HasPrefix(r.Warnings[0], "device 0: "+c.warning)) {
+			if c.warning == "" && r.Warnings != nil ||
+				c.warning != "" && (len(r.Warnings) != 1 || !strings.HasPrefix(r.Warnings[0], "device 0: "+c.warning)) {
 				t.Errorf("warnings: got %q, want %q", r.Warnings, c.warning)
 			}
 			if hot := c.faults == "over temperature"; hot && unloaded != 1 || !hot && unloaded != 0 {
@@ -171,7 +183,14 @@ func TestUnavailableIsNamedAndNeverZero(t *testing.T) {
 		return v
 	}, nil)
 	d := &r.Devices[0]
-	if want := []string{"memory temperature", "power (after 60 s)", "ECC errors"}; !slices.Equal(d.Health.Unavailable, want) {
+	if want := []string{
+		"memory temperature",
+		"power (after 60 s)",
+		"ECC errors",
+	}; !slices.Equal(
+		d.Health.Unavailable,
+		want,
+	) {
 		t.Errorf("unavailable: got %q, want %q", d.Health.Unavailable, want)
 	}
 	for _, name := range []string{"memory temperature", "uncorrectable errors"} {

@@ -60,7 +60,8 @@ func (s *Settings) Options() []Option {
 			Usage: "fail a GPU and take its load off above `CELSIUS` (default: the GPU's own limit)",
 		},
 		{
-			Name: "max-slowdown", Shape: scenario.Duration(&s.MaxSlowdown).Then(s.checkSlowdown),
+			Name:  "max-slowdown",
+			Shape: scenario.Duration(&s.MaxSlowdown).Then(s.checkSlowdown),
 			Usage: "fail a GPU that spends `TIME` in thermal or hardware slowdown, within three times that (default: 10s)",
 		},
 		{
@@ -76,7 +77,8 @@ func (s *Settings) Options() []Option {
 			Usage: "warn above `N` link replays a minute (default: 8)",
 		},
 		{
-			Name: "min-link-width", Shape: scenario.Float(&s.MinLinkWidth, "xX", 1, 32, "16"),
+			Name:  "min-link-width",
+			Shape: scenario.Float(&s.MinLinkWidth, "xX", 1, 32, "16"),
 			Usage: "warn when the PCIe link has fewer than `LANES` under load (default: all that the GPU and its slot have)",
 		},
 		{
@@ -92,7 +94,11 @@ func (s *Settings) Options() []Option {
 
 func (s *Settings) checkSlowdown(scenario.Value) error {
 	if s.MaxSlowdown < briefSlowdown*time.Second {
-		return fmt.Errorf("expected at least %ds, since healthy GPUs slow down for a moment, found %v", briefSlowdown, s.MaxSlowdown)
+		return fmt.Errorf(
+			"expected at least %ds, since healthy GPUs slow down for a moment, found %v",
+			briefSlowdown,
+			s.MaxSlowdown,
+		)
 	}
 	return nil
 }

@@ -68,8 +68,14 @@ func judgeCohort(r *report.Report, key cohort, members []member, percent float64
 		median := medians[0][i]
 		f := report.NewFault(report.KindSlow, "slower than its peers in "+w.Workload, fmt.Sprintf(
 			"%s ran at %s, %.1f%% below the %s of %s (%s); the limit is %g%%",
-			w.Workload, display.Quantity(w.Rate(), w.Unit+"/s"), 100*(1-w.Rate()/median), display.Quantity(median, w.Unit+"/s"),
-			display.Plural(len(members)-1, "peer"), key.peers, percent))
+			w.Workload,
+			display.Quantity(w.Rate(), w.Unit+"/s"),
+			100*(1-w.Rate()/median),
+			display.Quantity(median, w.Unit+"/s"),
+			display.Plural(len(members)-1, "peer"),
+			key.peers,
+			percent,
+		))
 		f.Device = m.device
 		f.Phase = w.Phase
 		f.Workload = w.Workload

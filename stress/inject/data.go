@@ -37,7 +37,11 @@ var _ = register(&Kind{
 	Wrap: func(s *Site, next hipc.Doer) hipc.Doer {
 		return s.Strike(next, s.Launches+s.Copies, isWork, func(c *hipc.Call) error {
 			s.FireAt(c, "refused")
-			return &hipc.Error{Call: c.Op.String(), Code: hipc.CodeLaunchFailure, Text: "hipErrorLaunchFailure: unspecified launch failure (planted)"}
+			return &hipc.Error{
+				Call: c.Op.String(),
+				Code: hipc.CodeLaunchFailure,
+				Text: "hipErrorLaunchFailure: unspecified launch failure (planted)",
+			}
 		})
 	},
 })
@@ -49,7 +53,8 @@ func isWork(c *hipc.Call) bool { return c.Op == hipc.OpLaunch || isCopy(c) }
 
 // checkedLaunch picks the launches that a workload is about, and not those that check them.
 func (s *Site) checkedLaunch(c *hipc.Call) bool {
-	return c.Op == hipc.OpLaunch && !strings.HasPrefix(c.Kernel.Name, "check_") && !slices.Contains(s.Unchecked, c.Kernel.Name)
+	return c.Op == hipc.OpLaunch && !strings.HasPrefix(c.Kernel.Name, "check_") &&
+		!slices.Contains(s.Unchecked, c.Kernel.Name)
 }
 
 // wrapFlip relies on a kernel's first argument being its output, with a checked byte for each thread or

@@ -101,7 +101,12 @@ type Target struct {
 
 // Strike returns a wrapper that calls strike in place of one call of the victim thread: the seed picks
 // one of the first `among` that are eligible.
-func (s *Site) Strike(next hipc.Doer, among int, eligible func(*hipc.Call) bool, strike func(*hipc.Call) error) hipc.Doer {
+func (s *Site) Strike(
+	next hipc.Doer,
+	among int,
+	eligible func(*hipc.Call) bool,
+	strike func(*hipc.Call) error,
+) hipc.Doer {
 	if !s.Victim {
 		return next
 	}

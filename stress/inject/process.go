@@ -15,7 +15,9 @@ import "hipstress/hipc"
 
 // These stall or fault in C on the host, as a broken runtime does, and never touch the device.
 
-var _ = register(&Kind{Name: "hang", Summary: "Never return from one launch or copy", Wrap: instead(isWork, "hung", hang)})
+var _ = register(
+	&Kind{Name: "hang", Summary: "Never return from one launch or copy", Wrap: instead(isWork, "hung", hang)},
+)
 
 var _ = register(&Kind{
 	Name: "crash", Summary: "Take a segmentation fault in one launch or copy",

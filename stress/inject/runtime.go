@@ -125,124 +125,160 @@ var _ = registerBug("early-sync", "Return from a stream sync without waiting", f
 	return c.Op == hipc.OpStreamSync && !b.StreamQuery(c.Stream) && b.strike(c, "returned early")
 })
 
-var _ = registerBug("early-query", "Say that an event has been reached before it has", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op != hipc.OpEventQuery {
-		return false
-	}
-	b.pass(c)
-	if !c.Done {
-		c.Done = b.strike(c, "said yes too soon")
-	}
-	return true
-})
-
-var _ = registerBug("stale-event", "Keep an event's earlier record when it is recorded again", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op != hipc.OpEventRecord {
-		return false
-	}
-	b.Lock()
-	defer b.Unlock()
-	again := b.marked[c.Event] && !b.capturing
-	b.marked[c.Event] = !b.capturing
-	return again && b.strike(c, "ignored")
-})
-
-var _ = registerBug("null-unordered", "Let blocking streams and the null stream ignore each other", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op == hipc.OpStreamCreate && c.Flags == hipc.StreamBlocking && b.strike(c, "made non-blocking") {
-		c.Flags = hipc.StreamNonBlocking
-	}
-	return false
-})
-
-var _ = registerBug("copy-overtakes", "Start a copy without waiting for the kernel before it", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op != hipc.OpCopyAsync || b.capturing || b.last.Op != hipc.OpLaunch || b.last.Stream != c.Stream {
-		return false
-	}
-	side := b.aside(c, false)
-	b.order(side, c.Stream)
-	b.StreamDestroy(side)
-	return b.strike(c, "started at once")
-})
-
-var _ = registerBug("loose-host-func", "Let a stream go on while its host function runs", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op != hipc.OpHostFunc || b.capturing {
-		return false
-	}
-	b.StreamDestroy(b.aside(c, true))
-	return b.strike(c, "does not hold up its stream")
-})
-
-var _ = registerBug("drop-edge", "Drop the edges that leave the first kernel of each graph", func(b *bugSite, c *hipc.Call) bool {
-	switch {
-	case c.Op == hipc.OpLaunch && b.capturing && b.branch == nil:
-		b.branch = new(b.aside(c, true))
-		return b.strike(c, "nothing in the graph waits for it")
-	case c.Op == hipc.OpCaptureEnd && b.branch != nil:
-		b.order(*b.branch, c.Stream)
+var _ = registerBug(
+	"early-query",
+	"Say that an event has been reached before it has",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op != hipc.OpEventQuery {
+			return false
+		}
 		b.pass(c)
-		b.StreamDestroy(*b.branch)
-		b.branch = nil
+		if !c.Done {
+			c.Done = b.strike(c, "said yes too soon")
+		}
 		return true
-	default:
+	},
+)
+
+var _ = registerBug(
+	"stale-event",
+	"Keep an event's earlier record when it is recorded again",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op != hipc.OpEventRecord {
+			return false
+		}
+		b.Lock()
+		defer b.Unlock()
+		again := b.marked[c.Event] && !b.capturing
+		b.marked[c.Event] = !b.capturing
+		return again && b.strike(c, "ignored")
+	},
+)
+
+var _ = registerBug(
+	"null-unordered",
+	"Let blocking streams and the null stream ignore each other",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op == hipc.OpStreamCreate && c.Flags == hipc.StreamBlocking && b.strike(c, "made non-blocking") {
+			c.Flags = hipc.StreamNonBlocking
+		}
 		return false
-	}
-})
+	},
+)
+
+var _ = registerBug(
+	"copy-overtakes",
+	"Start a copy without waiting for the kernel before it",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op != hipc.OpCopyAsync || b.capturing || b.last.Op != hipc.OpLaunch || b.last.Stream != c.Stream {
+			return false
+		}
+		side := b.aside(c, false)
+		b.order(side, c.Stream)
+		b.StreamDestroy(side)
+		return b.strike(c, "started at once")
+	},
+)
+
+var _ = registerBug(
+	"loose-host-func",
+	"Let a stream go on while its host function runs",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op != hipc.OpHostFunc || b.capturing {
+			return false
+		}
+		b.StreamDestroy(b.aside(c, true))
+		return b.strike(c, "does not hold up its stream")
+	},
+)
+
+var _ = registerBug(
+	"drop-edge",
+	"Drop the edges that leave the first kernel of each graph",
+	func(b *bugSite, c *hipc.Call) bool {
+		switch {
+		case c.Op == hipc.OpLaunch && b.capturing && b.branch == nil:
+			b.branch = new(b.aside(c, true))
+			return b.strike(c, "nothing in the graph waits for it")
+		case c.Op == hipc.OpCaptureEnd && b.branch != nil:
+			b.order(*b.branch, c.Stream)
+			b.pass(c)
+			b.StreamDestroy(*b.branch)
+			b.branch = nil
+			return true
+		default:
+			return false
+		}
+	},
+)
 
 type spareKey struct {
 	device int
 	bytes  uint64
 }
 
-var _ = registerBug("pool-reuse", "Hand out freed pool memory before the free is reached", func(b *bugSite, c *hipc.Call) bool {
-	b.Lock()
-	defer b.Unlock()
-	switch c.Op {
-	case hipc.OpMallocAsync:
-		key := spareKey{b.device, c.Bytes}
-		c.Dst = b.spare[key]
-		if c.Dst == 0 {
-			b.pass(c)
-		} else {
-			b.strike(c, "reused memory that may be in flight")
-		}
-		delete(b.spare, key)
-		b.sizes[c.Dst] = c.Bytes
-		return true
-	case hipc.OpFreeAsync:
-		key := spareKey{b.device, b.sizes[c.Dst]}
-		delete(b.sizes, c.Dst)
-		if b.spare[key] != 0 {
+var _ = registerBug(
+	"pool-reuse",
+	"Hand out freed pool memory before the free is reached",
+	func(b *bugSite, c *hipc.Call) bool {
+		b.Lock()
+		defer b.Unlock()
+		switch c.Op {
+		case hipc.OpMallocAsync:
+			key := spareKey{b.device, c.Bytes}
+			c.Dst = b.spare[key]
+			if c.Dst == 0 {
+				b.pass(c)
+			} else {
+				b.strike(c, "reused memory that may be in flight")
+			}
+			delete(b.spare, key)
+			b.sizes[c.Dst] = c.Bytes
+			return true
+		case hipc.OpFreeAsync:
+			key := spareKey{b.device, b.sizes[c.Dst]}
+			delete(b.sizes, c.Dst)
+			if b.spare[key] != 0 {
+				return false
+			}
+			b.spare[key] = c.Dst
+			return true
+		default:
 			return false
 		}
-		b.spare[key] = c.Dst
-		return true
-	default:
+	},
+)
+
+var _ = registerBug(
+	"lost-wakeup",
+	"Never wake a thread that sleeps on a blocking-sync event",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op == hipc.OpEventCreate {
+			b.pass(c)
+		}
+		b.Lock()
+		if c.Op == hipc.OpEventCreate {
+			b.marked[c.Event] = c.Flags&hipc.EventBlockingSync != 0
+		}
+		sleeps := c.Op == hipc.OpEventSync && b.marked[c.Event]
+		b.Unlock()
+		if sleeps && !b.EventQuery(c.Event) && b.Err() == nil && b.strike(c, "never woken") {
+			hang()
+		}
+		return c.Op == hipc.OpEventCreate
+	},
+)
+
+var _ = registerBug(
+	"busy-destroy",
+	"Abort on destroying a stream that still has work",
+	func(b *bugSite, c *hipc.Call) bool {
+		if c.Op == hipc.OpStreamDestroy && !b.StreamQuery(c.Stream) && b.Err() == nil && b.strike(c, "aborted") {
+			C.abort()
+		}
 		return false
-	}
-})
-
-var _ = registerBug("lost-wakeup", "Never wake a thread that sleeps on a blocking-sync event", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op == hipc.OpEventCreate {
-		b.pass(c)
-	}
-	b.Lock()
-	if c.Op == hipc.OpEventCreate {
-		b.marked[c.Event] = c.Flags&hipc.EventBlockingSync != 0
-	}
-	sleeps := c.Op == hipc.OpEventSync && b.marked[c.Event]
-	b.Unlock()
-	if sleeps && !b.EventQuery(c.Event) && b.Err() == nil && b.strike(c, "never woken") {
-		hang()
-	}
-	return c.Op == hipc.OpEventCreate
-})
-
-var _ = registerBug("busy-destroy", "Abort on destroying a stream that still has work", func(b *bugSite, c *hipc.Call) bool {
-	if c.Op == hipc.OpStreamDestroy && !b.StreamQuery(c.Stream) && b.Err() == nil && b.strike(c, "aborted") {
-		C.abort()
-	}
-	return false
-})
+	},
+)
 
 var _ = registerBug("refuse-relaunch", "Refuse to launch a graph twice in a row", func(b *bugSite, c *hipc.Call) bool {
 	if c.Op != hipc.OpGraphLaunch || b.last.Op != c.Op || b.last.Exec != c.Exec {
@@ -252,19 +288,24 @@ var _ = registerBug("refuse-relaunch", "Refuse to launch a graph twice in a row"
 	return b.strike(c, "refused")
 })
 
-var _ = registerBug("leak-record", "Leak host memory at each event record, once a thread has made 50", func(b *bugSite, c *hipc.Call) bool {
-	// The bounds keep the host from running out of memory.
-	const spared, each, mostOfThread, most = 50, 256 << 10, 256, 2 << 30
-	if c.Op != hipc.OpEventRecord {
-		return false
-	}
-	b.records++
-	if b.records > spared && b.records <= spared+mostOfThread && b.leaked.Add(each) <= most && b.strike(c, "leaked") {
-		p, err := hipc.MapHost(each)
-		b.Fail(err)
-		if err == nil {
-			hipc.Fill(hipc.View[byte](p, each), 1)
+var _ = registerBug(
+	"leak-record",
+	"Leak host memory at each event record, once a thread has made 50",
+	func(b *bugSite, c *hipc.Call) bool {
+		// The bounds keep the host from running out of memory.
+		const spared, each, mostOfThread, most = 50, 256 << 10, 256, 2 << 30
+		if c.Op != hipc.OpEventRecord {
+			return false
 		}
-	}
-	return false
-})
+		b.records++
+		if b.records > spared && b.records <= spared+mostOfThread && b.leaked.Add(each) <= most &&
+			b.strike(c, "leaked") {
+			p, err := hipc.MapHost(each)
+			b.Fail(err)
+			if err == nil {
+				hipc.Fill(hipc.View[byte](p, each), 1)
+			}
+		}
+		return false
+	},
+)

@@ -32,11 +32,15 @@ var _ = register(&Kind{
 	},
 })
 
-var _ = register(&Kind{Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time", Wrap: wrapBadUnit})
+var _ = register(
+	&Kind{Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time", Wrap: wrapBadUnit},
+)
 
 var _ = register(&Kind{Name: "drop-write", Summary: "memory: lose one 16-byte write", Wrap: wrapDropWrite})
 
-var _ = register(&Kind{Name: "alias", Summary: "memory: make a write to one address land on another too", Wrap: wrapAlias})
+var _ = register(
+	&Kind{Name: "alias", Summary: "memory: make a write to one address land on another too", Wrap: wrapAlias},
+)
 
 func launchOf(prefixes ...string) func(*hipc.Call) bool {
 	return func(c *hipc.Call) bool {
@@ -50,7 +54,12 @@ func launchOf(prefixes ...string) func(*hipc.Call) bool {
 }
 
 // strikeDevice is [Site.Strike] on whichever thread of the victim's device makes such calls.
-func (s *Site) strikeDevice(next hipc.Doer, among int, eligible func(*hipc.Call) bool, strike func(*hipc.Call) error) hipc.Doer {
+func (s *Site) strikeDevice(
+	next hipc.Doer,
+	among int,
+	eligible func(*hipc.Call) bool,
+	strike func(*hipc.Call) error,
+) hipc.Doer {
 	s.Victim = s.VictimDevice
 	return s.Strike(next, among, eligible, strike)
 }

@@ -129,7 +129,8 @@ func TestHandlesAreResolved(t *testing.T) {
 		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 	r := p.Threads[0].Ranges
-	if !p.Closed || p.Threads[0].Name != "teller" || len(r) != 2 || r[1].Name != "inner" || r[1].Start < r[0].Start || r[1].End > r[0].End {
+	if !p.Closed || p.Threads[0].Name != "teller" || len(r) != 2 || r[1].Name != "inner" || r[1].Start < r[0].Start ||
+		r[1].End > r[0].End {
 		t.Errorf("closed: %v; thread: %+v", p.Closed, r)
 	}
 }
@@ -153,7 +154,11 @@ func TestLaunchesSurviveAnyChunking(t *testing.T) {
 				thread.Launch(&hipc.Kernel{Name: l.Kernel}, l.Geometry, 8)
 			}
 		})))
-		if !slices.EqualFunc(got, launches, func(a, b Call) bool { return a.Kernel == b.Kernel && a.Geometry == b.Geometry && a.End >= a.Start }) {
+		if !slices.EqualFunc(
+			got,
+			launches,
+			func(a, b Call) bool { return a.Kernel == b.Kernel && a.Geometry == b.Geometry && a.End >= a.Start },
+		) {
 			t.Fatalf("read %d launches of %d, or other ones", len(got), len(launches))
 		}
 	})
@@ -176,7 +181,13 @@ func TestFieldsStayWithTheirCalls(t *testing.T) {
 	for _, c := range calls {
 		got = append(got, fmt.Sprint(c.Stream, c.Bytes, c.Grid.X, c.Block.X))
 	}
-	if want := []string{"1 99 0 0", "2 0 3 4", "2 0 3 5", "1 0 0 0"}; !slices.Equal(got, want) || calls[2].Start != calls[1].End {
+	if want := []string{
+		"1 99 0 0",
+		"2 0 3 4",
+		"2 0 3 5",
+		"1 0 0 0",
+	}; !slices.Equal(got, want) ||
+		calls[2].Start != calls[1].End {
 		t.Errorf("got %q, want %q: %+v", got, want, calls)
 	}
 }
@@ -249,7 +260,8 @@ func TestKilledProcesses(t *testing.T) {
 	for _, p := range processes {
 		calls := callsOf(p)
 		last := calls[len(calls)-1]
-		if p.Closed || len(p.Threads) != 3 || len(calls) != 2*victimLaunches+1 || last.Op != hipc.OpDeviceSync || last.End != 0 {
+		if p.Closed || len(p.Threads) != 3 || len(calls) != 2*victimLaunches+1 || last.Op != hipc.OpDeviceSync ||
+			last.End != 0 {
 			t.Errorf("closed: %v; %d threads; %d calls; the last: %+v", p.Closed, len(p.Threads), len(calls), last)
 		}
 	}
@@ -324,7 +336,12 @@ func BenchmarkLaunch(b *testing.B) {
 		r := w.Recorder("")
 		defer r.Close()
 		d := r.Wrap(reuser)
-		c := &hipc.Call{Op: hipc.OpLaunch, Kernel: &hipc.Kernel{Name: "k"}, Geometry: hipc.Linear(1, 64), Stream: 0x7f0012345678}
+		c := &hipc.Call{
+			Op:       hipc.OpLaunch,
+			Kernel:   &hipc.Kernel{Name: "k"},
+			Geometry: hipc.Linear(1, 64),
+			Stream:   0x7f0012345678,
+		}
 		b.ReportAllocs()
 		for b.Loop() {
 			_ = d.Do(c)

@@ -57,7 +57,15 @@ func Print(w io.Writer, processes []*Process) error {
 		}
 		for _, t := range p.Threads {
 			for _, r := range t.Ranges {
-				l := line{Type: "range", PID: p.PID, TID: t.TID, Thread: t.Name, Name: r.Name, Start: r.Start, End: r.End}
+				l := line{
+					Type:   "range",
+					PID:    p.PID,
+					TID:    t.TID,
+					Thread: t.Name,
+					Name:   r.Name,
+					Start:  r.Start,
+					End:    r.End,
+				}
 				if err := enc.Encode(l); err != nil {
 					return err
 				}

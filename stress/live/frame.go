@@ -63,7 +63,15 @@ func status(r *report.Report) string {
 
 func deviceLine(r *report.Report, d *report.Device) string {
 	filled := int(progress(d) * barWidth)
-	parts := []string{fmt.Sprintf("%2d [%s%s] %3d%%", d.Index, strings.Repeat("#", filled), strings.Repeat(".", barWidth-filled), percent(d))}
+	parts := []string{
+		fmt.Sprintf(
+			"%2d [%s%s] %3d%%",
+			d.Index,
+			strings.Repeat("#", filled),
+			strings.Repeat(".", barWidth-filled),
+			percent(d),
+		),
+	}
 	if len(r.DeviceFaults(d.Index)) > 0 {
 		parts = append(parts, "FAULT")
 	}

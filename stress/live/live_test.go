@@ -46,7 +46,8 @@ func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 	}
 	v.Close()
 	text := strings.Join(all, "")
-	if len(all) < 12 || len(all) > 40 || strings.ContainsAny(text, "\x1b\r") || strings.Count(text, "GPU 1 (0000:2b:00.0): hang") != 1 {
+	if len(all) < 12 || len(all) > 40 || strings.ContainsAny(text, "\x1b\r") ||
+		strings.Count(text, "GPU 1 (0000:2b:00.0): hang") != 1 {
 		t.Errorf("an hour's log:\n%s", text)
 	}
 	if want := "hipstress: burn-in: 10s elapsed, no faults, 18 TiB verified, 33% done, 20s left, phase links, hottest 42 C\n"; all[0] != want {
@@ -137,7 +138,9 @@ func TestAMatrixKeepsItsEarlierCellsInView(t *testing.T) {
 	v.Update(second, 11)
 	v.Update(reporttest.Fail(second, reporttest.Mismatch(0)), 12)
 	v.Close()
-	if text := out.String(); strings.Count(text, "fault at") != 2 || !strings.Contains(text, "1 of 2 cells done, 1 failed") || strings.Contains(text, "no faults") {
+	if text := out.String(); strings.Count(text, "fault at") != 2 ||
+		!strings.Contains(text, "1 of 2 cells done, 1 failed") ||
+		strings.Contains(text, "no faults") {
 		t.Errorf("got %s", text)
 	}
 }

@@ -22,7 +22,15 @@ func TestTracers(t *testing.T) {
 		return
 	}
 	tool := filepath.Join(t.TempDir(), "tool.so")
-	if out, err := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "-o", tool, "testdata/tool.c").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(
+		t.Context(),
+		"gcc",
+		"-shared",
+		"-fPIC",
+		"-o",
+		tool,
+		"testdata/tool.c",
+	).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for environment, want := range map[string]string{

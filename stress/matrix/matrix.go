@@ -27,7 +27,13 @@ type Cell struct {
 // The observers in options follow each cell as a run of its own. The Tick of each onlooker sees the whole
 // matrix so far, and must change nothing. Run returns an error only if the first cell does, when nothing
 // has run.
-func Run(ctx context.Context, cells []Cell, options supervise.Options, run supervise.Runner, onlookers ...supervise.Observer) (*report.Report, error) {
+func Run(
+	ctx context.Context,
+	cells []Cell,
+	options supervise.Options,
+	run supervise.Runner,
+	onlookers ...supervise.Observer,
+) (*report.Report, error) {
 	rows := make([]report.Cell, len(cells))
 	for i, c := range cells {
 		rows[i] = report.Cell{Name: c.Name, Settings: c.Settings, Replay: c.Replay, Verdict: report.Incomplete}

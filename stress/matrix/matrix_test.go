@@ -21,43 +21,59 @@ func runScripted(t *testing.T, script string, failFast bool) (*report.Report, er
 	defer interrupt()
 	var cells []Cell
 	for i, word := range strings.Fields(script) {
-		cells = append(cells, Cell{Name: fmt.Sprint("c", i), Replay: fmt.Sprint("replay ", i), Plan: plan.Plan{Scenario: word, FailFast: failFast}})
+		cells = append(
+			cells,
+			Cell{
+				Name:   fmt.Sprint("c", i),
+				Replay: fmt.Sprint("replay ", i),
+				Plan:   plan.Plan{Scenario: word, FailFast: failFast},
+			},
+		)
 	}
 	started := time.Now()
-	return Run(ctx, cells, supervise.Options{Replay: "all"}, func(_ context.Context, p plan.Plan, o supervise.Options) (*report.Report, error) {
-		outcome, device, _ := strings.Cut(p.Scenario, "@")
-		started = started.Add(10 * time.Second)
-		r := &report.Report{
-			Verdict: report.Verdict(outcome), Backend: "hip", Started: started, WallSeconds: 2,
-			Environment: map[string]string{"SAME": "1", "VARIED": o.Replay},
-			Workloads: []report.Workload{{
-				Name: "w", Counts: report.Counts{Launches: 5}, Cases: []report.Case{{Name: "k", Status: report.CasePassed, Checks: 1}},
-			}},
-		}
-		switch outcome {
-		case "fail":
-			f := report.NewFault(report.KindHang, "stuck", "stuck")
-			f.Device = 0
-			f.Seconds = 1
-			f.Replay = o.Replay
-			r.AddFault(f)
-			r.Workloads[0].Cases[0].Status = report.CaseFailed
-		case "error":
-			r.Errors = []string{"no memory"}
-		case "refused":
-			return nil, errors.New("no such device")
-		case "interrupted":
-			interrupt()
-		case "signal-after-pass":
-			r.Verdict = report.Pass
-			interrupt()
-		case "emulated":
-			r.Verdict = report.Pass
-			r.Backend = "cpu"
-		}
-		r.Devices = []report.Device{{Device: hipc.Device{UUID: device}, Verdict: r.Verdict}}
-		return r, nil
-	})
+	return Run(
+		ctx,
+		cells,
+		supervise.Options{Replay: "all"},
+		func(_ context.Context, p plan.Plan, o supervise.Options) (*report.Report, error) {
+			outcome, device, _ := strings.Cut(p.Scenario, "@")
+			started = started.Add(10 * time.Second)
+			r := &report.Report{
+				Verdict: report.Verdict(outcome), Backend: "hip", Started: started, WallSeconds: 2,
+				Environment: map[string]string{"SAME": "1", "VARIED": o.Replay},
+				Workloads: []report.Workload{
+					{
+						Name:   "w",
+						Counts: report.Counts{Launches: 5},
+						Cases:  []report.Case{{Name: "k", Status: report.CasePassed, Checks: 1}},
+					},
+				},
+			}
+			switch outcome {
+			case "fail":
+				f := report.NewFault(report.KindHang, "stuck", "stuck")
+				f.Device = 0
+				f.Seconds = 1
+				f.Replay = o.Replay
+				r.AddFault(f)
+				r.Workloads[0].Cases[0].Status = report.CaseFailed
+			case "error":
+				r.Errors = []string{"no memory"}
+			case "refused":
+				return nil, errors.New("no such device")
+			case "interrupted":
+				interrupt()
+			case "signal-after-pass":
+				r.Verdict = report.Pass
+				interrupt()
+			case "emulated":
+				r.Verdict = report.Pass
+				r.Backend = "cpu"
+			}
+			r.Devices = []report.Device{{Device: hipc.Device{UUID: device}, Verdict: r.Verdict}}
+			return r, nil
+		},
+	)
 }
 
 func TestOnlyAMatrixOfPassesPasses(t *testing.T) {
@@ -105,8 +121,21 @@ func TestCellsAddUpAndFaultsStayWithTheirDevice(t *testing.T) {
 	}
 	f := r.Faults[0]
 	w := r.Workloads[0]
-	got := fmt.Sprintln(r.Device(f.Device).UUID, f.Phase, f.Replay, f.Seconds, len(r.Devices), r.Devices[0].Verdict, r.Devices[1].Verdict,
-		w.Launches, w.Cases[0].Status, w.Cases[0].Checks, r.WallSeconds, r.Environment, r.Replay)
+	got := fmt.Sprintln(
+		r.Device(f.Device).UUID,
+		f.Phase,
+		f.Replay,
+		f.Seconds,
+		len(r.Devices),
+		r.Devices[0].Verdict,
+		r.Devices[1].Verdict,
+		w.Launches,
+		w.Cases[0].Status,
+		w.Cases[0].Checks,
+		r.WallSeconds,
+		r.Environment,
+		r.Replay,
+	)
 	if want := "bad c1 replay 1 11 2 pass fail 15 fail 3 22 map[SAME:1] all\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -116,18 +145,43 @@ func TestOnlookersSeeTheWholeMatrix(t *testing.T) {
 	var seen []string
 	onlooker := supervise.Observer{Tick: func(s *supervise.Supervisor) {
 		r := s.Report
-		seen = append(seen, fmt.Sprintf("%s %v %v %d %s", r.Verdict, r.WallSeconds, r.Devices[0].Progress, len(r.Faults), r.Matrix[0].Verdict))
+		seen = append(
+			seen,
+			fmt.Sprintf(
+				"%s %v %v %d %s",
+				r.Verdict,
+				r.WallSeconds,
+				r.Devices[0].Progress,
+				len(r.Faults),
+				r.Matrix[0].Verdict,
+			),
+		)
 	}}
 	started := time.Now()
-	_, err := Run(t.Context(), make([]Cell, 2), supervise.Options{}, func(_ context.Context, _ plan.Plan, o supervise.Options) (*report.Report, error) {
-		r := &report.Report{Verdict: report.Incomplete, Started: started, WallSeconds: 1, Devices: []report.Device{{Progress: 0.5}}}
-		o.Observers[0].Tick(&supervise.Supervisor{Report: r})
-		r.AddFault(report.NewFault(report.KindCrash, "crash", "crash"))
-		r.Verdict = report.Fail
-		started = started.Add(10 * time.Second)
-		return r, nil
-	}, onlooker)
-	if got, want := strings.Join(seen, "; "), "incomplete 1 0.25 0 incomplete; incomplete 11 0.75 1 fail"; err != nil || got != want {
+	_, err := Run(
+		t.Context(),
+		make([]Cell, 2),
+		supervise.Options{},
+		func(_ context.Context, _ plan.Plan, o supervise.Options) (*report.Report, error) {
+			r := &report.Report{
+				Verdict:     report.Incomplete,
+				Started:     started,
+				WallSeconds: 1,
+				Devices:     []report.Device{{Progress: 0.5}},
+			}
+			o.Observers[0].Tick(&supervise.Supervisor{Report: r})
+			r.AddFault(report.NewFault(report.KindCrash, "crash", "crash"))
+			r.Verdict = report.Fail
+			started = started.Add(10 * time.Second)
+			return r, nil
+		},
+		onlooker,
+	)
+	if got, want := strings.Join(
+		seen,
+		"; ",
+	), "incomplete 1 0.25 0 incomplete; incomplete 11 0.75 1 fail"; err != nil ||
+		got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -29,7 +29,15 @@ func add(sum, r *report.Report, c *Cell) {
 	} else if r.Backend != "" && r.Backend != sum.Backend {
 		// With --backend any, a cell that hides the GPUs would pass on the emulator.
 		sum.Verdict = report.Worse(sum.Verdict, report.Error)
-		sum.Errors = append(sum.Errors, fmt.Sprintf("%s ran on the %s back end and others on %s; choose one with --backend", c.Name, r.Backend, sum.Backend))
+		sum.Errors = append(
+			sum.Errors,
+			fmt.Sprintf(
+				"%s ran on the %s back end and others on %s; choose one with --backend",
+				c.Name,
+				r.Backend,
+				sum.Backend,
+			),
+		)
 	}
 	maps.DeleteFunc(sum.Environment, func(name, value string) bool { return r.Environment[name] != value })
 	if sum.Injection == nil || !sum.Injection.Fired && r.Injection != nil {
@@ -120,7 +128,11 @@ func addDevice(sum *report.Report, d *report.Device, offset float64, phase func(
 }
 
 func addWorkload(sum *report.Report, w report.Workload) {
-	into := element(&sum.Workloads, func(o report.Workload) bool { return o.Name == w.Name }, report.Workload{Name: w.Name})
+	into := element(
+		&sum.Workloads,
+		func(o report.Workload) bool { return o.Name == w.Name },
+		report.Workload{Name: w.Name},
+	)
 	into.Add(w.Counts)
 	order := []report.Status{report.CaseSkipped, report.CaseNotRun, report.CasePassed, report.CaseFailed}
 	for _, c := range w.Cases {
@@ -141,7 +153,11 @@ func addWorkload(sum *report.Report, w report.Workload) {
 // addLatency keeps each call's worst figures, since percentiles cannot be added.
 func addLatency(sum *report.Report, calls []report.Latency) {
 	for _, l := range calls {
-		into := element(&sum.Latency, func(o report.Latency) bool { return o.Call == l.Call }, report.Latency{Call: l.Call})
+		into := element(
+			&sum.Latency,
+			func(o report.Latency) bool { return o.Call == l.Call },
+			report.Latency{Call: l.Call},
+		)
 		if into.Count > 0 {
 			sum.Notes = report.AppendNew(sum.Notes, "Each latency percentile is that of the cell where it was highest.")
 		}

@@ -84,7 +84,10 @@ func TestALostOutputTakesAwayThePass(t *testing.T) {
 		}
 		r := passed()
 		err := rec.Finish(r, show)
-		if got := contents(dir + "/summary"); r.Verdict != report.Error || len(r.Errors) != 1 || !strings.HasPrefix(got, "ERROR") || !strings.Contains(r.Errors[0], want) {
+		if got := contents(
+			dir + "/summary",
+		); r.Verdict != report.Error || len(r.Errors) != 1 || !strings.HasPrefix(got, "ERROR") ||
+			!strings.Contains(r.Errors[0], want) {
 			t.Errorf("%s: verdict %s, errors %q, summary %q", name, r.Verdict, r.Errors, got)
 		}
 		if errors.Is(err, io.ErrClosedPipe) != (name == "text") {

@@ -50,7 +50,11 @@ func (s *Set) Add(flag, path string) (*Target, error) {
 	for _, other := range s.targets {
 		switch {
 		case t.stream == os.Stdout && other.stream == os.Stdout:
-			return nil, fmt.Errorf("--%s and --%s both name standard output, which holds one output alone", other.flag, flag)
+			return nil, fmt.Errorf(
+				"--%s and --%s both name standard output, which holds one output alone",
+				other.flag,
+				flag,
+			)
 		case t.IsFile() && t.file == other.file, !t.isDevice() && os.SameFile(t.existing, other.existing):
 			return nil, fmt.Errorf("--%s and --%s both name %s; give each a file of its own", other.flag, flag, t.name)
 		}

@@ -38,8 +38,20 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer func(wait time.Duration) { readerWait = wait }(readerWait)
 	readerWait = 0
-	must(t, os.WriteFile("old", []byte("kept"), 0o644), os.WriteFile("input", nil, 0o644), os.Mkdir("folder", 0o755),
-		os.Symlink("old", "link"), os.Link("old", "twin"), os.Symlink("loop", "loop"), os.Symlink("new", "ahead"), unix.Mkfifo("pipe", 0o600))
+	must(
+		t,
+		os.WriteFile("old", []byte("kept"), 0o644),
+		os.WriteFile("input", nil, 0o644),
+		os.Mkdir("folder", 0o755),
+		os.Symlink(
+			"old",
+			"link",
+		),
+		os.Link("old", "twin"),
+		os.Symlink("loop", "loop"),
+		os.Symlink("new", "ahead"),
+		unix.Mkfifo("pipe", 0o600),
+	)
 	for _, c := range []struct{ first, path, want string }{
 		{"old", "", "empty"},
 		{"old", "--html", "looks like a flag"},
@@ -63,7 +75,11 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 		set := Set{Inputs: []string{"input"}}
 		_, err := set.Add("json", c.first)
 		must(t, err)
-		if _, err = set.Add("junit", c.path); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "--junit") {
+		if _, err = set.Add(
+			"junit",
+			c.path,
+		); err == nil || !strings.Contains(err.Error(), c.want) ||
+			!strings.Contains(err.Error(), "--junit") {
 			t.Errorf("%.20q after %q: got %v, want %q", c.path, c.first, err, c.want)
 		}
 	}
@@ -104,7 +120,8 @@ func TestAFileIsReplacedWholeThroughItsLink(t *testing.T) {
 	link, _ := os.Readlink("latest")
 	info, _ := os.Stat("run.json")
 	left, _ := os.ReadDir(".")
-	if string(seen) != "old" || contents("run.json") != "new" || link != "run.json" || info.Mode().Perm() != 0o640 || len(left) != 2 {
+	if string(seen) != "old" || contents("run.json") != "new" || link != "run.json" || info.Mode().Perm() != 0o640 ||
+		len(left) != 2 {
 		t.Errorf("an earlier reader saw %q; the link is %q, the mode %v, the folder %v", seen, link, info.Mode(), left)
 	}
 }

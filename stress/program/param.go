@@ -229,7 +229,11 @@ func checkName(name string) error {
 	const letters, maxLength = "abcdefghijklmnopqrstuvwxyz", 32
 	if name == "" || len(name) > maxLength || !strings.Contains(letters, name[:1]) ||
 		strings.Trim(name, letters+"0123456789_") != "" {
-		return fmt.Errorf("%q is not a name: use a letter, then up to %d letters, digits or underscores", name, maxLength-1)
+		return fmt.Errorf(
+			"%q is not a name: use a letter, then up to %d letters, digits or underscores",
+			name,
+			maxLength-1,
+		)
 	}
 	return nil
 }

@@ -97,7 +97,13 @@ func TestSeriesKeepsItsExtremes(t *testing.T) {
 }
 
 var longRun = sync.OnceValue(func() *report.Report {
-	return reporttest.Node{Host: "long", GPUs: 8, Length: 24 * time.Hour, Interval: 2 * time.Second, Noise: 0.01}.Report()
+	return reporttest.Node{
+		Host:     "long",
+		GPUs:     8,
+		Length:   24 * time.Hour,
+		Interval: 2 * time.Second,
+		Noise:    0.01,
+	}.Report()
 })
 
 func TestDayLongRunStaysSmall(t *testing.T) {

@@ -27,9 +27,20 @@ func browse(t *testing.T, r *report.Report) (dom string, linePixels int) {
 		t.Fatal(err)
 	}
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + dir,
-		"--enable-logging=stderr", "--virtual-time-budget=5000", "--window-size=1280,3000", "--screenshot=" + shot, "--dump-dom",
+		"--headless",
+		"--disable-gpu",
+		"--disable-quic",
+		"--no-first-run",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--disable-sync",
+		"--host-resolver-rules=MAP * ~NOTFOUND",
+		"--user-data-dir=" + dir,
+		"--enable-logging=stderr",
+		"--virtual-time-budget=5000",
+		"--window-size=1280,3000",
+		"--screenshot=" + shot,
+		"--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium refuses to start as root otherwise.
@@ -72,7 +83,9 @@ func TestBrowserDrawsADayLongRun(t *testing.T) {
 
 func TestBrowserShowsFaultsFirstAndTextAsText(t *testing.T) {
 	dom, _ := browse(t, marked())
-	order := regexp.MustCompile(`(?s)<h1>fail</h1>.*<h2>Faults</h2>.*StreamSynchronize.*<h2>Throughput</h2>.*<canvas.*<h2>Health</h2>.*<canvas.*<h2>Latency.*p99`)
+	order := regexp.MustCompile(
+		`(?s)<h1>fail</h1>.*<h2>Faults</h2>.*StreamSynchronize.*<h2>Throughput</h2>.*<canvas.*<h2>Health</h2>.*<canvas.*<h2>Latency.*p99`,
+	)
 	if !order.MatchString(dom) {
 		t.Error("the page's parts are missing or out of order")
 	}

@@ -40,7 +40,13 @@ func (r *Report) backendLine() string {
 	case r.Emulated():
 		return "cpu (" + EmulatorLabel + ")"
 	}
-	return display.Join(", ", r.Backend, labelled("runtime", r.RuntimeVersion), labelled("driver", r.DriverVersion), r.Library)
+	return display.Join(
+		", ",
+		r.Backend,
+		labelled("runtime", r.RuntimeVersion),
+		labelled("driver", r.DriverVersion),
+		r.Library,
+	)
 }
 
 // deviceModels counts the devices of each model.
@@ -48,7 +54,13 @@ func (r *Report) deviceModels() []string {
 	var models []string
 	counts := map[string]int{}
 	for _, d := range r.Devices {
-		model := fmt.Sprintf("%s (%s, %s, %s)", d.Name, d.Arch, display.Plural(d.Units, "compute unit"), display.Bytes(d.MemoryBytes))
+		model := fmt.Sprintf(
+			"%s (%s, %s, %s)",
+			d.Name,
+			d.Arch,
+			display.Plural(d.Units, "compute unit"),
+			display.Bytes(d.MemoryBytes),
+		)
 		counts[model]++
 		if counts[model] == 1 {
 			models = append(models, model)

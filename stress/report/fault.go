@@ -20,7 +20,17 @@ const (
 
 // Kinds lists the kinds.
 func Kinds() []Kind {
-	return []Kind{KindMismatch, KindAPIError, KindHang, KindCrash, KindHealth, KindSlow, KindOrder, KindLeak, KindLatency}
+	return []Kind{
+		KindMismatch,
+		KindAPIError,
+		KindHang,
+		KindCrash,
+		KindHealth,
+		KindSlow,
+		KindOrder,
+		KindLeak,
+		KindLatency,
+	}
 }
 
 // Nowhere stands for a device, thread or stream that a fault does not have.
@@ -63,7 +73,15 @@ type Fault struct {
 
 // NewFault returns a fault that is tied to no device, thread or stream yet.
 func NewFault(kind Kind, title, message string) Fault {
-	return Fault{Kind: kind, Title: title, Message: message, Device: Nowhere, Thread: Nowhere, Stream: Nowhere, Count: 1}
+	return Fault{
+		Kind:    kind,
+		Title:   title,
+		Message: message,
+		Device:  Nowhere,
+		Thread:  Nowhere,
+		Stream:  Nowhere,
+		Count:   1,
+	}
 }
 
 // Mismatch describes wrong data.
@@ -141,7 +159,8 @@ func (r *Report) AddFault(f Fault) {
 		}
 	}
 	// Half of a device's entries are kept for titles that it has not had yet.
-	if like != nil && (withTitle >= maxPerTitle || onDevice >= maxPerDevice || withTitle > 0 && onDevice >= maxPerDevice/2) {
+	if like != nil &&
+		(withTitle >= maxPerTitle || onDevice >= maxPerDevice || withTitle > 0 && onDevice >= maxPerDevice/2) {
 		like.Unlisted += f.Count + f.Unlisted
 		return
 	}

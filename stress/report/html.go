@@ -17,7 +17,10 @@ func WriteHTML(w io.Writer, r *Report) error {
 	full, rest := r.splitFaults()
 	faults := page.Section{Title: "Faults", Tables: []display.Table{rest}}
 	for _, f := range full {
-		faults.Cards = append(faults.Cards, page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: f.threadStates()})
+		faults.Cards = append(
+			faults.Cards,
+			page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: f.threadStates()},
+		)
 	}
 	workloads := page.Section{Title: "Workloads"}
 	for i := range r.Workloads {
@@ -44,9 +47,19 @@ func WriteHTML(w io.Writer, r *Report) error {
 		Headline: r.headline(),
 		Remarks:  r.remarks(),
 		Sections: []page.Section{
-			faults, page.TableSection(r.matrixTable()), page.TableSection(r.deviceTable()), {Title: "Results", Tables: r.Tables},
-			throughput, health, page.TableSection(r.latencyTable()), workloads,
-			{Title: "Run", Fields: append(r.facts(), display.Field{Label: "runtime", Value: display.Seconds(r.WallSeconds)}), Tables: []display.Table{r.threadTable()}},
+			faults,
+			page.TableSection(r.matrixTable()),
+			page.TableSection(r.deviceTable()),
+			{Title: "Results", Tables: r.Tables},
+			throughput,
+			health,
+			page.TableSection(r.latencyTable()),
+			workloads,
+			{
+				Title:  "Run",
+				Fields: append(r.facts(), display.Field{Label: "runtime", Value: display.Seconds(r.WallSeconds)}),
+				Tables: []display.Table{r.threadTable()},
+			},
 		},
 	}.Write(w)
 }
@@ -70,7 +83,15 @@ func (r *Report) charts() []page.Chart {
 				charts = append(charts, page.Chart{Title: s.Name, Unit: s.Unit, End: r.WallSeconds, Marks: marks})
 			}
 			c := &charts[at[key]]
-			c.Lines = append(c.Lines, page.Line{Label: r.deviceNoun() + " " + index(d.Index), Colour: colour, Seconds: s.Seconds, Values: s.Values})
+			c.Lines = append(
+				c.Lines,
+				page.Line{
+					Label:   r.deviceNoun() + " " + index(d.Index),
+					Colour:  colour,
+					Seconds: s.Seconds,
+					Values:  s.Values,
+				},
+			)
 		}
 	}
 	return charts
@@ -79,5 +100,8 @@ func (r *Report) charts() []page.Chart {
 // constant returns the value of a chart that would be one flat line.
 func constant(c page.Chart) (float64, bool) {
 	first := c.Lines[0].Values[0]
-	return first, !slices.ContainsFunc(c.Lines, func(l page.Line) bool { return slices.Min(l.Values) != first || slices.Max(l.Values) != first })
+	return first, !slices.ContainsFunc(
+		c.Lines,
+		func(l page.Line) bool { return slices.Min(l.Values) != first || slices.Max(l.Values) != first },
+	)
 }

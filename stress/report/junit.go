@@ -27,7 +27,10 @@ func WriteJUnit(w io.Writer, r *Report) error {
 	}
 	var cells []Test
 	for _, c := range r.Matrix {
-		cells = append(cells, Test{Name: c.Name, Verdict: c.Verdict, Seconds: c.WallSeconds, Message: c.Reason, Text: c.Replay})
+		cells = append(
+			cells,
+			Test{Name: c.Name, Verdict: c.Verdict, Seconds: c.WallSeconds, Message: c.Reason, Text: c.Replay},
+		)
 	}
 	add("matrix", cells...)
 	return WriteSuites(w, r.WallSeconds, suites)
@@ -59,13 +62,20 @@ func (r *Report) deviceTests() []Test {
 func (r *Report) caseTests(w *Workload) []Test {
 	var tests []Test
 	for _, c := range w.Cases {
-		t := Test{Name: c.Name, Verdict: Pass, Output: display.Join(", ", string(c.Mode), c.Reason, display.Plural(c.Checks, "check"))}
+		t := Test{
+			Name:    c.Name,
+			Verdict: Pass,
+			Output:  display.Join(", ", string(c.Mode), c.Reason, display.Plural(c.Checks, "check")),
+		}
 		switch c.Status {
 		case CasePassed:
 		case CaseFailed:
 			t.Verdict = Fail
 			t.Message = display.Plural(c.Failures, "failed check")
-			if i := slices.IndexFunc(r.Faults, func(f Fault) bool { return f.Workload == w.Name && f.Case == c.Name }); i >= 0 {
+			if i := slices.IndexFunc(
+				r.Faults,
+				func(f Fault) bool { return f.Workload == w.Name && f.Case == c.Name },
+			); i >= 0 {
 				t.Message = r.Faults[i].Heading()
 				t.Text = r.faultsText([]*Fault{&r.Faults[i]})
 			}

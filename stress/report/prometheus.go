@@ -80,11 +80,21 @@ func (e *exposition) device(r *Report, d *Device, of labels) {
 		case s.Unit == "MHz":
 			e.add("device_clock_hertz", "The latest clock rate.", s.Last*1e6, sensor)
 		default:
-			e.add("device_sensor", "The latest value of another sensor or counter, in the unit of the label.", s.Last, sensor.with("unit", s.Unit))
+			e.add(
+				"device_sensor",
+				"The latest value of another sensor or counter, in the unit of the label.",
+				s.Last,
+				sensor.with("unit", s.Unit),
+			)
 		}
 	}
 	for _, m := range d.health().Readings {
-		e.add("device_health", "A health reading that sums up the run, in the unit of the label.", m.Value, of.with("reading", m.Name, "unit", m.Unit))
+		e.add(
+			"device_health",
+			"A health reading that sums up the run, in the unit of the label.",
+			m.Value,
+			of.with("reading", m.Name, "unit", m.Unit),
+		)
 	}
 }
 
@@ -142,7 +152,14 @@ func (e *exposition) write(w io.Writer) error {
 		if strings.HasSuffix(f.name, "_total") {
 			kind = "counter"
 		}
-		if _, err := fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n%s\n", f.name, f.help, kind, strings.Join(f.samples, "\n")); err != nil {
+		if _, err := fmt.Fprintf(
+			w,
+			"# HELP %s %s\n# TYPE %[1]s %[3]s\n%s\n",
+			f.name,
+			f.help,
+			kind,
+			strings.Join(f.samples, "\n"),
+		); err != nil {
 			return err
 		}
 	}

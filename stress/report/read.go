@@ -83,7 +83,11 @@ func parse(data []byte) (*Report, error) {
 	case len(bare) == 0:
 		return nil, errors.New("the file is empty")
 	case bare[0] != '{':
-		return nil, fmt.Errorf("%s: it starts with %q; a run saves one with --json", notReport, bare[:min(len(bare), 20)])
+		return nil, fmt.Errorf(
+			"%s: it starts with %q; a run saves one with --json",
+			notReport,
+			bare[:min(len(bare), 20)],
+		)
 	}
 	r := new(Report)
 	err = json.Unmarshal(data, r)
@@ -93,13 +97,25 @@ func parse(data []byte) (*Report, error) {
 	case errors.As(err, &syntax) && syntax.Offset >= int64(len(data)):
 		return nil, errors.New("the report is cut short: its JSON does not end")
 	case syntax != nil:
-		return nil, fmt.Errorf("the JSON is broken at line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return nil, fmt.Errorf(
+			"the JSON is broken at line %d: %w",
+			1+bytes.Count(data[:syntax.Offset], []byte("\n")),
+			err,
+		)
 	case errors.As(err, &mistyped) && mistyped.Field == "schema_version":
-		return nil, fmt.Errorf("schema_version is a %s, and not a whole number such as %d", mistyped.Value, SchemaVersion)
+		return nil, fmt.Errorf(
+			"schema_version is a %s, and not a whole number such as %d",
+			mistyped.Value,
+			SchemaVersion,
+		)
 	case r.SchemaVersion == 0:
 		return nil, &OtherJSONError{JSON: data}
 	case r.SchemaVersion != SchemaVersion:
-		return nil, fmt.Errorf("the report has schema_version %d, and this hipstress reads %d; use the release that wrote it", r.SchemaVersion, SchemaVersion)
+		return nil, fmt.Errorf(
+			"the report has schema_version %d, and this hipstress reads %d; use the release that wrote it",
+			r.SchemaVersion,
+			SchemaVersion,
+		)
 	case err != nil:
 		return nil, err
 	}
@@ -120,13 +136,24 @@ func (r *Report) validate() error {
 	for _, w := range r.Workloads {
 		for _, c := range w.Cases {
 			if !slices.Contains(Statuses(), c.Status) || c.Status == CaseFailed && r.Verdict == Pass {
-				return fmt.Errorf("the status of case %q of %q is %q, which a report with the verdict %s cannot have", c.Name, w.Name, c.Status, r.Verdict)
+				return fmt.Errorf(
+					"the status of case %q of %q is %q, which a report with the verdict %s cannot have",
+					c.Name,
+					w.Name,
+					c.Status,
+					r.Verdict,
+				)
 			}
 		}
 	}
 	for _, d := range r.Devices {
 		if !slices.Contains(Verdicts(), d.Verdict) || d.Verdict == Fail && r.Verdict == Pass {
-			return fmt.Errorf("the verdict of device %d is %q, which a report with the verdict %s cannot have", d.Index, d.Verdict, r.Verdict)
+			return fmt.Errorf(
+				"the verdict of device %d is %q, which a report with the verdict %s cannot have",
+				d.Index,
+				d.Verdict,
+				r.Verdict,
+			)
 		}
 		for _, s := range d.Series {
 			if s == nil || len(s.Seconds) != len(s.Values) {

@@ -76,7 +76,12 @@ func TestEveryFormatLabelsTheEmulator(t *testing.T) {
 	r.Backend = "cpu"
 	marks := map[string]string{"json": `"backend": "cpu"`, "prom": `hipstress_emulated{scenario="burn-in"} 1`}
 	for format, write := range formats {
-		if text := render(t, write, r); !strings.Contains(text, report.EmulatorLabel) && (marks[format] == "" || !strings.Contains(text, marks[format])) {
+		if text := render(
+			t,
+			write,
+			r,
+		); !strings.Contains(text, report.EmulatorLabel) &&
+			(marks[format] == "" || !strings.Contains(text, marks[format])) {
 			t.Errorf("%s does not say that it is the emulator's", format)
 		}
 	}
@@ -84,7 +89,12 @@ func TestEveryFormatLabelsTheEmulator(t *testing.T) {
 
 func TestEmptyReportRenders(t *testing.T) {
 	for format, write := range formats {
-		if text := render(t, write, &report.Report{}); !strings.Contains(strings.ToLower(text), "incomplete") || strings.Contains(text, "null") {
+		if text := render(
+			t,
+			write,
+			&report.Report{},
+		); !strings.Contains(strings.ToLower(text), "incomplete") ||
+			strings.Contains(text, "null") {
 			t.Errorf("%s: %s", format, text)
 		}
 	}
@@ -95,7 +105,10 @@ func TestTextOfManyThreadsIsCompact(t *testing.T) {
 	r.Threads = nil
 	for _, phase := range strings.Split("abcdefghij", "") {
 		for i := range 64 {
-			r.Threads = append(r.Threads, report.Thread{Phase: phase, Index: i, Device: i % 8, Streams: 16, Seconds: 1.25})
+			r.Threads = append(
+				r.Threads,
+				report.Thread{Phase: phase, Index: i, Device: i % 8, Streams: 16, Seconds: 1.25},
+			)
 		}
 	}
 	text := render(t, report.WriteText, r)
@@ -111,7 +124,13 @@ func TestTextTellsARepeatedFindingOnce(t *testing.T) {
 			d.Work[i].Workload, d.Work[i].Metrics = "memory", []report.Metric{{Name: "tested", Value: share, Unit: "%"}}
 		}
 	}
-	if got := regexp.MustCompile(`tested +\d+`).FindAllString(render(t, report.WriteText, r), -1); len(got) != 2 || !strings.HasSuffix(got[1], "50") {
+	if got := regexp.MustCompile(
+		`tested +\d+`,
+	).FindAllString(
+		render(t, report.WriteText, r),
+		-1,
+	); len(got) != 2 ||
+		!strings.HasSuffix(got[1], "50") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -147,7 +166,9 @@ func marked() *report.Report {
 	r.Warnings = []string{markup}
 	r.Injection = &report.Injection{Kind: markup, Detail: markup}
 	r.Matrix = []report.Cell{{Name: markup, Settings: map[string]string{markup: markup}, Reason: markup}}
-	r.Tables = []display.Table{{Title: markup, Columns: []string{markup}, Rows: [][]string{{markup}, {}}, Notes: []string{markup}}}
+	r.Tables = []display.Table{
+		{Title: markup, Columns: []string{markup}, Rows: [][]string{{markup}, {}}, Notes: []string{markup}},
+	}
 	r.Workloads[0].Name, r.Workloads[0].Cases[0].Name, r.Workloads[0].Cases[1].Reason = markup, markup, markup
 	d := &r.Devices[0]
 	d.Name, d.UUID, d.Work[0].Phase, d.Work[0].Unit = markup, markup, markup, markup
@@ -164,7 +185,12 @@ func marked() *report.Report {
 
 func TestUsersTextStaysText(t *testing.T) {
 	r := marked()
-	if text := render(t, report.WriteText, r); strings.ContainsAny(text, "\x1b\x00\r") || strings.Contains(text, "\nPASS") {
+	if text := render(
+		t,
+		report.WriteText,
+		r,
+	); strings.ContainsAny(text, "\x1b\x00\r") ||
+		strings.Contains(text, "\nPASS") {
 		t.Errorf("text has a control character or a forged verdict:\n%q", text)
 	}
 	if line := render(t, report.WriteSummary, r); strings.Count(line, "\n") != 1 {

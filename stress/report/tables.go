@@ -41,7 +41,12 @@ func (r *Report) threadTable() display.Table {
 		seconds[key{t.Index, t.Device}] += t.Seconds
 		phases[t.Phase] = true
 	}
-	t := display.NewTable("Wall-clock runtime: "+display.Seconds(r.WallSeconds)+" in total", "thread", "device", "runtime")
+	t := display.NewTable(
+		"Wall-clock runtime: "+display.Seconds(r.WallSeconds)+" in total",
+		"thread",
+		"device",
+		"runtime",
+	)
 	if len(phases) > 1 {
 		t.Title += fmt.Sprintf(", over %d phases", len(phases))
 	}
@@ -100,7 +105,10 @@ func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels
 				if low == high && len(f.values) == len(r.Devices) {
 					return []string{display.Quantity(v, f.unit), "all"}
 				}
-				return []string{display.Quantity(v, f.unit), r.deviceNoun() + " " + index(f.devices[max(slices.Index(f.values, v), 0)])}
+				return []string{
+					display.Quantity(v, f.unit),
+					r.deviceNoun() + " " + index(f.devices[max(slices.Index(f.values, v), 0)]),
+				}
 			}
 			t.Add(slices.Concat(f.labels, end(low), end(high))...)
 		}
@@ -175,10 +183,29 @@ func (r *Report) healthTable(deviceColumns int) display.Table {
 }
 
 func (r *Report) deviceTable() display.Table {
-	t := display.NewTable("Devices", r.deviceNoun(), "verdict", "faults", "PCI address", "UUID", "name", "partition", "link")
+	t := display.NewTable(
+		"Devices",
+		r.deviceNoun(),
+		"verdict",
+		"faults",
+		"PCI address",
+		"UUID",
+		"name",
+		"partition",
+		"link",
+	)
 	for _, d := range r.Devices {
 		faults := Occurrences(r.DeviceFaults(d.Index))
-		t.Add(index(d.Index), string(cmp.Or(d.Verdict, Incomplete)), unlessZero(faults), d.PCI, d.UUID, d.Name, d.health().Partition, d.health().Link)
+		t.Add(
+			index(d.Index),
+			string(cmp.Or(d.Verdict, Incomplete)),
+			unlessZero(faults),
+			d.PCI,
+			d.UUID,
+			d.Name,
+			d.health().Partition,
+			d.health().Link,
+		)
 	}
 	return t
 }
@@ -190,7 +217,9 @@ func (r *Report) matrixTable() display.Table {
 	}
 	slices.Sort(settings)
 	settings = slices.Compact(settings)
-	t := display.NewTable("Matrix", slices.Concat([]string{"cell"}, settings, []string{"verdict", "runtime", "reason"})...)
+	t := display.NewTable(
+		"Matrix",
+		slices.Concat([]string{"cell"}, settings, []string{"verdict", "runtime", "reason"})...)
 	for i, c := range r.Matrix {
 		row := []string{c.Name}
 		if len(c.Settings) > 0 && strings.Contains(c.Name, "=") {
@@ -207,19 +236,44 @@ func (r *Report) matrixTable() display.Table {
 func (r *Report) latencyTable() display.Table {
 	t := display.NewTable("Latency of runtime calls", "call", "count", "p50", "p99", "max")
 	for _, l := range r.Latency {
-		t.Add(l.Call, display.Count(l.Count), display.Seconds(l.P50Seconds), display.Seconds(l.P99Seconds), display.Seconds(l.MaxSeconds))
+		t.Add(
+			l.Call,
+			display.Count(l.Count),
+			display.Seconds(l.P50Seconds),
+			display.Seconds(l.P99Seconds),
+			display.Seconds(l.MaxSeconds),
+		)
 	}
 	return t
 }
 
 // threadStates lists the threads at a hang or a crash, the stuck ones first.
 func (f *Fault) threadStates() display.Table {
-	t := display.NewTable("", "thread", "device", "stream", "state", "no progress for", "current call", "last kernel finished", "note")
+	t := display.NewTable(
+		"",
+		"thread",
+		"device",
+		"stream",
+		"state",
+		"no progress for",
+		"current call",
+		"last kernel finished",
+		"note",
+	)
 	for _, stuck := range []bool{true, false} {
 		for _, s := range f.Threads {
 			if s.Stuck == stuck {
 				state := map[bool]string{true: "stuck"}[stuck]
-				t.Add(cmp.Or(index(s.Thread), "main"), index(s.Device), index(s.Stream), state, display.Seconds(s.Seconds), s.Call, s.LastKernel, s.Note)
+				t.Add(
+					cmp.Or(index(s.Thread), "main"),
+					index(s.Device),
+					index(s.Stream),
+					state,
+					display.Seconds(s.Seconds),
+					s.Call,
+					s.LastKernel,
+					s.Note,
+				)
 			}
 		}
 	}
@@ -262,7 +316,15 @@ func (r *Report) splitFaults() (full []*Fault, rest display.Table) {
 		if f := &r.Faults[i]; chosen[i] {
 			full = append(full, f)
 		} else {
-			rest.Add(index(f.Device), index(f.Thread), index(f.Stream), f.Workload, f.Case, display.Count(f.Occurrences()), f.Heading())
+			rest.Add(
+				index(f.Device),
+				index(f.Thread),
+				index(f.Stream),
+				f.Workload,
+				f.Case,
+				display.Count(f.Occurrences()),
+				f.Heading(),
+			)
 		}
 	}
 	return full, rest

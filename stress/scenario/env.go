@@ -29,7 +29,10 @@ func envValueShape(name Value, dst *string) Shape {
 	return Shape{schema: anyScalar, read: func(v Value) error {
 		switch {
 		case !isVariableName(name.Text()):
-			return name.Errorf("%s is not a variable's name; write `NAME: value`, with letters, digits and _ in the name", quote(name.Text()))
+			return name.Errorf(
+				"%s is not a variable's name; write `NAME: value`, with letters, digits and _ in the name",
+				quote(name.Text()),
+			)
 		case !v.isScalar():
 			return v.expected(`the variable's value, or "" for an empty one`)
 		case strings.ContainsRune(v.Text(), 0):
@@ -44,5 +47,6 @@ func envValueShape(name Value, dst *string) Shape {
 
 func isVariableName(s string) bool {
 	const digits, letters = "0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-	return s != "" && len(s) <= maxVariableName && strings.Trim(s, letters+digits) == "" && !strings.Contains(digits, s[:1])
+	return s != "" && len(s) <= maxVariableName && strings.Trim(s, letters+digits) == "" &&
+		!strings.Contains(digits, s[:1])
 }

@@ -77,15 +77,39 @@ func setting[T comparable](dst *[]axis, name string, field func(*Overrides) *T, 
 
 func matrixShape(dst *[]axis) Shape {
 	return Object(
-		setting(dst, "threads", func(o *Overrides) *int { return &o.Threads }, func(n *int) Shape { return Int(n, 1, plan.MaxThreads) }),
-		setting(dst, "streams", func(o *Overrides) *int { return &o.Streams }, func(n *int) Shape { return Int(n, 1, plan.MaxStreams) }),
-		setting(dst, "elements", func(o *Overrides) *uint64 { return &o.Elements }, func(n *uint64) Shape { return Int(n, 1, plan.MaxElements) }),
-		setting(dst, "iterations", func(o *Overrides) *uint64 { return &o.Iterations }, func(n *uint64) Shape { return Int(n, 1, MaxIterations) }),
+		setting(
+			dst,
+			"threads",
+			func(o *Overrides) *int { return &o.Threads },
+			func(n *int) Shape { return Int(n, 1, plan.MaxThreads) },
+		),
+		setting(
+			dst,
+			"streams",
+			func(o *Overrides) *int { return &o.Streams },
+			func(n *int) Shape { return Int(n, 1, plan.MaxStreams) },
+		),
+		setting(
+			dst,
+			"elements",
+			func(o *Overrides) *uint64 { return &o.Elements },
+			func(n *uint64) Shape { return Int(n, 1, plan.MaxElements) },
+		),
+		setting(
+			dst,
+			"iterations",
+			func(o *Overrides) *uint64 { return &o.Iterations },
+			func(n *uint64) Shape { return Int(n, 1, MaxIterations) },
+		),
 		setting(dst, "duration", func(o *Overrides) *time.Duration { return &o.Duration }, Duration),
 		setting(dst, "pulse", func(o *Overrides) *time.Duration { return &o.Pulse }, Duration),
 		Key("workloads", "Mixes: each a name, or a list of names.", mixAxis(dst)),
 		Key("priorities", "Each a priority, or a list of them to deal to the streams.", prioritiesAxis(dst)),
-		Key("options", "Values for options, each under WORKLOAD.NAME.", Map(func(key Value) Shape { return optionAxis(dst, key) })),
+		Key(
+			"options",
+			"Values for options, each under WORKLOAD.NAME.",
+			Map(func(key Value) Shape { return optionAxis(dst, key) }),
+		),
 		Key("env", "Values for environment variables. With null, the matrix does not set the variable.",
 			Map(func(name Value) Shape { return envAxis(dst, name) })),
 	)
@@ -122,9 +146,14 @@ func optionAxis(dst *[]axis, key Value) Shape {
 			return canonical(given) == name || canonical(given) == option
 		})
 	}}
-	list := values(dst, a, func(value *string) Shape { return optionShape(workload, option, value) }, func(value string) choice {
-		return choice{value, func(o *Overrides) { o.Options = append(slices.Clip(o.Options), name+"="+value) }}
-	})
+	list := values(
+		dst,
+		a,
+		func(value *string) Shape { return optionShape(workload, option, value) },
+		func(value string) choice {
+			return choice{value, func(o *Overrides) { o.Options = append(slices.Clip(o.Options), name+"="+value) }}
+		},
+	)
 	return Shape{schema: list.schema, read: func(v Value) error {
 		if !qualified {
 			return key.Errorf("write %s as WORKLOAD.NAME", quote(key.Text()))
@@ -152,7 +181,10 @@ func envAxis(dst *[]axis, name Value) Shape {
 		if value == nil {
 			return choice{NotSet, func(*Overrides) {}}
 		}
-		return choice{cmp.Or(*value, `""`), func(o *Overrides) { o.Env = merged(o.Env, map[string]string{name.Text(): *value}) }}
+		return choice{
+			cmp.Or(*value, `""`),
+			func(o *Overrides) { o.Env = merged(o.Env, map[string]string{name.Text(): *value}) },
+		}
 	})
 }
 
@@ -233,7 +265,11 @@ func (s *Scenario) Cells(o Overrides) ([]Cell, error) {
 		for _, c := range a.choices {
 			chosen := o
 			c.apply(&chosen)
-			if err := expand(axes[1:], chosen, append(slices.Clip(settings), Setting{a.name, clip(c.label, 100)})); err != nil {
+			if err := expand(
+				axes[1:],
+				chosen,
+				append(slices.Clip(settings), Setting{a.name, clip(c.label, 100)}),
+			); err != nil {
 				return err
 			}
 		}

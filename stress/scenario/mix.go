@@ -42,8 +42,15 @@ func mixShape(dst *[]plan.Use) Shape {
 			return err
 		}
 		return each(entries, func(e entry) error {
-			if n := len(*dst); n > 0 && hasOption((*dst)[n-1].Name, canonical(e.key.Text())) && !isWorkload(e.key.Text()) {
-				return e.key.Errorf("%s is an option of %s; indent it further than that name", quote(e.key.Text()), (*dst)[n-1].Name)
+			if n := len(
+				*dst,
+			); n > 0 && hasOption((*dst)[n-1].Name, canonical(e.key.Text())) &&
+				!isWorkload(e.key.Text()) {
+				return e.key.Errorf(
+					"%s is an option of %s; indent it further than that name",
+					quote(e.key.Text()),
+					(*dst)[n-1].Name,
+				)
 			}
 			if canonical(e.key.Text()) == "name" && e.value.isScalar() {
 				return e.key.Errorf("write the workload's name alone, or as a key with its options below it")

@@ -88,7 +88,11 @@ func (s *Scenario) apply(o Overrides) (plan.Plan, error) {
 	}
 	// The wave follows the wall clock, so such a run could fall wholly into its idle half.
 	if total := totalDuration(p.Phases); o.Pulse > total && total > 0 {
-		return plan.Plan{}, fmt.Errorf("--pulse: a period of %v is longer than the run's %v; shorten it, or raise --duration", o.Pulse, total)
+		return plan.Plan{}, fmt.Errorf(
+			"--pulse: a period of %v is longer than the run's %v; shorten it, or raise --duration",
+			o.Pulse,
+			total,
+		)
 	}
 	if p.Deadline > 0 {
 		p.Deadline += max(o.Duration-totalDuration(s.base.Phases), 0)
@@ -143,7 +147,12 @@ func (s *Scenario) overrideJob(p *plan.Plan, o Overrides) error {
 		{"pulse", o.Pulse > 0}, {"iterations", o.Iterations > 0 && !repeats}, {"duration", o.Duration > 0 && !repeats},
 	} {
 		if flag.refused {
-			return fmt.Errorf("--%s does not apply to %s, which runs its %s exactly as written", flag.name, s.Name, s.job.Name)
+			return fmt.Errorf(
+				"--%s does not apply to %s, which runs its %s exactly as written",
+				flag.name,
+				s.Name,
+				s.job.Name,
+			)
 		}
 	}
 	if o.Iterations > 0 || o.Duration > 0 {

@@ -29,7 +29,10 @@ func outline(p plan.Plan) string {
 		for _, use := range phase.Workloads {
 			mix = append(mix, use.Name)
 		}
-		phases = append(phases, fmt.Sprintf("%s %s %d %v", phase.Name, strings.Join(mix, "+"), phase.Iterations, phase.Duration))
+		phases = append(
+			phases,
+			fmt.Sprintf("%s %s %d %v", phase.Name, strings.Join(mix, "+"), phase.Iterations, phase.Duration),
+		)
 	}
 	return strings.Join(phases, "; ")
 }
@@ -52,7 +55,11 @@ func TestOverrides(t *testing.T) {
 		}
 	}
 
-	p := mustPlan(t, threePhases, Overrides{Threads: 5, Streams: 6, Elements: 7, Pulse: 8, Timeout: 9, ExpectDevices: 10})
+	p := mustPlan(
+		t,
+		threePhases,
+		Overrides{Threads: 5, Streams: 6, Elements: 7, Pulse: 8, Timeout: 9, ExpectDevices: 10},
+	)
 	for _, phase := range p.Phases {
 		got := fmt.Sprint(phase.ThreadCount(4), phase.Streams, phase.Elements, phase.Pulse, p.Timeout, p.ExpectDevices)
 		if got != "5 6 7 8ns 9ns 10" {
@@ -63,7 +70,11 @@ func TestOverrides(t *testing.T) {
 
 func TestALongerDurationMovesTheDeadline(t *testing.T) {
 	for duration, want := range map[time.Duration]time.Duration{0: 45, 10: 45, 100: 105} {
-		if p := mustPlan(t, threePhases+"deadline: 45s", Overrides{Duration: duration * time.Second}); p.Deadline != want*time.Second {
+		if p := mustPlan(
+			t,
+			threePhases+"deadline: 45s",
+			Overrides{Duration: duration * time.Second},
+		); p.Deadline != want*time.Second {
 			t.Errorf("with %ds, the deadline is %v", duration, p.Deadline)
 		}
 	}
@@ -118,7 +129,18 @@ matrix:
 			t.Fatal(err)
 		}
 		for _, c := range cells {
-			all = append(all, fmt.Sprint(c.Settings, " ", c.Plan.Phases[0].Threads, " ", c.Plan.Phases[0].Iterations, " ", c.Plan.Env))
+			all = append(
+				all,
+				fmt.Sprint(
+					c.Settings,
+					" ",
+					c.Plan.Phases[0].Threads,
+					" ",
+					c.Plan.Phases[0].Iterations,
+					" ",
+					c.Plan.Env,
+				),
+			)
 		}
 		return all
 	}

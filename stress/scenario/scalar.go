@@ -141,14 +141,21 @@ const MaxDuration = 365 * 24 * time.Hour
 func Duration(dst *time.Duration) Shape {
 	return scalar(dst, "a time in ms, s, m or h, such as 90s or 1h30m", func(s string) (time.Duration, error) {
 		if n, err := parseNumber(s); err == nil && n > 0 {
-			return 0, fmt.Errorf("%[1]s has no unit; write %[1]ss for seconds, %[1]sm for minutes or %[1]sh for hours", clip(s, 20))
+			return 0, fmt.Errorf(
+				"%[1]s has no unit; write %[1]ss for seconds, %[1]sm for minutes or %[1]sh for hours",
+				clip(s, 20),
+			)
 		}
 		d, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(s), "")))
 		switch {
 		case err != nil:
 			return 0, strconv.ErrSyntax
 		case d <= 0 || d > MaxDuration:
-			return 0, fmt.Errorf("%s is out of range; use more than 0s and at most %.0fh", clip(s, 40), MaxDuration.Hours())
+			return 0, fmt.Errorf(
+				"%s is out of range; use more than 0s and at most %.0fh",
+				clip(s, 40),
+				MaxDuration.Hours(),
+			)
 		}
 		return d, nil
 	}, func() object {

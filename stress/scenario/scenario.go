@@ -71,19 +71,32 @@ type phase struct {
 func (f *file) shape() Shape {
 	p := &f.base
 	fields := []Field{
-		Key("version", fmt.Sprintf("The version of the file format. Write `version: %d`.", Version), versionShape()).Required(),
+		Key(
+			"version",
+			fmt.Sprintf("The version of the file format. Write `version: %d`.", Version),
+			versionShape(),
+		).Required(),
 		Key("name", "The name that reports show. Default: the file's name.", Text(&f.Name)),
 		Key("description", "One line that says what the scenario is for.", orNothing(Text(&f.Description))),
 		Key("expect-devices", "Fewer visible devices than this is a fault.", Int(&p.ExpectDevices, 1, plan.MaxDevices)),
 		Key("timeout", "No progress for this long is a hang. Default: 60s.", Duration(&p.Timeout)),
 		Key("deadline", "End the whole run by force after this long. It then cannot pass.", Duration(&p.Deadline)),
 		Key("fail-fast", "Stop at the first fault.", Bool(&p.FailFast)),
-		Key("burn-in", "Give each device its own process, and use the emulator only with --backend cpu.", Bool(&p.BurnIn)),
+		Key(
+			"burn-in",
+			"Give each device its own process, and use the emulator only with --backend cpu.",
+			Bool(&p.BurnIn),
+		),
 		Key("env", "Environment variables for the processes that use the GPU.", envShape(&p.Env)),
 	}
 	fields = append(fields, f.common.fields()...)
-	fields = append(fields,
-		Key("phases", "Stretches of the run, in order. Each inherits the settings at the top level.", List(&f.phases, (*phase).shape)),
+	fields = append(
+		fields,
+		Key(
+			"phases",
+			"Stretches of the run, in order. Each inherits the settings at the top level.",
+			List(&f.phases, (*phase).shape),
+		),
 		Key("matrix", "Lists of values. Every combination runs, each in a fresh process.", matrixShape(&f.axes)),
 	)
 	for _, s := range sections {
@@ -96,7 +109,11 @@ func versionShape() Shape {
 	return scalar(new(float64), strconv.Itoa(Version), func(s string) (float64, error) {
 		n, err := parseNumber(s)
 		if err == nil && n != Version {
-			err = fmt.Errorf("this hipstress reads version %d, not %s; a later version needs a newer hipstress", Version, clip(s, 20))
+			err = fmt.Errorf(
+				"this hipstress reads version %d, not %s; a later version needs a newer hipstress",
+				Version,
+				clip(s, 20),
+			)
 		}
 		return n, err
 	}, func() object { return object{"const": Version} })
@@ -106,14 +123,38 @@ func versionShape() Shape {
 func (p *phase) fields() []Field {
 	return []Field{
 		Key("workloads", "The mix: names, each alone or followed by its options.", mixShape(&p.Workloads)),
-		Key("threads", "Threads over all devices. Default: 4, or one for each device if that is more.", Int(&p.Threads, 1, plan.MaxThreads)),
-		Key("threads-per-device", "Threads for each device, in place of threads.", Int(&p.ThreadsPerDevice, 1, plan.MaxThreads)),
+		Key(
+			"threads",
+			"Threads over all devices. Default: 4, or one for each device if that is more.",
+			Int(&p.Threads, 1, plan.MaxThreads),
+		),
+		Key(
+			"threads-per-device",
+			"Threads for each device, in place of threads.",
+			Int(&p.ThreadsPerDevice, 1, plan.MaxThreads),
+		),
 		Key("streams", "Streams for each thread. Default: 4.", Int(&p.Streams, 1, plan.MaxStreams)),
-		Key("priorities", "Priorities, dealt to each thread's streams in turn. Smaller is more urgent.", prioritiesShape(&p.Priorities)),
-		Key("iterations", "How often each stream runs each workload. Default: 1, unless there is a duration.", Int(&p.Iterations, 1, MaxIterations)),
-		Key("duration", "How long each phase runs. With iterations too, the first reached ends it.", Duration(&p.Duration)),
+		Key(
+			"priorities",
+			"Priorities, dealt to each thread's streams in turn. Smaller is more urgent.",
+			prioritiesShape(&p.Priorities),
+		),
+		Key(
+			"iterations",
+			"How often each stream runs each workload. Default: 1, unless there is a duration.",
+			Int(&p.Iterations, 1, MaxIterations),
+		),
+		Key(
+			"duration",
+			"How long each phase runs. With iterations too, the first reached ends it.",
+			Duration(&p.Duration),
+		),
 		Key("elements", "The vector length. Default: 8388608.", Int(&p.Elements, 1, plan.MaxElements)),
-		Key("pulse", "Alternate between load and idleness with this period. This stresses the power supply.", Duration(&p.Pulse)),
+		Key(
+			"pulse",
+			"Alternate between load and idleness with this period. This stresses the power supply.",
+			Duration(&p.Pulse),
+		),
 		Key("spare-devices", "Let devices go unused when there are fewer threads than devices.", Bool(&p.SpareDevices)),
 	}
 }
@@ -206,7 +247,11 @@ func (f *file) addPhase(p phase) error {
 	case taken:
 		return p.at.Errorf("two are named %s; reports tell them apart by name, so rename one", quote(p.Name))
 	case p.Pulse > p.Duration && p.Duration > 0:
-		return p.at.Errorf("a pulse of %v is longer than the duration of %v, which could then pass with no load; shorten it", p.Pulse, p.Duration)
+		return p.at.Errorf(
+			"a pulse of %v is longer than the duration of %v, which could then pass with no load; shorten it",
+			p.Pulse,
+			p.Duration,
+		)
 	case p.Workloads == nil && !f.varies("workloads"):
 		return p.at.Errorf("there is nothing to run; add a line such as `workloads: [vector-ops]`")
 	}

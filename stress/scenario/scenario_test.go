@@ -29,17 +29,19 @@ func init() {
 			Key("mode", "A word.", Choice(&settings.Mode, "fast", "slow")),
 		).Then(func(Value) error { return p.SetExtra("gauge", settings) })
 	}})
-	Register(Section{Name: "script", Doc: "A section that replaces phases.", Job: "script", Shape: func(p *plan.Plan) Shape {
-		var lines []Line
-		return Lines(&lines).Then(func(Value) error {
-			for _, line := range lines {
-				if line.Text == "bad" {
-					return line.Errorf("a bad line")
+	Register(
+		Section{Name: "script", Doc: "A section that replaces phases.", Job: "script", Shape: func(p *plan.Plan) Shape {
+			var lines []Line
+			return Lines(&lines).Then(func(Value) error {
+				for _, line := range lines {
+					if line.Text == "bad" {
+						return line.Errorf("a bad line")
+					}
 				}
-			}
-			return p.SetExtra("script", len(lines))
-		})
-	}})
+				return p.SetExtra("script", len(lines))
+			})
+		}},
+	)
 }
 
 func mustParse(t testing.TB, text string) *Scenario {
@@ -234,7 +236,10 @@ func TestAllErrorsAreReportedAtOnceUpToALimit(t *testing.T) {
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
-	_, err = Parse("f.yaml", []byte("version: 1\nphases:\n"+strings.Repeat("- {streams: x, threads: y, pulse: z}\n", 1000)))
+	_, err = Parse(
+		"f.yaml",
+		[]byte("version: 1\nphases:\n"+strings.Repeat("- {streams: x, threads: y, pulse: z}\n", 1000)),
+	)
 	if n := strings.Count(err.Error(), "f.yaml:"); n != maxProblems {
 		t.Errorf("%d errors", n)
 	}
@@ -333,7 +338,8 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("a file that loads gives %+v, %v", p, err)
 		}
 		for _, phase := range p.Phases {
-			if len(phase.Workloads) == 0 || phase.Streams < 1 || phase.Elements < 1 || phase.Iterations == 0 && phase.Duration <= 0 {
+			if len(phase.Workloads) == 0 || phase.Streams < 1 || phase.Elements < 1 ||
+				phase.Iterations == 0 && phase.Duration <= 0 {
 				t.Fatalf("a phase that cannot run: %+v", phase)
 			}
 		}

@@ -91,7 +91,12 @@ func Object(fields ...Field) Shape {
 				}
 			}
 			if len(required) > 0 {
-				return object{"type": "object", "properties": properties, "additionalProperties": false, "required": required}
+				return object{
+					"type":                 "object",
+					"properties":           properties,
+					"additionalProperties": false,
+					"required":             required,
+				}
 			}
 			return object{"type": []string{"object", "null"}, "properties": properties, "additionalProperties": false}
 		},

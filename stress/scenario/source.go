@@ -141,20 +141,37 @@ func (s *source) syntaxError(err error) error {
 	case !ok:
 		return s.errorf(0, "not valid YAML: %v", err)
 	case e.Stage == yaml.ReaderStage:
-		return s.errorf(lineAfter(s.data[:min(e.Mark.Index, len(s.data))]), "%s; save the file as UTF-8 text", e.Message)
+		return s.errorf(
+			lineAfter(s.data[:min(e.Mark.Index, len(s.data))]),
+			"%s; save the file as UTF-8 text",
+			e.Message,
+		)
 	case strings.Contains(e.Message, "max depth"):
 		return s.errorf(e.Mark.Line, "%v", errTooDeep)
 	case noBreak && lineAfter(before) <= e.Mark.Line:
 		return s.errorf(lineAfter(before), "not valid YAML")
 	case bytes.Contains(s.data, []byte("\n\t")) && bytes.Contains(s.data, []byte("\n ")):
-		return s.errorf(e.Mark.Line, "not valid YAML: %s; the file indents with both tabs and spaces, so use spaces alone", e.Message)
+		return s.errorf(
+			e.Mark.Line,
+			"not valid YAML: %s; the file indents with both tabs and spaces, so use spaces alone",
+			e.Message,
+		)
 	case pasted(s.line(e.ContextMark.Line)) != "":
 		return s.errorf(e.ContextMark.Line, "not valid YAML: %s", e.Message)
 	case e.ContextMsg != "" && e.ContextMark.Line != e.Mark.Line:
-		return s.errorf(e.Mark.Line, "not valid YAML: %s %s from line %d; check the indentation, colons, brackets and quotes",
-			e.Message, e.ContextMsg, e.ContextMark.Line)
+		return s.errorf(
+			e.Mark.Line,
+			"not valid YAML: %s %s from line %d; check the indentation, colons, brackets and quotes",
+			e.Message,
+			e.ContextMsg,
+			e.ContextMark.Line,
+		)
 	default:
-		return s.errorf(e.Mark.Line, "not valid YAML: %s; check the indentation, and quote text that holds a colon", e.Message)
+		return s.errorf(
+			e.Mark.Line,
+			"not valid YAML: %s; check the indentation, and quote text that holds a colon",
+			e.Message,
+		)
 	}
 }
 

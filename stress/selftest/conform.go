@@ -44,11 +44,16 @@ func runChecks(w *stress.Worker) error {
 				Device: device, Peer: w.Selected[(i+1)%len(w.Selected)],
 				Thread: func(work func(hipc.Doer)) error {
 					index := int(threads.Add(1) - 1)
-					return w.Thread(index, device.Index, inject.Target{Victim: index == 0}, func(t *stress.Thread) error {
-						t.Note("conformance check " + check.Name)
-						work(t.Doer)
-						return nil
-					})
+					return w.Thread(
+						index,
+						device.Index,
+						inject.Target{Victim: index == 0},
+						func(t *stress.Thread) error {
+							t.Note("conformance check " + check.Name)
+							work(t.Doer)
+							return nil
+						},
+					)
 				},
 			})
 			o := judge(w, check.Name, device.Index, err)
@@ -114,5 +119,8 @@ func overDevices(outcomes []outcome, devices int) outcome {
 		outcomes = append(outcomes, outcome{Status: report.CaseNotRun})
 	}
 	order := []report.Status{report.CaseFailed, report.CaseNotRun, report.CaseSkipped, report.CasePassed}
-	return slices.MinFunc(outcomes, func(a, b outcome) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	return slices.MinFunc(
+		outcomes,
+		func(a, b outcome) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) },
+	)
 }

@@ -44,7 +44,14 @@ func plant(ctx context.Context, p plan.Plan, options supervise.Options, r *repor
 		table.Add(planted.kind, planted.workload, string(status), heading)
 		if status != report.CasePassed {
 			absorb(r, step)
-			r.AddError(fmt.Errorf("--inject %s in %s was not reported as a fault of kind %s", planted.kind, planted.workload, planted.expected))
+			r.AddError(
+				fmt.Errorf(
+					"--inject %s in %s was not reported as a fault of kind %s",
+					planted.kind,
+					planted.workload,
+					planted.expected,
+				),
+			)
 			break
 		}
 	}

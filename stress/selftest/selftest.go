@@ -86,7 +86,10 @@ func tiny(name string) plan.Phase {
 	options := map[string]string{}
 	maps.Copy(options, tinyOptions[name])
 	if w, err := workload.Find(name); err == nil { // The worker reports a name that it cannot find.
-		options["cases"] = strings.Join(w.Cases, ",") // Some are off by default. A workload without the option ignores it.
+		options["cases"] = strings.Join(
+			w.Cases,
+			",",
+		) // Some are off by default. A workload without the option ignores it.
 	}
 	return plan.Phase{
 		Name: name, Workloads: []plan.Use{{Name: name, Options: options}},

@@ -17,7 +17,8 @@ func TestADeviceWithoutPoolsLosesOnlyReference(t *testing.T) {
 	}
 	most, notes := phases(devices, nil)
 	kept := slices.ContainsFunc(most, func(p plan.Phase) bool { return p.Name == "reference" })
-	if kept || len(most) != len(workload.All())-1 || !slices.Equal(notes, []string{"reference was left out: no pools"}) {
+	if kept || len(most) != len(workload.All())-1 ||
+		!slices.Equal(notes, []string{"reference was left out: no pools"}) {
 		t.Errorf("without: %d phases and the notes %q", len(most), notes)
 	}
 }

@@ -146,8 +146,15 @@ func (s *Supervisor) warnOfStalls() {
 			}
 		}
 		if longest.Seconds >= notable {
-			s.Report.Warnings = append(s.Report.Warnings,
-				s.Report.DeviceLabel(longest.Device, ": ")+stillIn(longest)+"; the run was ended before --timeout could show whether that is a hang")
+			s.Report.Warnings = append(
+				s.Report.Warnings,
+				s.Report.DeviceLabel(
+					longest.Device,
+					": ",
+				)+stillIn(
+					longest,
+				)+"; the run was ended before --timeout could show whether that is a hang",
+			)
 		}
 	}
 }

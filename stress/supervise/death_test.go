@@ -28,7 +28,8 @@ func TestOnlyTheRuntimesOwnCrashesCountAgainstADevice(t *testing.T) {
 		if err := cmd.Run(); cmd.ProcessState == nil {
 			t.Fatal(err)
 		}
-		if got := (death{cmd.ProcessState, log}).excuse(); !strings.Contains(got, c.excuse) || (got == "") != (c.excuse == "") {
+		if got := (death{cmd.ProcessState, log}).excuse(); !strings.Contains(got, c.excuse) ||
+			(got == "") != (c.excuse == "") {
 			t.Errorf("%q, then %s: the excuse is %q, want %q", c.output, c.end, got, c.excuse)
 		}
 	}

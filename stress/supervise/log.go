@@ -35,8 +35,11 @@ type crashLog struct {
 
 // starvation is how Go and C++ say, as they abort, that the host has refused a thread or memory.
 var starvation = []string{
-	"runtime/cgo: pthread_create failed", "runtime: failed to create new OS thread", "fatal error: runtime: out of memory",
-	"fatal error: out of memory", "terminate called after throwing an instance of 'std::bad_alloc'",
+	"runtime/cgo: pthread_create failed",
+	"runtime: failed to create new OS thread",
+	"fatal error: runtime: out of memory",
+	"fatal error: out of memory",
+	"terminate called after throwing an instance of 'std::bad_alloc'",
 }
 
 var cSignal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(SIG[A-Z]+): [a-z]`) })

@@ -30,8 +30,15 @@ type record struct {
 
 func newReport(p *plan.Plan, o *Options) *report.Report {
 	r := &report.Report{
-		SchemaVersion: report.SchemaVersion, Verdict: report.Incomplete, Version: o.Version, Host: report.HostName(),
-		Scenario: p.Scenario, Seed: p.Seed, Replay: o.Replay, Started: time.Now(), Environment: environment(os.Environ(), p.Env),
+		SchemaVersion: report.SchemaVersion,
+		Verdict:       report.Incomplete,
+		Version:       o.Version,
+		Host:          report.HostName(),
+		Scenario:      p.Scenario,
+		Seed:          p.Seed,
+		Replay:        o.Replay,
+		Started:       time.Now(),
+		Environment:   environment(os.Environ(), p.Env),
 	}
 	if p.Inject != "" {
 		r.Injection = &report.Injection{Kind: p.Inject}
@@ -52,8 +59,12 @@ func environment(process []string, added map[string]string) map[string]string {
 		has := func(test func(s, part string) bool, parts string) bool {
 			return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return test(name, part) })
 		}
-		if has(strings.HasPrefix, "HIP_ HSA_ ROC_ ROCR_ ROCM_ AMD_ GPU_ DEBUG_CLR_ DEBUG_HIP_ CUDA_ NVIDIA_VISIBLE_DEVICES HIPSTRESS_") &&
-			!has(strings.Contains, "KEY TOKEN SECRET PASS CREDENTIAL AUTH") && !strings.Contains(value, "://") {
+		if has(
+			strings.HasPrefix,
+			"HIP_ HSA_ ROC_ ROCR_ ROCM_ AMD_ GPU_ DEBUG_CLR_ DEBUG_HIP_ CUDA_ NVIDIA_VISIBLE_DEVICES HIPSTRESS_",
+		) &&
+			!has(strings.Contains, "KEY TOKEN SECRET PASS CREDENTIAL AUTH") &&
+			!strings.Contains(value, "://") {
 			picked[name] = value
 		}
 	}
@@ -136,8 +147,13 @@ func (s *Supervisor) layOut() {
 		for _, d := range s.opened.Selected {
 			idle := func(part *stress.Part) bool { lanes, _ := l.LanesOn(part, d.Index); return lanes == 0 }
 			if !l.SpareDevices && slices.ContainsFunc(l.Mix, idle) {
-				s.problem(d.Index, fmt.Sprintf("left idle, as there are fewer threads than devices; use --threads %d, or choose with --devices",
-					len(s.opened.Selected)))
+				s.problem(
+					d.Index,
+					fmt.Sprintf(
+						"left idle, as there are fewer threads than devices; use --threads %d, or choose with --devices",
+						len(s.opened.Selected),
+					),
+				)
 			}
 		}
 	}

@@ -30,8 +30,14 @@ func (s *Supervisor) refresh() {
 		d := r.Device(t.Device)
 		d.Progress = max(d.Progress, s.progress(&t))
 		d.Work = append(d.Work, report.Work{
-			Phase: s.Plan.Phases[t.Phase].Name, Workload: w.Name, Counts: t.Counts, Seconds: t.Seconds, Amount: t.Amount, Unit: w.Unit,
-			DeviceBound: w.DeviceBound && s.Plan.Phases[t.Phase].Pulse == 0, Metrics: t.Metrics,
+			Phase:       s.Plan.Phases[t.Phase].Name,
+			Workload:    w.Name,
+			Counts:      t.Counts,
+			Seconds:     t.Seconds,
+			Amount:      t.Amount,
+			Unit:        w.Unit,
+			DeviceBound: w.DeviceBound && s.Plan.Phases[t.Phase].Pulse == 0,
+			Metrics:     t.Metrics,
 		})
 		sums.Add(w.Name, t.Tally)
 	}

@@ -182,8 +182,13 @@ func (s *Supervisor) look(elapsed time.Duration) {
 		case w.ended:
 		case w.killed && time.Now().After(w.giveUp):
 			if w.process != nil && !s.interrupted {
-				s.Report.Warnings = append(s.Report.Warnings,
-					fmt.Sprintf("worker process %d has not died of SIGKILL; the driver may be holding it", w.process.Pid))
+				s.Report.Warnings = append(
+					s.Report.Warnings,
+					fmt.Sprintf(
+						"worker process %d has not died of SIGKILL; the driver may be holding it",
+						w.process.Pid,
+					),
+				)
 			}
 			w.end()
 		case !w.killed && !w.log.heldUp() && w.watchdog.Look(elapsed):

@@ -28,7 +28,9 @@ func readNcu(s *sheet) ([]*Trace, error) {
 	} else if s.fewest = len(s.header); s.next() {
 		units = append(units, s.row...)
 	}
-	all := processes{like: Trace{Format: Ncu, Files: []string{s.path}, Whole: true, Covers: [NumKinds]bool{Kernel: true}}}
+	all := processes{
+		like: Trace{Format: Ncu, Files: []string{s.path}, Whole: true, Covers: [NumKinds]bool{Kernel: true}},
+	}
 	fields := (HasStream | HasGeometry | HasAxes).without(HasGeometry|HasAxes, min(grid, block))
 	where := s.path + " line"
 	launches := map[*Trace]launchRows{}
@@ -40,7 +42,13 @@ func readNcu(s *sheet) ([]*Trace, error) {
 		if launches[t] == nil {
 			launches[t] = launchRows{}
 		}
-		r := Record{Table: t.table(where, fields), Row: s.line, Correlation: s.integer(id), Stream: s.integer(stream), Device: NoDevice}
+		r := Record{
+			Table:       t.table(where, fields),
+			Row:         s.line,
+			Correlation: s.integer(id),
+			Stream:      s.integer(stream),
+			Device:      NoDevice,
+		}
 		if device >= 0 {
 			r.Device = int32(s.integer(device))
 		}

@@ -44,7 +44,10 @@ func Read(paths ...string) (traces []*Trace, skipped []string, err error) {
 	}
 	traces = append(l.traces, l.csv.traces()...)
 	if len(traces) == 0 {
-		return nil, nil, fmt.Errorf("%s: only summaries, with no records to check; give the whole folder that rocprofv3 wrote", paths[0])
+		return nil, nil, fmt.Errorf(
+			"%s: only summaries, with no records to check; give the whole folder that rocprofv3 wrote",
+			paths[0],
+		)
 	}
 	return traces, l.skipped, nil
 }

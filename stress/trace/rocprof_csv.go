@@ -30,7 +30,9 @@ func rocprofTableOf(s *sheet) func(*csvSet, *sheet) {
 		return (*csvSet).readCalls
 	case s.has("node_id", "agent_type"):
 		return (*csvSet).readAgents
-	case s.has("name", "calls", "totaldurationns"), s.has("kind", "operation", "agent_id"), s.has("sample_timestamp", "instruction"):
+	case s.has("name", "calls", "totaldurationns"),
+		s.has("kind", "operation", "agent_id"),
+		s.has("sample_timestamp", "instruction"):
 		return func(*csvSet, *sheet) {} // Summaries, allocations and samples.
 	default:
 		return nil
@@ -146,7 +148,13 @@ func (set *csvSet) readCalls(s *sheet) {
 	table := set.table(s.path+" line", hostFields)
 	rows := 0
 	for ; s.next(); rows++ {
-		r := Record{Table: table, Row: s.line, Device: NoDevice, Thread: s.integer(thread), Correlation: s.integer(correlation)}
+		r := Record{
+			Table:       table,
+			Row:         s.line,
+			Device:      NoDevice,
+			Thread:      s.integer(thread),
+			Correlation: s.integer(correlation),
+		}
 		r.Start, r.End = s.span(start, end)
 		if kind, useful := amdDomain(s.text(domain)); useful {
 			set.PID = int(s.integer(process))
@@ -178,7 +186,13 @@ func (set *csvSet) readCounters(s *sheet) {
 	t.Covers[Kernel] = true
 	launches := launchRows{}
 	for s.next() {
-		r := Record{Table: table, Row: s.line, Device: s.agent(agent), Thread: s.integer(thread), Correlation: s.integer(correlation)}
+		r := Record{
+			Table:       table,
+			Row:         s.line,
+			Device:      s.agent(agent),
+			Thread:      s.integer(thread),
+			Correlation: s.integer(correlation),
+		}
 		r.Start, r.End = s.span(start, end)
 		shape := amdKernel(s.text(name), extent(s.integer(grid), 1, 1), extent(s.integer(block), 1, 1))
 		i := launches.record(t, s.integer(dispatch), s.text(counter), shape, r)
@@ -199,7 +213,12 @@ func (set *csvSet) readAgents(s *sheet) {
 	for s.next() {
 		// "Agent N" is one of the two numbers, by an option that leaves no mark in the files.
 		ambiguous = ambiguous || s.integer(node) != s.integer(logical)
-		set.addAgent(int32(s.integer(node)), strings.EqualFold(s.text(kind), "GPU"), s.integer(domain), s.integer(location))
+		set.addAgent(
+			int32(s.integer(node)),
+			strings.EqualFold(s.text(kind), "GPU"),
+			s.integer(domain),
+			s.integer(location),
+		)
 	}
 	if ambiguous {
 		set.Addresses = nil
@@ -250,7 +269,8 @@ func (l launchRows) record(t *Trace, launch int64, metric string, s Shape, r Rec
 	name := t.Intern(Shape{Kind: Marker, Name: metric})
 	if known, seen := l[launch]; seen && known.metric != name {
 		first := t.Records[known.record]
-		if t.Shapes[first.Shape] == s && first.Stream == r.Stream && first.Thread == r.Thread && first.Device == r.Device {
+		if t.Shapes[first.Shape] == s && first.Stream == r.Stream && first.Thread == r.Thread &&
+			first.Device == r.Device {
 			return known.record
 		}
 		return t.add(s, r)

@@ -104,7 +104,12 @@ func readRocprofJSON(text io.Reader, path string) ([]*Trace, error) {
 		Processes []*jsonProcess `json:"rocprofiler-sdk-tool"`
 	}
 	// Looking for duplicate names would take a third of the time.
-	if err := json.UnmarshalRead(text, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := json.UnmarshalRead(
+		text,
+		&file,
+		jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true),
+	); err != nil {
 		return nil, fmt.Errorf("not rocprofv3's JSON: %w", err)
 	}
 	file.Processes = slices.DeleteFunc(file.Processes, func(p *jsonProcess) bool { return p == nil })
@@ -159,7 +164,10 @@ func (p *jsonProcess) addOthers(t *Trace, path string) {
 	for i := range b.Markers {
 		domain, _ := p.names(&b.Markers[i])
 		if kind, useful := amdDomain(domain); useful {
-			t.add(Shape{Kind: kind, Name: messages[b.Markers[i].Correlation.Internal]}, b.Markers[i].record(t, where, i, hostFields, nil))
+			t.add(
+				Shape{Kind: kind, Name: messages[b.Markers[i].Correlation.Internal]},
+				b.Markers[i].record(t, where, i, hostFields, nil),
+			)
 		}
 	}
 }

@@ -122,7 +122,8 @@ func (s *sheet) next() bool {
 			}
 			return false
 		}
-		if !slices.ContainsFunc(row, func(cell string) bool { return strings.TrimSpace(cell) != "" }) || slices.Equal(row, s.header) {
+		if !slices.ContainsFunc(row, func(cell string) bool { return strings.TrimSpace(cell) != "" }) ||
+			slices.Equal(row, s.header) {
 			continue
 		}
 		line, _ := s.reader.FieldPos(0)

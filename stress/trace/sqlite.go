@@ -53,9 +53,15 @@ func readSQLite(f *File, path string) ([]*Trace, error) {
 	case d.has("kernels", "stack_id"):
 		traces = readRocpd(d)
 	case d.err == nil:
-		return nil, fmt.Errorf("%w: the database is neither an export of Nsight Systems nor rocprofv3's rocpd", errNoTrace)
+		return nil, fmt.Errorf(
+			"%w: the database is neither an export of Nsight Systems nor rocprofv3's rocpd",
+			errNoTrace,
+		)
 	}
-	if e, ok := errors.AsType[*sqlite.Error](d.err); ok && (e.Code()&0xff == sqlite3.SQLITE_CORRUPT || e.Code() == sqlite3.SQLITE_NOTADB) {
+	if e, ok := errors.AsType[*sqlite.Error](
+		d.err,
+	); ok &&
+		(e.Code()&0xff == sqlite3.SQLITE_CORRUPT || e.Code() == sqlite3.SQLITE_NOTADB) {
 		return nil, fmt.Errorf("the database is cut off or damaged: %w", d.err)
 	}
 	return traces, d.err

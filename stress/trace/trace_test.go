@@ -139,7 +139,21 @@ func show(t *testing.T, asFolder bool, files ...string) string {
 			if r.Device == NoDevice {
 				device = ""
 			}
-			fmt.Fprintf(&b, "%v %s %v %v %dB t%d s%d%s c%d %d+%d\n", s.Kind, s.Name, s.Grid, s.Block, s.Bytes, r.Thread, r.Stream, device, r.Correlation, r.Start, r.End-r.Start)
+			fmt.Fprintf(
+				&b,
+				"%v %s %v %v %dB t%d s%d%s c%d %d+%d\n",
+				s.Kind,
+				s.Name,
+				s.Grid,
+				s.Block,
+				s.Bytes,
+				r.Thread,
+				r.Stream,
+				device,
+				r.Correlation,
+				r.Start,
+				r.End-r.Start,
+			)
 		}
 		for _, c := range tr.Counters {
 			fmt.Fprintf(&b, "%s of %d: %v\n", c.Name, c.Record, c.Value)
@@ -208,22 +222,56 @@ func TestFormats(t *testing.T) {
 		{"t.nsys-rep", "x", "nsys export --type sqlite"},
 		{"t.csv", "Name,Calls,TotalDurationNs\n", "only summaries"},
 	} {
-		if got := show(t, false, c.name, c.file); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) || !strings.Contains(got, c.name) {
+		if got := show(
+			t,
+			false,
+			c.name,
+			c.file,
+		); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) ||
+			!strings.Contains(got, c.name) {
 			t.Errorf("got %q, want an error with %q", got, c.want)
 		}
 	}
 }
 
 func TestFolders(t *testing.T) {
-	got := show(t, true, "host/70_counter_collection.csv", counterCSV, "host/70_kernel_trace.csv", kernelCSV,
-		"host/70_kernel_stats.csv", "Name,Calls,TotalDurationNs\n", "host/71_kernel_trace.csv", kernelCSV, "notes.txt", "hello")
+	got := show(
+		t,
+		true,
+		"host/70_counter_collection.csv",
+		counterCSV,
+		"host/70_kernel_trace.csv",
+		kernelCSV,
+		"host/70_kernel_stats.csv",
+		"Name,Calls,TotalDurationNs\n",
+		"host/71_kernel_trace.csv",
+		kernelCSV,
+		"notes.txt",
+		"hello",
+	)
 	if want := kernels + counters + kernels; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
-	if got := show(t, true, "report1.nsys-rep", "x"); !strings.Contains(got, "holds no trace") || !strings.Contains(got, "nsys export") {
+	if got := show(
+		t,
+		true,
+		"report1.nsys-rep",
+		"x",
+	); !strings.Contains(got, "holds no trace") ||
+		!strings.Contains(got, "nsys export") {
 		t.Errorf("a folder with only a report: %s", got)
 	}
-	if got := show(t, true, "70_kernel_trace.csv", kernelCSV[:len(kernelCSV)-30], "70_results.json", resultsJSON); !strings.Contains(got, "cut off") {
+	if got := show(
+		t,
+		true,
+		"70_kernel_trace.csv",
+		kernelCSV[:len(kernelCSV)-30],
+		"70_results.json",
+		resultsJSON,
+	); !strings.Contains(
+		got,
+		"cut off",
+	) {
 		t.Errorf("a folder with a damaged file: %s", got)
 	}
 }

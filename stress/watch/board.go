@@ -96,7 +96,13 @@ func (s *Slot) set(beat uint64) { *(*uint64)(unsafe.Pointer(&s.beat)) = beat }
 
 func (s *Slot) read() (a Activity, stream int, at time.Duration) {
 	b := s.beat.Load()
-	return Activity(b % (1 << activityBits)), int(b>>activityBits%(1<<streamBits)) - 1, time.Duration(b>>timeShift) * time.Microsecond
+	return Activity(
+			b % (1 << activityBits),
+		), int(
+			b>>activityBits%(1<<streamBits),
+		) - 1, time.Duration(
+			b>>timeShift,
+		) * time.Microsecond
 }
 
 // Times on a board count from the start of the worker. The supervisor only compares them with each other.

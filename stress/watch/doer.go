@@ -32,7 +32,13 @@ type queue struct {
 // Wrap returns a wrapper of next. Call Flush when the thread is done.
 func Wrap(next hipc.Doer, slot *Slot, latency *Latencies) *Doer {
 	slot.cold.Store(true)
-	return &Doer{next: next, slot: slot, latency: latency, samples: make([]Bucket, 0, 256), index: map[hipc.Stream]int{}}
+	return &Doer{
+		next:    next,
+		slot:    slot,
+		latency: latency,
+		samples: make([]Bucket, 0, 256),
+		index:   map[hipc.Stream]int{},
+	}
 }
 
 // Do passes a call on.

@@ -37,7 +37,14 @@ func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slo
 	if c.Op != hipc.OpLaunch {
 		return
 	}
-	*s = storm{kernel: c.Kernel, stream: c.Stream, beat: slot.beat.Load(), length: s.length + 1, took: end - start, ended: end}
+	*s = storm{
+		kernel: c.Kernel,
+		stream: c.Stream,
+		beat:   slot.beat.Load(),
+		length: s.length + 1,
+		took:   end - start,
+		ended:  end,
+	}
 	if s.length >= stormLength && s.took < quickLaunch {
 		s.mayPass = stormStride - 1
 	}
@@ -47,7 +54,10 @@ func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slo
 // that one takes what time is left over, so that a stall shows. That is unknown if the thread has waited since.
 func (s *storm) settle(samples []Bucket, at time.Duration, slot *Slot) []Bucket {
 	alike := int64(s.untimed)
-	if over := at - s.ended - time.Duration(alike)*s.took; alike > 0 && over > quickLaunch && slot.beat.Load() == s.beat {
+	if over := at - s.ended - time.Duration(
+		alike,
+	)*s.took; alike > 0 && over > quickLaunch &&
+		slot.beat.Load() == s.beat {
 		samples = append(samples, Bucket{hipc.OpLaunch, s.took + over, 1})
 		alike--
 	}

@@ -54,7 +54,12 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 	for i := range w.threads {
 		s := &w.board.slots[i]
 		before := w.threads[i]
-		t := observed{taken: s.taken.Load(), beat: s.beat.Load(), device: s.device.Load(), oldest: time.Duration(s.oldest.Load())}
+		t := observed{
+			taken:  s.taken.Load(),
+			beat:   s.beat.Load(),
+			device: s.device.Load(),
+			oldest: time.Duration(s.oldest.Load()),
+		}
 		if a, _, at := s.read(); t.oldest == 0 && a != Idle {
 			t.oldest = at
 		}
@@ -86,7 +91,12 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 
 func (w *Watchdog) limit(a Activity) time.Duration {
 	switch a {
-	case Computing, Starting, Exiting, Activity(hipc.OpSetDevice), Activity(hipc.OpModuleLoad), Activity(hipc.OpModuleKernel):
+	case Computing,
+		Starting,
+		Exiting,
+		Activity(hipc.OpSetDevice),
+		Activity(hipc.OpModuleLoad),
+		Activity(hipc.OpModuleKernel):
 		return w.timeout + Grace
 	default:
 		return w.timeout

@@ -68,7 +68,9 @@ func TestWatchdog(t *testing.T) {
 		if got := s.secondsToHang(next); got != c.want {
 			t.Errorf("%s: a hang after %d s, want %d", name, got, c.want)
 		}
-		if p := s.Picture(); len(p) != 2 || p[0].Thread != 7 || !p[0].Stuck || p[0].Stream != 3 || p[0].Call != "hipStreamSynchronize" || p[1].Stuck {
+		if p := s.Picture(); len(p) != 2 || p[0].Thread != 7 || !p[0].Stuck || p[0].Stream != 3 ||
+			p[0].Call != "hipStreamSynchronize" ||
+			p[1].Stuck {
 			t.Errorf("%s: picture %+v", name, p)
 		}
 	}
@@ -117,7 +119,8 @@ func TestDoerFollowsStreams(t *testing.T) {
 	d.Flush()
 	var merged Latencies
 	merged.Merge(latency.Drain())
-	if lines := merged.Summary(); len(lines) != 3 || lines[0].Count != 2 || lines[0].P50Seconds > lines[0].MaxSeconds || latency.Drain() != nil {
+	if lines := merged.Summary(); len(lines) != 3 || lines[0].Count != 2 || lines[0].P50Seconds > lines[0].MaxSeconds ||
+		latency.Drain() != nil {
 		t.Errorf("latencies %+v", lines)
 	}
 }

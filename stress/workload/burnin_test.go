@@ -34,11 +34,17 @@ func TestNoLaunchOrCopyCanGoMissing(t *testing.T) {
 func TestTimeLostToTheHostSpoilsTheRate(t *testing.T) {
 	for busy, firm := range map[time.Duration]bool{59 * time.Minute: true, 50 * time.Minute: false} {
 		host := &fakeHost{}
-		l := NewLane(&Workload{}, &Setup{}, hipc.Device{Arch: "sm_90"}, hipc.DoerFunc(func(*hipc.Call) error { return nil }))
+		l := NewLane(
+			&Workload{},
+			&Setup{},
+			hipc.Device{Arch: "sm_90"},
+			hipc.DoerFunc(func(*hipc.Call) error { return nil }),
+		)
 		l.Host = host
 		l.newWaiting().add(time.Now().Add(-time.Hour), busy)
 		l.Close()
-		if mix := (report.Mix{{DeviceBound: true, Seconds: 3600, Metrics: l.Tally.Metrics}}); mix.Firm() != firm || (host.warnings == nil) != firm {
+		if mix := (report.Mix{{DeviceBound: true, Seconds: 3600, Metrics: l.Tally.Metrics}}); mix.Firm() != firm ||
+			(host.warnings == nil) != firm {
 			t.Errorf("busy for %v of an hour: metrics %v, warnings %q", busy, l.Tally.Metrics, host.warnings)
 		}
 	}
@@ -62,7 +68,13 @@ func TestEachIterationHasFreshData(t *testing.T) {
 		{"transfer", "pageable", launchArgument("transfer_fill", 3)},
 	} {
 		seen := map[string]int{}
-		mustPass(t, c.name, map[string]string{"cases": c.cases, "size": "4KiB"}, 3, func(call *hipc.Call) { seen[c.data(call)]++ })
+		mustPass(
+			t,
+			c.name,
+			map[string]string{"cases": c.cases, "size": "4KiB"},
+			3,
+			func(call *hipc.Call) { seen[c.data(call)]++ },
+		)
 		delete(seen, "")
 		if len(seen) < 3 || slices.Max(slices.Collect(maps.Values(seen))) > 1 {
 			t.Errorf("%s, %s: three iterations had %d sets of data", c.name, c.cases, len(seen))

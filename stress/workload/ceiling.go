@@ -9,8 +9,23 @@ import (
 
 // ceilingCases ends with the arithmetic.
 var ceilingCases = []string{
-	string(WriteCeiling), string(ReadCeiling), string(CopyCeiling), string(UploadCeiling), string(DownloadCeiling), string(DuplexCeiling),
-	string(QueuedCeiling), string(DirectCeiling), string(GraphCeiling), "fp16", "bf16", "int8", "fp8", "fp32", "fp64",
+	string(
+		WriteCeiling,
+	),
+	string(ReadCeiling),
+	string(CopyCeiling),
+	string(UploadCeiling),
+	string(DownloadCeiling),
+	string(DuplexCeiling),
+	string(QueuedCeiling),
+	string(DirectCeiling),
+	string(GraphCeiling),
+	"fp16",
+	"bf16",
+	"int8",
+	"fp8",
+	"fp32",
+	"fp64",
 }
 
 // Ceilings measures each [Ceiling] with the barest work that reaches it, one case at a time. It is for
@@ -93,12 +108,20 @@ func (m *moveCeiling) Submit() {
 	once := Work{Bytes: m.bytes}
 	m.Clear(m.records, 0)
 	m.MemsetAsync(to, Poison, m.bytes, m.Stream)
-	m.timedIf(WriteCeiling, once, func() { m.Run(m.write, hipc.Linear(uint32(m.bytes/16/256), 256), from, uint64(m.key())) })
+	m.timedIf(
+		WriteCeiling,
+		once,
+		func() { m.Run(m.write, hipc.Linear(uint32(m.bytes/16/256), 256), from, uint64(m.key())) },
+	)
 	switch m.name() {
 	case WriteCeiling, ReadCeiling:
 		to = from
 	case CopyCeiling:
-		m.timedIf(CopyCeiling, Work{Bytes: 2 * m.bytes}, func() { m.CopyAsync(to, from, m.bytes, hipc.DeviceToDevice, m.Stream) })
+		m.timedIf(
+			CopyCeiling,
+			Work{Bytes: 2 * m.bytes},
+			func() { m.CopyAsync(to, from, m.bytes, hipc.DeviceToDevice, m.Stream) },
+		)
 	case DuplexCeiling:
 		m.Download(m.host[0], from, m.bytes)
 		m.timedIf(DuplexCeiling, Work{Bytes: 2 * m.bytes}, func() {
@@ -131,9 +154,18 @@ func (m *moveCeiling) Check() {
 	if !m.Sync() {
 		return
 	}
-	out := Output{Case: m.index, Kernel: "the " + string(m.name()) + " ceiling", Width: 4, Value: func(o Origin, element uint64) Bits {
-		return Bits{Low: uint64(((uint32(element)&^3 ^ uint32(m.Key(o, uint64(m.index)))) + uint32(element)%4) * 0x9e3779b1)}
-	}}
+	out := Output{
+		Case:   m.index,
+		Kernel: "the " + string(m.name()) + " ceiling",
+		Width:  4,
+		Value: func(o Origin, element uint64) Bits {
+			return Bits{
+				Low: uint64(
+					((uint32(element)&^3 ^ uint32(m.Key(o, uint64(m.index)))) + uint32(element)%4) * 0x9e3779b1,
+				),
+			}
+		},
+	}
 	for _, record := range hipc.View[CheckRecord](m.records.Host, 2) {
 		m.Verify(&out, &record, m.bytes/4, m.key())
 	}
@@ -198,7 +230,10 @@ func (c ceiling) openArithmetic() Runner {
 	case c.name() == "fp32" || c.name() == "fp64":
 		a.terms = 1 << 17
 	}
-	a.want = slices.Repeat(binary.LittleEndian.AppendUint32(nil, uint32(a.terms)), int(a.geometry.Grid.X*a.geometry.Block.X))
+	a.want = slices.Repeat(
+		binary.LittleEndian.AppendUint32(nil, uint32(a.terms)),
+		int(a.geometry.Grid.X*a.geometry.Block.X),
+	)
 	a.sums = c.NewMirror(uint64(len(a.want)))
 	return a
 }

@@ -46,7 +46,9 @@ func (l *Lane) Verify(out *Output, r *CheckRecord, n uint64, salt uint32) bool {
 		element = uint64(kernels.Mix(salt+uint32(i))) % n
 		if want, got := out.Value(l.Origin, out.First+element), (Bits{Low: uint64(sample)}); got != want {
 			f := l.Mismatch(out, Wrong{Element: element, Count: 1, Of: n, Expected: want, Got: got})
-			f.Details = []string{"The host found this in a sample, though the device's own check passed, so more may be wrong."}
+			f.Details = []string{
+				"The host found this in a sample, though the device's own check passed, so more may be wrong.",
+			}
 			l.Failed(out.Case, f)
 			return false
 		}
@@ -60,7 +62,11 @@ func (l *Lane) deviceMismatch(out *Output, w Wrong) report.Fault {
 	if w.Got == w.Expected {
 		f.Title = "wrong reference in the check of " + out.Kernel
 		f.Mismatch.Looks = "right: the device miscalculated the value that it expected"
-		f.Message = fmt.Sprintf("the check of %s refused element %d, which the host finds right", out.Kernel, f.Mismatch.Element)
+		f.Message = fmt.Sprintf(
+			"the check of %s refused element %d, which the host finds right",
+			out.Kernel,
+			f.Mismatch.Element,
+		)
 	}
 	return f
 }
@@ -74,7 +80,11 @@ func (l *Lane) brokenCheck(out *Output, r *CheckRecord, n uint64) report.Fault {
 	}
 	f := l.Mismatch(record, w)
 	f.Title = "no proof of the check of " + out.Kernel
-	f.Message = fmt.Sprintf("the check of %s did not run in full, or its record was damaged: it counts %d of %d elements",
-		out.Kernel, r.Checked, n)
+	f.Message = fmt.Sprintf(
+		"the check of %s did not run in full, or its record was damaged: it counts %d of %d elements",
+		out.Kernel,
+		r.Checked,
+		n,
+	)
 	return f
 }

@@ -35,7 +35,10 @@ func churnCaseNames() (names []string) {
 
 // busyPools is off by default because NVIDIA's driver 580 can crash or stall in cuMemPoolDestroy while
 // the pool has frees queued, on a healthy card.
-var busyPools = BoolOption("busy-pools", "also run the busy-pool case, which can crash or stall NVIDIA's driver on a healthy card")
+var busyPools = BoolOption(
+	"busy-pools",
+	"also run the busy-pool case, which can crash or stall NVIDIA's driver on a healthy card",
+)
 
 // churnSteps are the two uploads and the multiplication.
 var churnSteps = [...]vectorStep{vectorSteps[0], vectorSteps[1], vectorSteps[4]}
@@ -50,7 +53,11 @@ var _ = register(&Workload{
 	Need: func(s *Setup, _ *hipc.Device) Need {
 		landings, bytes := landingShape(s)
 		// The default pool and two new ones hold three vectors each.
-		return Need{DevicePerLane: 3 * 3 * bytes, HostPerThread: landings * bytes, HostShared: 3 * vectorDataBytes(s.Elements)}
+		return Need{
+			DevicePerLane: 3 * 3 * bytes,
+			HostPerThread: landings * bytes,
+			HostShared:    3 * vectorDataBytes(s.Elements),
+		}
 	},
 	Prepare: prepareVectorData,
 	Open:    openChurn,
@@ -218,7 +225,13 @@ func (c *churn) takeOver(index int, right bool) {
 			return
 		}
 		got := hipc.View[byte](landing, bytes)
-		out := Output{Case: index, Kernel: "the download of a", Width: 4, Device: c.vectors[vectorA], Value: c.valueIn(index, vectorMultiply)}
+		out := Output{
+			Case:   index,
+			Kernel: "the download of a",
+			Width:  4,
+			Device: c.vectors[vectorA],
+			Value:  c.valueIn(index, vectorMultiply),
+		}
 		c.Compare(&out, got, hipc.View[byte](c.data.product+4*c.window(c.Origin, uint64(index)), bytes))
 	}
 	c.freeOn(c.Stream)
@@ -231,7 +244,12 @@ func (c *churn) verifyCase(index int) bool {
 	salt := c.data.base + uint32(c.window(c.Origin, uint64(index)))
 	c.Did(3 * 4 * n)
 	for i, step := range churnSteps {
-		if !c.Verify(&Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)}, &records[i], n, salt) {
+		if !c.Verify(
+			&Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)},
+			&records[i],
+			n,
+			salt,
+		) {
 			return false
 		}
 	}

@@ -37,7 +37,14 @@ func TestChurnDestroysAllThatItCreates(t *testing.T) {
 		{hipc.OpMallocAsync, hipc.OpFreeAsync, 3 * 15},
 	} {
 		if calls[pair.create] != pair.want || calls[pair.destroy] != pair.want {
-			t.Errorf("%d of %v and %d of %v; want %d", calls[pair.create], pair.create, calls[pair.destroy], pair.destroy, pair.want)
+			t.Errorf(
+				"%d of %v and %d of %v; want %d",
+				calls[pair.create],
+				pair.create,
+				calls[pair.destroy],
+				pair.destroy,
+				pair.want,
+			)
 		}
 	}
 }
@@ -75,13 +82,17 @@ func TestChurnNoticesWorkThatIsLostWithItsStream(t *testing.T) {
 			if c.Op == hipc.OpStreamCreate {
 				created++
 			}
-			if created == doomedNumber && slices.Contains([]hipc.Op{hipc.OpLaunch, hipc.OpCopyAsync, hipc.OpMemsetAsync}, c.Op) {
+			if created == doomedNumber &&
+				slices.Contains([]hipc.Op{hipc.OpLaunch, hipc.OpCopyAsync, hipc.OpMemsetAsync}, c.Op) {
 				return nil
 			}
 			return next.Do(c)
 		})
 	})
-	if !slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Case == "busy-stream" && f.Kind == report.KindMismatch }) {
+	if !slices.ContainsFunc(
+		r.Faults,
+		func(f report.Fault) bool { return f.Case == "busy-stream" && f.Kind == report.KindMismatch },
+	) {
 		t.Errorf("%s: %+v", r.Summary(), r.Faults)
 	}
 }

@@ -80,7 +80,11 @@ func openCluster(l *Lane) Runner {
 	unusable := l.Target.NoClusters(&l.Device)
 	var in, out uint64
 	for i := range l.Workload.Cases {
-		c := clusterCase{clusterShape: clusterShapes[i/len(clusterWidths)], index: i, width: clusterWidths[i%len(clusterWidths)]}
+		c := clusterCase{
+			clusterShape: clusterShapes[i/len(clusterWidths)],
+			index:        i,
+			width:        clusterWidths[i%len(clusterWidths)],
+		}
 		c.portable = l.Load("cluster", fmt.Sprint("cluster_portable_", c.width))
 		if unusable == "" {
 			c.native = l.Load("cluster", fmt.Sprint("cluster_load_", c.width))
@@ -128,7 +132,14 @@ func (k *cluster) Submit() {
 
 func (k *cluster) launch(c *clusterCase) {
 	g := hipc.Linear(uint32(c.blocks), clusterTile)
-	args := [...]uint64{k.out.Device + c.out, k.out.Device + c.ranks, k.in.Device + c.in, c.mask, uint64(c.sentinel), c.guards}
+	args := [...]uint64{
+		k.out.Device + c.out,
+		k.out.Device + c.ranks,
+		k.in.Device + c.in,
+		c.mask,
+		uint64(c.sentinel),
+		c.guards,
+	}
 	if c.native != nil && k.Err() == nil {
 		clustered := g
 		clustered.Cluster = uint32(c.blocks)
@@ -146,7 +157,10 @@ func (k *cluster) launch(c *clusterCase) {
 
 func refusesClusters(err error) bool {
 	const invalidConfiguration, invalidClusterSize = 9, 912
-	return slices.Contains([]hipc.Code{hipc.CodeInvalidValue, hipc.CodeNotSupported, invalidConfiguration, invalidClusterSize}, hipc.CodeOf(err))
+	return slices.Contains(
+		[]hipc.Code{hipc.CodeInvalidValue, hipc.CodeNotSupported, invalidConfiguration, invalidClusterSize},
+		hipc.CodeOf(err),
+	)
 }
 
 func (k *cluster) Check() {
@@ -183,7 +197,12 @@ func (k *cluster) checkRanks(c *clusterCase, kernel string, ranks []uint32) bool
 			f = report.NewFault(report.KindHang, "a cluster load never arrived in "+kernel,
 				fmt.Sprintf("%s: the block of rank %d gave up waiting for its multicast", kernel, rank^clusterLate))
 		} else {
-			w := Wrong{Element: uint64(block), Of: c.blocks, Expected: Bits{Low: uint64(block)}, Got: Bits{Low: uint64(rank)}}
+			w := Wrong{
+				Element:  uint64(block),
+				Of:       c.blocks,
+				Expected: Bits{Low: uint64(block)},
+				Got:      Bits{Low: uint64(rank)},
+			}
 			for b, r := range ranks {
 				if r != uint32(b) {
 					w.Count++

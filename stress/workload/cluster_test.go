@@ -30,11 +30,16 @@ func TestClusterJudgesRanks(t *testing.T) {
 	for ranks, want := range map[[2]uint32]report.Kind{
 		{1, 0}: "", {0, 0}: report.KindMismatch, {0, 2}: report.KindMismatch, {0, late | 1}: report.KindHang,
 	} {
-		r, _ := runTapped(t, "smoke", oneLane("cluster", 1), atLaunch(broadcast, func(c *hipc.Call, next hipc.Doer) error {
-			_ = next.Do(c)
-			defer copy(hipc.View[uint32](c.Args[1], 2), ranks[:])
-			return next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
-		}))
+		r, _ := runTapped(
+			t,
+			"smoke",
+			oneLane("cluster", 1),
+			atLaunch(broadcast, func(c *hipc.Call, next hipc.Doer) error {
+				_ = next.Do(c)
+				defer copy(hipc.View[uint32](c.Args[1], 2), ranks[:])
+				return next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
+			}),
+		)
 		if want == "" && len(r.Faults) > 0 || want != "" && (len(r.Faults) != 1 || r.Faults[0].Kind != want) {
 			t.Errorf("ranks %x: %s, %+v", ranks, r.Verdict, r.Faults)
 		}

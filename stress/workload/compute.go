@@ -148,8 +148,18 @@ func (c *compute) Submit() {
 			// However slow the device, every other iteration goes round the kernel's inner loop.
 			r.pairs = max(uint64(r.slices/float64(2*p.Depth)), c.Iteration%2)
 			c.StartClock()
-			c.Run(r.kernel, r.geometry, q.answers.Device+r.answers, r.results, b.input.Device+b.offsets[j], uint64(p.Depth), r.pairs,
-				0, problem.Every, problem.Every)
+			c.Run(
+				r.kernel,
+				r.geometry,
+				q.answers.Device+r.answers,
+				r.results,
+				b.input.Device+b.offsets[j],
+				uint64(p.Depth),
+				r.pairs,
+				0,
+				problem.Every,
+				problem.Every,
+			)
 			c.StopClock(c.work(r, p))
 			c.EventRecord(r.end, q.stream)
 		}
@@ -193,7 +203,11 @@ func (c *compute) checkQueue(q *queue, b *batch) {
 		return
 	}
 	if echo := q.echoOf(b); !bytes.Equal(echo.View(), b.input.View()) {
-		c.Compare(&Output{Case: q.rounds[0].index, Kernel: "the copy of compute's problems", Width: 4, Device: echo.Device}, echo.View(), b.input.View())
+		c.Compare(
+			&Output{Case: q.rounds[0].index, Kernel: "the copy of compute's problems", Width: 4, Device: echo.Device},
+			echo.View(),
+			b.input.View(),
+		)
 		return
 	}
 	period := time.Duration(q.share * float64(stretch(c.period, c.making)))

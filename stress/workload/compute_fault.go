@@ -40,14 +40,24 @@ func (c *compute) silence(r *round, answers []problem.Answer, teams []int) repor
 		got = a.NotUnit
 	}
 	f := c.Mismatch(&Output{Kernel: r.kernel.Name, Width: 4}, Wrong{
-		Element: uint64(teams[0]), Count: uint64(len(teams)), Of: uint64(r.teams), Expected: Bits{Low: uint64(want)}, Got: Bits{Low: uint64(got)},
+		Element: uint64(
+			teams[0],
+		),
+		Count:    uint64(len(teams)),
+		Of:       uint64(r.teams),
+		Expected: Bits{Low: uint64(want)},
+		Got:      Bits{Low: uint64(got)},
 	})
 	if got == 0 {
 		f.Mismatch.Looks = "never written"
 	}
 	f.Title = "no answer from " + r.kernel.Name
-	f.Message = fmt.Sprintf("%s did not run in full, or its answers were damaged: %d of %d teams of threads gave no whole answer",
-		r.kernel.Name, len(teams), r.teams)
+	f.Message = fmt.Sprintf(
+		"%s did not run in full, or its answers were damaged: %d of %d teams of threads gave no whole answer",
+		r.kernel.Name,
+		len(teams),
+		r.teams,
+	)
 	return f
 }
 
@@ -86,14 +96,22 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 	default:
 		f.Title = "wrong results on every " + noun
 		if !slices.ContainsFunc(ruling.Wrong, func(t int) bool { return answers[t].Summary != answers[team].Summary }) {
-			f.Details = append(f.Details, "All gave the same wrong answer, which comparing the device with itself would miss.")
+			f.Details = append(
+				f.Details,
+				"All gave the same wrong answer, which comparing the device with itself would miss.",
+			)
 		}
 	}
 	return f
 }
 
 // firstWrongResult compares a team's results with the reference, or else with those of a right team.
-func (c *compute) firstWrongResult(r *round, p *problem.Problem, answers []problem.Answer, team, right int) report.Fault {
+func (c *compute) firstWrongResult(
+	r *round,
+	p *problem.Problem,
+	answers []problem.Answer,
+	team, right int,
+) report.Fault {
 	want := p.Results
 	if want == nil {
 		want = c.results(r, p, right)
@@ -126,13 +144,23 @@ func (c *compute) firstWrongResult(r *round, p *problem.Problem, answers []probl
 	w = Wrong{Count: 1, Of: 1, Expected: asBits(summary), Got: asBits(answers[team].Summary)}
 	f := c.Mismatch(out, w)
 	f.Mismatch.Looks = "an intermediate result or the checksum was wrong, and the final results are right"
-	f.Message = fmt.Sprintf("%s: the checksum is %s, expected %s; %s", out.Kernel, f.Mismatch.Got, f.Mismatch.Expected, f.Mismatch.Looks)
+	f.Message = fmt.Sprintf(
+		"%s: the checksum is %s, expected %s; %s",
+		out.Kernel,
+		f.Mismatch.Got,
+		f.Mismatch.Expected,
+		f.Mismatch.Looks,
+	)
 	return f
 }
 
 // results downloads a team's results. It returns nil if the lane fails.
 func (c *compute) results(r *round, p *problem.Problem, team int) []uint64 {
-	m := Mirror{Device: r.results + uint64(team)*r.teamBytes, Host: c.scratch.Host, Bytes: uint64(p.Count * p.WordBytes)}
+	m := Mirror{
+		Device: r.results + uint64(team)*r.teamBytes,
+		Host:   c.scratch.Host,
+		Bytes:  uint64(p.Count * p.WordBytes),
+	}
 	c.Fetch(m)
 	if !c.Sync() {
 		return nil
@@ -203,7 +231,12 @@ func (s census) fewest() int {
 	if len(s) == 0 {
 		return 0
 	}
-	return len(slices.MinFunc(slices.Collect(maps.Values(s)), func(a, b map[uint32]bool) int { return cmp.Compare(len(a), len(b)) }))
+	return len(
+		slices.MinFunc(
+			slices.Collect(maps.Values(s)),
+			func(a, b map[uint32]bool) int { return cmp.Compare(len(a), len(b)) },
+		),
+	)
 }
 
 func (s census) publish(l *Lane) {
@@ -213,6 +246,13 @@ func (s census) publish(l *Lane) {
 func (c *compute) warnOfIdleUnits() {
 	const fairChance = 50 // In iterations.
 	if n := c.census.fewest(); n < c.Device.Units && c.Iteration >= fairChance {
-		c.Warn(fmt.Sprintf("device %d: compute ran all its cases on only %d of %s", c.Device.Index, n, display.Plural(c.Device.Units, c.unitNoun())))
+		c.Warn(
+			fmt.Sprintf(
+				"device %d: compute ran all its cases on only %d of %s",
+				c.Device.Index,
+				n,
+				display.Plural(c.Device.Units, c.unitNoun()),
+			),
+		)
 	}
 }

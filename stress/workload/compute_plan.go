@@ -23,7 +23,14 @@ func (c *compute) plan() (main, side []*round) {
 			if len(main) == 0 {
 				crowd = 4
 			}
-			r := round{index: i, make: others[i-len(formats)], room: problem.MaxBytes(c.depth), weight: 1, teamSize: problem.Threads, teamBytes: problem.TeamBytes}
+			r := round{
+				index:     i,
+				make:      others[i-len(formats)],
+				room:      problem.MaxBytes(c.depth),
+				weight:    1,
+				teamSize:  problem.Threads,
+				teamBytes: problem.TeamBytes,
+			}
 			side = append(side, c.equip(r, "compute_scalar", problem.Threads, crowd))
 			continue
 		}
@@ -41,7 +48,14 @@ func (c *compute) plan() (main, side []*round) {
 			to = &side
 		}
 		add := func(maker problem.Maker, weight float64) {
-			r := round{index: i, make: maker, room: matrix.MaxBytes(c.depth), weight: weight, teamSize: forms[i].Lanes(), teamBytes: forms[i].TeamBytes()}
+			r := round{
+				index:     i,
+				make:      maker,
+				room:      matrix.MaxBytes(c.depth),
+				weight:    weight,
+				teamSize:  forms[i].Lanes(),
+				teamBytes: forms[i].TeamBytes(),
+			}
 			*to = append(*to, c.equip(r, "compute_matrix", forms[i].Threads(), 1))
 		}
 		// Exact floats have few bits set, so it is the random ones that draw the power.

@@ -61,13 +61,19 @@ func TestComputeShowsTheBitsOfAnEarlyPass(t *testing.T) {
 				t.Errorf("%s makes a single pass in its second iteration", name)
 			}
 		}))
-		faults, err := runTampered(t, "compute", map[string]string{"cases": name, "blocks": "1"}, 2, func(next hipc.Doer, c *hipc.Call) error {
-			err := strike(next, c)
-			if c.Op == hipc.OpEventElapsed {
-				c.Elapsed = time.Hour // However slow the device, the loop is gone round.
-			}
-			return err
-		})
+		faults, err := runTampered(
+			t,
+			"compute",
+			map[string]string{"cases": name, "blocks": "1"},
+			2,
+			func(next hipc.Doer, c *hipc.Call) error {
+				err := strike(next, c)
+				if c.Op == hipc.OpEventElapsed {
+					c.Elapsed = time.Hour // However slow the device, the loop is gone round.
+				}
+				return err
+			},
+		)
 		if err != nil || len(faults) != 1 || strings.Contains(faults[0].Message, "checksum") {
 			t.Errorf("%s: faults %v, error %v", name, faults, err)
 		}
@@ -76,17 +82,31 @@ func TestComputeShowsTheBitsOfAnEarlyPass(t *testing.T) {
 
 // Every team would agree on the answer to it.
 func TestComputeNoticesADamagedRandomProblem(t *testing.T) {
-	f := firstFault(t, "compute", map[string]string{"cases": "fp16", "blocks": "3"}, "compute_fp16", 1, flipping(problemArg, 5))
+	f := firstFault(
+		t,
+		"compute",
+		map[string]string{"cases": "fp16", "blocks": "3"},
+		"compute_fp16",
+		1,
+		flipping(problemArg, 5),
+	)
 	if f.Title != "wrong result from the copy of compute's problems" {
 		t.Errorf("got %+v", f)
 	}
 }
 
 func TestComputeNoticesAMissingBlock(t *testing.T) {
-	f := firstFault(t, "compute", map[string]string{"cases": "fp32"}, "compute_fp32", 0, func(next hipc.Doer, c *hipc.Call) error {
-		c.Grid.X--
-		return next.Do(c)
-	})
+	f := firstFault(
+		t,
+		"compute",
+		map[string]string{"cases": "fp32"},
+		"compute_fp32",
+		0,
+		func(next hipc.Doer, c *hipc.Call) error {
+			c.Grid.X--
+			return next.Do(c)
+		},
+	)
 	if f.Title != "no answer from compute_fp32" || !strings.Contains(f.Message, "1 of 8 teams") {
 		t.Errorf("got %+v", f)
 	}

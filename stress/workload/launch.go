@@ -141,7 +141,11 @@ func (k *launch) Check() {
 	terms := viewAs[uint64](k.terms.View())
 	sums := viewAs[uint64](k.sums.View())
 	if sums[0] != terms[0] {
-		k.Compare(&Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)}, k.sums.View()[:8], k.terms.View()[:8])
+		k.Compare(
+			&Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)},
+			k.sums.View()[:8],
+			k.terms.View()[:8],
+		)
 	}
 	for i, c := range k.cases {
 		// Each word is judged by the one that the device had before it, so one fault spoils no other word.

@@ -24,7 +24,12 @@ func TestLaunchNamesWhatALaunchDid(t *testing.T) {
 				"a launch never ran": func(*hipc.Call, hipc.Doer) error { return nil },
 				"a launch ran twice": func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(c) },
 			} {
-				r, _ := runTapped(t, "smoke", oneLane("launch", 1, "launch.cases="+name, fmt.Sprint("launch.length=", length)), atLaunch(n, strike))
+				r, _ := runTapped(
+					t,
+					"smoke",
+					oneLane("launch", 1, "launch.cases="+name, fmt.Sprint("launch.length=", length)),
+					atLaunch(n, strike),
+				)
 				if len(r.Faults) != 1 || r.Faults[0].Title != title || r.Faults[0].Case != name ||
 					r.Faults[0].Mismatch.Element != element || r.Faults[0].Mismatch.Wrong != 1 {
 					t.Errorf("%s, launch %d: want only %q at element %d, got %+v", name, n, title, element, r.Faults)
@@ -36,12 +41,20 @@ func TestLaunchNamesWhatALaunchDid(t *testing.T) {
 
 func TestLaunchNoticesOvertaking(t *testing.T) {
 	for _, name := range []string{"direct", "graph"} {
-		r, _ := runTapped(t, "smoke", oneLane("launch", 1, "launch.cases="+name, "launch.length=8"), func(_ int, next hipc.Doer) hipc.Doer {
-			var held hipc.Call
-			hold := atLaunch(2, func(c *hipc.Call, _ hipc.Doer) error { held = *c; return nil })
-			release := atLaunch(2, func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(&held) })
-			return hold(0, release(0, next))
-		})
+		r, _ := runTapped(
+			t,
+			"smoke",
+			oneLane("launch", 1, "launch.cases="+name, "launch.length=8"),
+			func(_ int, next hipc.Doer) hipc.Doer {
+				var held hipc.Call
+				hold := atLaunch(2, func(c *hipc.Call, _ hipc.Doer) error { held = *c; return nil })
+				release := atLaunch(
+					2,
+					func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(&held) },
+				)
+				return hold(0, release(0, next))
+			},
+		)
 		if len(r.Faults) != 1 || r.Faults[0].Kind != report.KindOrder {
 			t.Errorf("%s: %+v", name, r.Faults)
 		}
@@ -51,14 +64,19 @@ func TestLaunchNoticesOvertaking(t *testing.T) {
 func TestLaunchChainCrossesStreamsAtEveryLaunch(t *testing.T) {
 	for _, length := range []int{6, 7} {
 		var calls []hipc.Call
-		r, _ := runTapped(t, "smoke", oneLane("launch", 1, "launch.cases=event-chain", fmt.Sprint("launch.length=", length)), func(_ int, next hipc.Doer) hipc.Doer {
-			return hipc.DoerFunc(func(c *hipc.Call) error {
-				if c.Op == hipc.OpLaunch {
-					calls = append(calls, *c)
-				}
-				return next.Do(c)
-			})
-		})
+		r, _ := runTapped(
+			t,
+			"smoke",
+			oneLane("launch", 1, "launch.cases=event-chain", fmt.Sprint("launch.length=", length)),
+			func(_ int, next hipc.Doer) hipc.Doer {
+				return hipc.DoerFunc(func(c *hipc.Call) error {
+					if c.Op == hipc.OpLaunch {
+						calls = append(calls, *c)
+					}
+					return next.Do(c)
+				})
+			},
+		)
 		// With an even number between the first and the last, the last has no stream to leave.
 		turns := len(slices.CompactFunc(calls, func(a, b hipc.Call) bool { return a.Stream == b.Stream }))
 		if turns != length-1+length%2 || len(r.Faults) > 0 {
@@ -85,37 +103,42 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 	const iterations = 50
 	allocated := make([]uint64, 0, iterations)
 	var stats runtime.MemStats
-	r, _ := runTapped(t, "smoke", oneLane("launch", iterations, "launch.cases=direct,graph,event-chain"), func(_ int, next hipc.Doer) hipc.Doer {
-		var graph []hipc.Ptr
-		capturing := false
-		link := func(word hipc.Ptr) { w := hipc.View[uint64](word-8, 2); w[1] += w[0] }
-		return hipc.DoerFunc(func(c *hipc.Call) error {
-			switch c.Op {
-			case hipc.OpLaunch:
-				if capturing {
-					graph = append(graph, c.Args[0])
-				} else {
-					link(c.Args[0])
+	r, _ := runTapped(
+		t,
+		"smoke",
+		oneLane("launch", iterations, "launch.cases=direct,graph,event-chain"),
+		func(_ int, next hipc.Doer) hipc.Doer {
+			var graph []hipc.Ptr
+			capturing := false
+			link := func(word hipc.Ptr) { w := hipc.View[uint64](word-8, 2); w[1] += w[0] }
+			return hipc.DoerFunc(func(c *hipc.Call) error {
+				switch c.Op {
+				case hipc.OpLaunch:
+					if capturing {
+						graph = append(graph, c.Args[0])
+					} else {
+						link(c.Args[0])
+					}
+				case hipc.OpGraphLaunch:
+					for _, word := range graph {
+						link(word)
+					}
+				case hipc.OpCopyAsync:
+					copy(hipc.View[byte](c.Dst, c.Bytes), hipc.View[byte](c.Src, c.Bytes))
+					if c.Kind == hipc.HostToDevice {
+						before := stats.Mallocs
+						runtime.ReadMemStats(&stats)
+						allocated = append(allocated, stats.Mallocs-before)
+					}
+				case hipc.OpStreamSync, hipc.OpStreamWait, hipc.OpEventRecord:
+				default:
+					capturing = c.Op == hipc.OpCaptureBegin
+					return next.Do(c)
 				}
-			case hipc.OpGraphLaunch:
-				for _, word := range graph {
-					link(word)
-				}
-			case hipc.OpCopyAsync:
-				copy(hipc.View[byte](c.Dst, c.Bytes), hipc.View[byte](c.Src, c.Bytes))
-				if c.Kind == hipc.HostToDevice {
-					before := stats.Mallocs
-					runtime.ReadMemStats(&stats)
-					allocated = append(allocated, stats.Mallocs-before)
-				}
-			case hipc.OpStreamSync, hipc.OpStreamWait, hipc.OpEventRecord:
-			default:
-				capturing = c.Op == hipc.OpCaptureBegin
-				return next.Do(c)
-			}
-			return nil
-		})
-	})
+				return nil
+			})
+		},
+	)
 	if len(r.Faults) > 0 || r.Workloads[0].Launches != iterations*3*1024 {
 		t.Fatalf("%+v\n%+v", r.Faults, r.Workloads)
 	}

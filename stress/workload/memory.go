@@ -27,10 +27,18 @@ var _ = register(&Workload{
 	Options: []Option{
 		casesOption(memoryCases),
 		{
-			Name: "size", Help: "how much to test: a share of the device's memory, such as 90%, or an amount, such as 40GiB",
-			Default: "auto", Check: func(value string) error { _, err := parseMemorySize(value); return err },
+			Name:    "size",
+			Help:    "how much to test: a share of the device's memory, such as 90%, or an amount, such as 40GiB",
+			Default: "auto",
+			Check:   func(value string) error { _, err := parseMemorySize(value); return err },
 		},
-		IntOption("blocks", "most blocks for each SM or CU in a launch; 0 leaves room for compute, if that runs too", 0, 0, 1<<16),
+		IntOption(
+			"blocks",
+			"most blocks for each SM or CU in a launch; 0 leaves room for compute, if that runs too",
+			0,
+			0,
+			1<<16,
+		),
 	},
 	Scope:       PerDevice,
 	Last:        true,
@@ -81,8 +89,16 @@ type memory struct {
 
 func openMemory(l *Lane) Runner {
 	m := &memory{
-		Lane: l, cases: l.chosenCases(), batch: 16, mostBlocks: 1 << 30,
-		write: l.Load("memory", "memory_write"), checkWrite: l.Load("memory", "memory_check_write"), check: l.Load("memory", "memory_check"),
+		Lane:       l,
+		cases:      l.chosenCases(),
+		batch:      16,
+		mostBlocks: 1 << 30,
+		write: l.Load(
+			"memory",
+			"memory_write",
+		),
+		checkWrite: l.Load("memory", "memory_check_write"),
+		check:      l.Load("memory", "memory_check"),
 	}
 	if l.Device.Integrated {
 		m.batch = 2
@@ -215,8 +231,19 @@ func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
 		if s.after == nil {
 			first, second = second, first // A kernel's output comes first.
 		}
-		m.Run(kernel, hipc.Linear(uint32(min(divideUp(c.bytes, memoryStep), m.mostBlocks)), memoryThreads),
-			first, second, logs.Device+uint64(i)*logBytes, c.bytes, descending, before.Code(), before.Key, after.Code(), after.Key)
+		m.Run(
+			kernel,
+			hipc.Linear(uint32(min(divideUp(c.bytes, memoryStep), m.mostBlocks)), memoryThreads),
+			first,
+			second,
+			logs.Device+uint64(i)*logBytes,
+			c.bytes,
+			descending,
+			before.Code(),
+			before.Key,
+			after.Code(),
+			after.Key,
+		)
 		work.Bytes += trips * c.bytes
 	}
 	m.StopClock(work)

@@ -31,7 +31,10 @@ func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, 
 			log = &hipc.View[pattern.Log](at.Host, 1)[0]
 		}
 		if t.Swept != words || log != nil && (log.Detailed == 0 || log.Detailed > t.Wrong || t.Wrong > words) {
-			m.Failed(holds.index, m.brokenCheck(&Output{Kernel: kernel.Name}, &CheckRecord{Checked: t.Swept, Wrong: t.Wrong}, words))
+			m.Failed(
+				holds.index,
+				m.brokenCheck(&Output{Kernel: kernel.Name}, &CheckRecord{Checked: t.Swept, Wrong: t.Wrong}, words),
+			)
 			proved = false
 			continue
 		}
@@ -69,8 +72,17 @@ func (m *memory) wordFault(kernel string, address hipc.Ptr, w Wrong) report.Faul
 	offset, _ := m.offset(address)
 	w.Element = offset / 8
 	f := m.Mismatch(&Output{Kernel: kernel, Width: 8}, w)
-	f.Message = fmt.Sprintf("address %#x (offset %#x) holds %s, expected %s (xor %s); %s of %s wrong; %s", address, offset,
-		f.Mismatch.Got, f.Mismatch.Expected, f.Mismatch.XOR, display.Count(w.Count), display.Plural(w.Of, "word"), f.Mismatch.Looks)
+	f.Message = fmt.Sprintf(
+		"address %#x (offset %#x) holds %s, expected %s (xor %s); %s of %s wrong; %s",
+		address,
+		offset,
+		f.Mismatch.Got,
+		f.Mismatch.Expected,
+		f.Mismatch.XOR,
+		display.Count(w.Count),
+		display.Plural(w.Of, "word"),
+		f.Mismatch.Looks,
+	)
 	return f
 }
 
@@ -99,13 +111,24 @@ func (m *memory) record(s sweep, found *findings) {
 		writer = m.write
 	}
 	f := m.wordFault(writer.Name, word.Address, Wrong{
-		Count: d.Wrong, Of: found.bytes / 8, Expected: Bits{Low: word.Expected}, Got: Bits{Low: word.Got}, Again: &Bits{Low: word.Again},
+		Count:    d.Wrong,
+		Of:       found.bytes / 8,
+		Expected: Bits{Low: word.Expected},
+		Got:      Bits{Low: word.Got},
+		Again:    &Bits{Low: word.Again},
 	})
 	f.Title = "wrong data in memory"
 	owner, aliased := s.before.Owner(word.Got, word.Address)
 	if _, tested := m.offset(owner); aliased && tested {
 		f.Title = "aliased addresses in memory"
-		relook(&f, fmt.Sprintf("aliased: the data of address %#x, which differs in address bits %#x", owner, owner^word.Address))
+		relook(
+			&f,
+			fmt.Sprintf(
+				"aliased: the data of address %#x, which differs in address bits %#x",
+				owner,
+				owner^word.Address,
+			),
+		)
 	} else if s.older != nil && word.Got == s.older.At(word.Address) && (word.Got^word.Expected)&(word.Got^word.Expected-1) != 0 {
 		f.Title = "dropped write in memory"
 		relook(&f, "stale: the pattern before this one, so the write was dropped")
@@ -122,7 +145,10 @@ func (m *memory) record(s sweep, found *findings) {
 func describeDamage(d *pattern.Damage) []string {
 	lines := d.Lines()
 	for _, w := range d.Words {
-		lines = append(lines, fmt.Sprintf("%#x: expected %016x, read %016x, then %016x", w.Address, w.Expected, w.Got, w.Again))
+		lines = append(
+			lines,
+			fmt.Sprintf("%#x: expected %016x, read %016x, then %016x", w.Address, w.Expected, w.Got, w.Again),
+		)
 	}
 	return lines
 }

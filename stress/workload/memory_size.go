@@ -22,7 +22,11 @@ type memorySize struct {
 
 func parseMemorySize(text string) (memorySize, error) {
 	bad := func(why string) (memorySize, error) {
-		return memorySize{}, fmt.Errorf("size is %q, which %s; it can be a share such as 90%%, an amount such as 40GiB, or auto", text, why)
+		return memorySize{}, fmt.Errorf(
+			"size is %q, which %s; it can be a share such as 90%%, an amount such as 40GiB, or auto",
+			text,
+			why,
+		)
 	}
 	word := strings.ToLower(strings.TrimSpace(text))
 	unit := strings.TrimLeft(word, "0123456789.")
@@ -103,11 +107,21 @@ func (l *Lane) claimMemory() []chunk {
 	switch {
 	case l.Err() != nil:
 	case got < least && size == memorySize{} && !b.integrated:
-		l.Fail(fmt.Errorf("only %s of %s can be tested, under 80%%, because something else holds the rest; stop that, or ask for less with --memory",
-			display.Bytes(got), display.Bytes(b.total)))
+		l.Fail(
+			fmt.Errorf(
+				"only %s of %s can be tested, under 80%%, because something else holds the rest; stop that, or ask for less with --memory",
+				display.Bytes(got),
+				display.Bytes(b.total),
+			),
+		)
 	case got < least && b.hostShare < b.free:
-		l.Fail(fmt.Errorf("%s of memory was asked for, but more than %s would leave the host too little; ask for less with --memory",
-			display.Bytes(least), display.Bytes(got)))
+		l.Fail(
+			fmt.Errorf(
+				"%s of memory was asked for, but more than %s would leave the host too little; ask for less with --memory",
+				display.Bytes(least),
+				display.Bytes(got),
+			),
+		)
 	case got < least:
 		l.Fail(fmt.Errorf("%s of memory was asked for, but only %s of %s can be had; ask for less with --memory",
 			display.Bytes(least), display.Bytes(got), display.Bytes(b.total)))
@@ -116,7 +130,13 @@ func (l *Lane) claimMemory() []chunk {
 		l.SetMetric("share of memory tested", 100*float64(got)/float64(b.total), "%")
 		l.SetMetric("share of free memory tested", 100*float64(got)/float64(b.free), "%")
 		if got < 4*l.Device.L2Bytes && !l.Emulated() {
-			l.Warn(fmt.Sprintf("device %d: %s of memory is so little that the test may reach only the cache", l.Device.Index, display.Bytes(got)))
+			l.Warn(
+				fmt.Sprintf(
+					"device %d: %s of memory is so little that the test may reach only the cache",
+					l.Device.Index,
+					display.Bytes(got),
+				),
+			)
 		}
 	}
 	return chunks

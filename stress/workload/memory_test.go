@@ -11,29 +11,41 @@ import (
 
 // A kernel that wrote and expected the same wrong pattern would agree with itself.
 func TestTheHostChecksMemorysChecker(t *testing.T) {
-	faults, err := runTampered(t, "memory", map[string]string{"size": "8KiB", "cases": "random"}, 1, func(next hipc.Doer, c *hipc.Call) error {
-		if c.Op == hipc.OpLaunch {
-			c.Args[6]++
-			c.Args[8]++
-		}
-		return next.Do(c)
-	})
+	faults, err := runTampered(
+		t,
+		"memory",
+		map[string]string{"size": "8KiB", "cases": "random"},
+		1,
+		func(next hipc.Doer, c *hipc.Call) error {
+			if c.Op == hipc.OpLaunch {
+				c.Args[6]++
+				c.Args[8]++
+			}
+			return next.Do(c)
+		},
+	)
 	if err != nil || len(faults) == 0 || !strings.Contains(faults[0].Title, "host's sample") {
 		t.Errorf("faults %v, error %v", faults, err)
 	}
 }
 
 func TestMemoryMapsAStuckBitOverSweeps(t *testing.T) {
-	faults, err := runTampered(t, "memory", map[string]string{"size": "1MiB"}, 1, func(next hipc.Doer, c *hipc.Call) error {
-		if err := next.Do(c); err != nil || c.Op != hipc.OpLaunch || c.Kernel.Name == "memory_check" {
+	faults, err := runTampered(
+		t,
+		"memory",
+		map[string]string{"size": "1MiB"},
+		1,
+		func(next hipc.Doer, c *hipc.Call) error {
+			if err := next.Do(c); err != nil || c.Op != hipc.OpLaunch || c.Kernel.Name == "memory_check" {
+				return err
+			}
+			err := next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
+			for _, word := range []int{100, 101, 90_000} {
+				hipc.View[uint64](c.Args[0], 1<<17)[word] |= 1 << 13
+			}
 			return err
-		}
-		err := next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
-		for _, word := range []int{100, 101, 90_000} {
-			hipc.View[uint64](c.Args[0], 1<<17)[word] |= 1 << 13
-		}
-		return err
-	})
+		},
+	)
 	if err != nil || len(faults) == 0 {
 		t.Fatalf("faults %v, error %v", faults, err)
 	}
@@ -46,13 +58,21 @@ func TestMemoryMapsAStuckBitOverSweeps(t *testing.T) {
 
 func TestMemoryTakesSmallerChunksOrSaysThatItFellShort(t *testing.T) {
 	for most, wantError := range map[uint64]bool{2 << 20: false, 1 << 20: true} {
-		faults, err := runTampered(t, "memory", map[string]string{"size": "17MiB", "cases": "random"}, 1, func(next hipc.Doer, c *hipc.Call) error {
-			if c.Op == hipc.OpMalloc && c.Bytes > most {
-				return &hipc.Error{Code: hipc.CodeOutOfMemory}
-			}
-			return next.Do(c)
-		})
-		if len(faults) > 0 || wantError != (err != nil && strings.Contains(err.Error(), "17 MiB of memory was asked for")) || !wantError && err != nil {
+		faults, err := runTampered(
+			t,
+			"memory",
+			map[string]string{"size": "17MiB", "cases": "random"},
+			1,
+			func(next hipc.Doer, c *hipc.Call) error {
+				if c.Op == hipc.OpMalloc && c.Bytes > most {
+					return &hipc.Error{Code: hipc.CodeOutOfMemory}
+				}
+				return next.Do(c)
+			},
+		)
+		if len(faults) > 0 ||
+			wantError != (err != nil && strings.Contains(err.Error(), "17 MiB of memory was asked for")) ||
+			!wantError && err != nil {
 			t.Errorf("chunks of at most %d: faults %v, error %v", most, faults, err)
 		}
 	}
@@ -99,8 +119,16 @@ func TestMemoryLocatesABitAnywhere(t *testing.T) {
 		for half := range uint64(2) {
 			word := page*512 + page*84 + half
 			bit := (page*9 + half) % 64
-			f := firstFault(t, "memory", map[string]string{"size": "28KiB", "cases": "random"}, "memory_check_write", 0, flipping(startArg, word*64+bit))
-			if m := f.Mismatch; m.Element != word || m.Wrong != 1 || m.XOR != fmt.Sprintf("0x%016x", uint64(1)<<bit) || !strings.HasPrefix(m.SecondRead, "agrees") {
+			f := firstFault(
+				t,
+				"memory",
+				map[string]string{"size": "28KiB", "cases": "random"},
+				"memory_check_write",
+				0,
+				flipping(startArg, word*64+bit),
+			)
+			if m := f.Mismatch; m.Element != word || m.Wrong != 1 || m.XOR != fmt.Sprintf("0x%016x", uint64(1)<<bit) ||
+				!strings.HasPrefix(m.SecondRead, "agrees") {
 				t.Errorf("bit %d of word %d: %+v", bit, word, m)
 			}
 		}
@@ -112,7 +140,14 @@ func TestMemoryDoubtsItsOwnCheck(t *testing.T) {
 		"no proof of the check of memory_check":  func(args []uint64) { args[bytesArg] -= memoryPage },
 		"wrong reference in the check of memory": func(args []uint64) { args[beforeKeyArg]++ },
 	} {
-		if f := firstFault(t, "memory", map[string]string{"size": "8KiB", "cases": "random"}, "memory_check", 0, withArgs(change)); f.Title != title {
+		if f := firstFault(
+			t,
+			"memory",
+			map[string]string{"size": "8KiB", "cases": "random"},
+			"memory_check",
+			0,
+			withArgs(change),
+		); f.Title != title {
 			t.Errorf("got %q, want %q", f.Title, title)
 		}
 	}
@@ -147,7 +182,8 @@ func TestMemoryRefusesACardThatIsPartlyTaken(t *testing.T) {
 			return nil
 		}))
 		l.claimMemory()
-		if err := l.Err(); refused != (err != nil && strings.Contains(err.Error(), "under 80%")) || !refused && held < free/100*95 {
+		if err := l.Err(); refused != (err != nil && strings.Contains(err.Error(), "under 80%")) ||
+			!refused && held < free/100*95 {
 			t.Errorf("%d GiB of 80 free: took %d bytes, error %v", free/gib, held, err)
 		}
 	}

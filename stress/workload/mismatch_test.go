@@ -65,7 +65,12 @@ func TestVerifyTrustsNothing(t *testing.T) {
 		}
 	}
 	if len(host.faults) != len(records) || l.Tally.BytesVerified != 4*n {
-		t.Errorf("%d faults for %d records, and %d bytes verified", len(host.faults), len(records), l.Tally.BytesVerified)
+		t.Errorf(
+			"%d faults for %d records, and %d bytes verified",
+			len(host.faults),
+			len(records),
+			l.Tally.BytesVerified,
+		)
 	}
 }
 

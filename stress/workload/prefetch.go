@@ -9,12 +9,15 @@ import (
 )
 
 var _ = register(&Workload{
-	Name:     "prefetch",
-	Summary:  "Prefetch a table with each of the chip's prefetch instructions, and sum it",
-	Cases:    prefetchCaseNames(),
-	Options:  []Option{BoolOption("off", "run the same kernels without issuing the prefetch instruction")},
-	Unit:     "FLOP",
-	Bench:    Bench{Batch: true, Variants: []Variant{{"on", map[string]string{"off": "false"}}, {"off", map[string]string{"off": "true"}}}},
+	Name:    "prefetch",
+	Summary: "Prefetch a table with each of the chip's prefetch instructions, and sum it",
+	Cases:   prefetchCaseNames(),
+	Options: []Option{BoolOption("off", "run the same kernels without issuing the prefetch instruction")},
+	Unit:    "FLOP",
+	Bench: Bench{
+		Batch:    true,
+		Variants: []Variant{{"on", map[string]string{"off": "false"}}, {"off", map[string]string{"off": "true"}}},
+	},
 	Launches: 2 * len(prefetchForms),
 	Copies:   2,
 	Need: func(*Setup, *hipc.Device) Need {
@@ -124,7 +127,15 @@ func (p *prefetch) Submit() {
 		p.Run(c.kernel, hipc.Linear(prefetchElements/prefetchThreads, prefetchThreads),
 			p.out.Device+c.out, p.in.Device+c.in, p.in.Device+c.table, p.enabled)
 		// Bytes are those read, as AMD's prefetch tests count them.
-		p.StopClock(Work{Case: i, Ceiling: QueuedCeiling, Bytes: c.width*prefetchElements + prefetchTableBytes, FLOP: c.additions(), Launches: 1})
+		p.StopClock(
+			Work{
+				Case:     i,
+				Ceiling:  QueuedCeiling,
+				Bytes:    c.width*prefetchElements + prefetchTableBytes,
+				FLOP:     c.additions(),
+				Launches: 1,
+			},
+		)
 	}
 	p.Fetch(p.out)
 }

@@ -62,7 +62,9 @@ func openReference(l *Lane) Runner {
 	if l.Device.NoPools != "" {
 		l.Fail(errors.New("reference needs stream-ordered allocation: " + l.Device.NoPools))
 	}
-	l.Note("reference checks only the product that it downloads: the results of add, subtract and divide are never read")
+	l.Note(
+		"reference checks only the product that it downloads: the results of add, subtract and divide are never read",
+	)
 	for _, step := range vectorSteps[vectorUploads:] {
 		r.stages = append(r.stages, l.Load("reference", step.name))
 	}
@@ -154,7 +156,11 @@ func (s *referenceStream) download() {
 			Kernel: "multiply_kernel", Width: 4, First: first, Device: s.vectors[vectorA] + 4*first,
 			Value: s.elementOf(vectorMultiply), Before: s.elementOf(vectorSubtract),
 		}
-		s.Compare(&out, hipc.View[byte](s.host[vectorA]+4*first, 4*n), hipc.View[byte](s.data.product+4*s.window(s.Origin, chunk), 4*n))
+		s.Compare(
+			&out,
+			hipc.View[byte](s.host[vectorA]+4*first, 4*n),
+			hipc.View[byte](s.data.product+4*s.window(s.Origin, chunk), 4*n),
+		)
 		s.Did(4 * 3 * 4 * n)
 	}
 	for _, p := range s.vectors {

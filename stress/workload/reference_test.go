@@ -41,7 +41,15 @@ func (s *transcript) record(c *hipc.Call) {
 	case hipc.OpCopyAsync:
 		words = append(words, s.names[c.Dst], s.names[c.Src], c.Bytes, c.Kind)
 	case hipc.OpLaunch:
-		words = append(words, c.Kernel.Name, c.Grid, c.Block, s.names[c.Args[0]], s.names[c.Args[1]], s.names[c.Args[2]])
+		words = append(
+			words,
+			c.Kernel.Name,
+			c.Grid,
+			c.Block,
+			s.names[c.Args[0]],
+			s.names[c.Args[1]],
+			s.names[c.Args[2]],
+		)
 	case hipc.OpFree, hipc.OpHostFree:
 		words = append(words, s.names[c.Dst])
 	default:
@@ -125,16 +133,30 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 			if r.Verdict != report.Pass || len(r.Devices) != c.devices {
 				t.Errorf("%s, on %d devices", r.Summary(), len(r.Devices))
 			}
-			if !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "checks only the product") }) {
+			if !slices.ContainsFunc(
+				r.Notes,
+				func(note string) bool { return strings.Contains(note, "checks only the product") },
+			) {
 				t.Errorf("the report does not say how little is checked: %q", r.Notes)
 			}
 			for i, thread := range threads {
-				want := strings.NewReplacer("DEVICE", fmt.Sprint(i%c.devices), "BYTES", c.bytes, "GRID", c.grid).Replace(referenceCalls)
+				want := strings.NewReplacer(
+					"DEVICE",
+					fmt.Sprint(i%c.devices),
+					"BYTES",
+					c.bytes,
+					"GRID",
+					c.grid,
+				).Replace(
+					referenceCalls,
+				)
 				if got := strings.Join(thread.lines, "\n"); got != want {
 					t.Errorf("thread %d made these calls:\n%s", i, got)
 				}
 			}
-			runtimeLines := regexp.MustCompile(fmt.Sprintf(`^(\[vector-ops\] Runtime of vector-ops is [0-9.e-]+ sec\n){%d}$`, c.threads))
+			runtimeLines := regexp.MustCompile(
+				fmt.Sprintf(`^(\[vector-ops\] Runtime of vector-ops is [0-9.e-]+ sec\n){%d}$`, c.threads),
+			)
 			if !runtimeLines.MatchString(strings.Join(printed, "\n") + "\n") {
 				t.Errorf("printed %q", printed)
 			}
@@ -143,18 +165,24 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 }
 
 func TestReferenceNamesTheStreamWhoseDataItGot(t *testing.T) {
-	r, _ := runTapped(t, "reference", scenario.Overrides{Threads: 1, Streams: 2, Elements: 100}, func(_ int, next hipc.Doer) hipc.Doer {
-		var products []hipc.Ptr
-		return hipc.DoerFunc(func(c *hipc.Call) error {
-			if c.Op == hipc.OpLaunch && c.Kernel.Name == "multiply_kernel" {
-				products = append(products, c.Args[0])
-			} else if c.Op == hipc.OpCopyAsync && c.Src == append(products, 0)[0] {
-				c.Src = products[1]
-			}
-			return next.Do(c)
-		})
-	})
-	if len(r.Faults) != 1 || r.Faults[0].Stream != 0 || !strings.Contains(r.Faults[0].Message, "another stream's data: thread 0, stream 1") {
+	r, _ := runTapped(
+		t,
+		"reference",
+		scenario.Overrides{Threads: 1, Streams: 2, Elements: 100},
+		func(_ int, next hipc.Doer) hipc.Doer {
+			var products []hipc.Ptr
+			return hipc.DoerFunc(func(c *hipc.Call) error {
+				if c.Op == hipc.OpLaunch && c.Kernel.Name == "multiply_kernel" {
+					products = append(products, c.Args[0])
+				} else if c.Op == hipc.OpCopyAsync && c.Src == append(products, 0)[0] {
+					c.Src = products[1]
+				}
+				return next.Do(c)
+			})
+		},
+	)
+	if len(r.Faults) != 1 || r.Faults[0].Stream != 0 ||
+		!strings.Contains(r.Faults[0].Message, "another stream's data: thread 0, stream 1") {
 		t.Errorf("got %+v", r.Faults)
 	}
 }

@@ -15,8 +15,15 @@ import (
 
 func streamWorkloads(iterations uint64) []scenario.Overrides {
 	return []scenario.Overrides{
-		oneLane("vector-ops", iterations), oneLane("vector-ops", iterations, "resident=true"), oneLane("prefetch", iterations),
-		oneLane("cluster", iterations), oneLane("warp-exchange", iterations), oneLane("launch", iterations, "length=4"),
+		oneLane(
+			"vector-ops",
+			iterations,
+		),
+		oneLane("vector-ops", iterations, "resident=true"),
+		oneLane("prefetch", iterations),
+		oneLane("cluster", iterations),
+		oneLane("warp-exchange", iterations),
+		oneLane("launch", iterations, "length=4"),
 	}
 }
 

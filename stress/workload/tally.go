@@ -78,7 +78,10 @@ func (t *Tally) Take(from *Tally) {
 	for i := range from.Cases {
 		c := &from.Cases[i]
 		if i == len(t.Cases) {
-			t.Cases = append(t.Cases, report.Case{Name: c.Name, Status: report.CaseSkipped, Mode: c.Mode, Reason: c.Reason})
+			t.Cases = append(
+				t.Cases,
+				report.Case{Name: c.Name, Status: report.CaseSkipped, Mode: c.Mode, Reason: c.Reason},
+			)
 		}
 		sum := &t.Cases[i]
 		if c.Status != report.CaseSkipped && (sum.Status == report.CaseSkipped || c.Mode == report.Portable) {

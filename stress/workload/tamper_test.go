@@ -35,7 +35,13 @@ func (*fakeHost) Pace() bool             { return true }
 
 type tamper func(next hipc.Doer, c *hipc.Call) error
 
-func runTampered(t *testing.T, name string, options map[string]string, iterations int, f tamper) ([]report.Fault, error) {
+func runTampered(
+	t *testing.T,
+	name string,
+	options map[string]string,
+	iterations int,
+	f tamper,
+) ([]report.Fault, error) {
 	t.Helper()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

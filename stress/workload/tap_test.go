@@ -52,7 +52,11 @@ func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r 
 	p.Backend = "cpu"
 	p.SingleProcess = true
 	callTaps.Store(t.Name(), tap)
-	r, err = supervise.Run(t.Context(), p, supervise.Options{Print: func(line string) { printed = append(printed, line) }})
+	r, err = supervise.Run(
+		t.Context(),
+		p,
+		supervise.Options{Print: func(line string) { printed = append(printed, line) }},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +65,14 @@ func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r 
 
 // oneLane runs a workload on one stream of one device.
 func oneLane(name string, iterations uint64, options ...string) scenario.Overrides {
-	return scenario.Overrides{Workloads: []string{name}, Threads: 1, Streams: 1, Elements: 3000, Iterations: iterations, Options: options}
+	return scenario.Overrides{
+		Workloads:  []string{name},
+		Threads:    1,
+		Streams:    1,
+		Elements:   3000,
+		Iterations: iterations,
+		Options:    options,
+	}
 }
 
 // atLaunch returns a tap that hands a thread's n-th launch, counting from 0, to strike.

@@ -132,8 +132,14 @@ func (k *tracer) plan(c, before int) tracerLaunch {
 	k.launched[c]++
 	k.used++
 	return tracerLaunch{
-		Geometry: hipc.Geometry{Grid: hipc.Dim{X: 1 + n&31, Y: 1 + n>>5&15}, Block: hipc.Dim{X: 1 + n>>9&31, Y: 1 + n>>14&15}},
-		kernel:   k.kernels[c], slot: k.used - 1, before: before, key: k.Key(k.Origin, uint64(k.used)),
+		Geometry: hipc.Geometry{
+			Grid:  hipc.Dim{X: 1 + n&31, Y: 1 + n>>5&15},
+			Block: hipc.Dim{X: 1 + n>>9&31, Y: 1 + n>>14&15},
+		},
+		kernel: k.kernels[c],
+		slot:   k.used - 1,
+		before: before,
+		key:    k.Key(k.Origin, uint64(k.used)),
 	}
 }
 
@@ -142,7 +148,16 @@ func (k *tracer) launch(t *hipc.Thread, s hipc.Stream, p *tracerLaunch) {
 	if p.before >= 0 {
 		before = k.slots.Device + 8*uint64(p.before)
 	}
-	t.Launch(p.kernel, p.Geometry, s, k.slots.Device+8*uint64(p.slot), p.extra, before, p.key, uint64(p.Block.Y-1)<<32|uint64(p.Block.X-1))
+	t.Launch(
+		p.kernel,
+		p.Geometry,
+		s,
+		k.slots.Device+8*uint64(p.slot),
+		p.extra,
+		before,
+		p.key,
+		uint64(p.Block.Y-1)<<32|uint64(p.Block.X-1),
+	)
 }
 
 // expect does on the host what a launch does.
@@ -374,6 +389,10 @@ func (k *tracer) Check() {
 	}
 	for i, size := range k.sizes {
 		out, back := k.parcel(i)
-		k.Compare(&Output{Case: tracerCopies, Kernel: "a round trip of copies", Width: 1}, k.parcels.View()[back:][:size], k.parcels.View()[out:][:size])
+		k.Compare(
+			&Output{Case: tracerCopies, Kernel: "a round trip of copies", Width: 1},
+			k.parcels.View()[back:][:size],
+			k.parcels.View()[out:][:size],
+		)
 	}
 }

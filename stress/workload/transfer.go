@@ -37,7 +37,10 @@ var _ = register(&Workload{
 	Need: func(s *Setup, d *hipc.Device) Need {
 		room := largestParcel(s, d) + 3*transferMargin
 		slots := uint64(s.Int("streams"))
-		return Need{DevicePerLane: (2*slots + peerTrips*uint64(max(len(s.Devices), 1)-1)) * room, HostPerLane: 2 * slots * room}
+		return Need{
+			DevicePerLane: (2*slots + peerTrips*uint64(max(len(s.Devices), 1)-1)) * room,
+			HostPerLane:   2 * slots * room,
+		}
 	},
 	Open: openTransfer,
 })
@@ -208,15 +211,29 @@ const edgeBytes = 64
 
 // edges returns the stretches of a buffer where a copy that is short or long would show.
 func edges(p pattern.Parcel) [2][2]uint64 {
-	return [2][2]uint64{{p.Offset - edgeBytes, p.Offset + edgeBytes}, {p.Offset + p.Bytes - edgeBytes, p.Offset + p.Bytes + edgeBytes}}
+	return [2][2]uint64{
+		{p.Offset - edgeBytes, p.Offset + edgeBytes},
+		{p.Offset + p.Bytes - edgeBytes, p.Offset + p.Bytes + edgeBytes},
+	}
 }
 
 func (t *transfer) depart(s *slot) {
 	p := s.trip
 	span := s.trip.span()
 	t.Clear(s.record, 0)
-	t.Run(t.fill, hipc.Linear(uint32(divideUp(span, 16*256)), 256),
-		s.dst, s.src, span/4, p.to.Key, p.to.Bytes, p.to.Offset, uint64(p.to.Margin), p.from.Offset, uint64(p.from.Margin))
+	t.Run(
+		t.fill,
+		hipc.Linear(uint32(divideUp(span, 16*256)), 256),
+		s.dst,
+		s.src,
+		span/4,
+		p.to.Key,
+		p.to.Bytes,
+		p.to.Offset,
+		uint64(p.to.Margin),
+		p.from.Offset,
+		uint64(p.from.Margin),
+	)
 	end := s.dst
 	if p.peer != nil {
 		end = t.sendThroughPeer(s)
@@ -227,7 +244,17 @@ func (t *transfer) depart(s *slot) {
 		t.Download(p.stop+p.via.Offset, s.src+p.from.Offset, p.from.Bytes)
 		t.Upload(s.dst+p.to.Offset, p.stop+p.via.Offset, p.from.Bytes)
 	}
-	t.Run(t.check, checkGeometry(span/4), s.record.Device, end, span/4, p.to.Key, p.to.Bytes, p.to.Offset, uint64(p.to.Margin))
+	t.Run(
+		t.check,
+		checkGeometry(span/4),
+		s.record.Device,
+		end,
+		span/4,
+		p.to.Key,
+		p.to.Bytes,
+		p.to.Offset,
+		uint64(p.to.Margin),
+	)
 	t.Fetch(s.record)
 }
 
@@ -281,12 +308,25 @@ func (t *transfer) checkStop(s *slot, name string, parcel pattern.Parcel, buffer
 	if count == 0 {
 		return true
 	}
-	w := Wrong{Element: first, Count: count, Of: to - from, Expected: Bits{Low: uint64(parcel.At(first))}, Got: Bits{Low: uint64(buffer[first])}}
+	w := Wrong{
+		Element:  first,
+		Count:    count,
+		Of:       to - from,
+		Expected: Bits{Low: uint64(parcel.At(first))},
+		Got:      Bits{Low: uint64(buffer[first])},
+	}
 	inside := first-parcel.Offset < parcel.Bytes
 	if inside && s.trip.peer == nil {
 		w.Again = t.readAgain(s.src+s.trip.from.Offset+first-parcel.Offset, 1)
 	}
-	f := t.Mismatch(&Output{Kernel: name, Width: 1, Before: func(_ Origin, i uint64) Bits { return Bits{Low: uint64(parcel.Blank().At(i))} }}, w)
+	f := t.Mismatch(
+		&Output{
+			Kernel: name,
+			Width:  1,
+			Before: func(_ Origin, i uint64) Bits { return Bits{Low: uint64(parcel.Blank().At(i))} },
+		},
+		w,
+	)
 	if !inside {
 		relook(&f, "written, though outside the copy")
 	}
@@ -296,6 +336,10 @@ func (t *transfer) checkStop(s *slot, name string, parcel pattern.Parcel, buffer
 }
 
 func describeTrip(from, to pattern.Parcel) string {
-	return fmt.Sprintf("The copy was of %d bytes, from offset %d to offset %d of the buffers. A second read is of its source.",
-		from.Bytes, from.Offset, to.Offset)
+	return fmt.Sprintf(
+		"The copy was of %d bytes, from offset %d to offset %d of the buffers. A second read is of its source.",
+		from.Bytes,
+		from.Offset,
+		to.Offset,
+	)
 }

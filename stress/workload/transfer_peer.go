@@ -50,7 +50,8 @@ func (t *transfer) openPeers() {
 		return
 	}
 	for _, d := range t.Devices {
-		if p := (&peer{index: d.Index, name: fmt.Sprint("device ", d.Index)}); d.Index != t.Device.Index && !t.withdrawn(p) {
+		if p := (&peer{index: d.Index, name: fmt.Sprint("device ", d.Index)}); d.Index != t.Device.Index &&
+			!t.withdrawn(p) {
 			t.peers = append(t.peers, p)
 			t.Defer(func() { t.closePeer(p) })
 			t.connect(p)
@@ -148,5 +149,6 @@ func (t *transfer) checkOnPeer(s *slot) bool {
 	t.SetDevice(p.peer.index)
 	t.Copy(s.pinned, p.stop, p.span(), hipc.DeviceToHost)
 	t.SetDevice(t.Device.Index)
-	return t.Err() == nil && t.checkStop(s, "the copy to "+p.peer.name, p.to, hipc.View[byte](s.pinned, p.span()), 0, p.span())
+	return t.Err() == nil &&
+		t.checkStop(s, "the copy to "+p.peer.name, p.to, hipc.View[byte](s.pinned, p.span()), 0, p.span())
 }

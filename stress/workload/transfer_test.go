@@ -24,9 +24,14 @@ func TestTransferNamesTheCopyThatIsOffByOneByte(t *testing.T) {
 			if by > 0 && c.n == 5 {
 				continue // That copy is of the whole buffer.
 			}
-			f, _ := nth(c.n, func(call *hipc.Call) bool { return call.Op == hipc.OpCopyAsync && call.Kind == c.kind }, resized(by))
+			f, _ := nth(
+				c.n,
+				func(call *hipc.Call) bool { return call.Op == hipc.OpCopyAsync && call.Kind == c.kind },
+				resized(by),
+			)
 			faults, err := runTampered(t, "transfer", map[string]string{"streams": "1", "cases": c.cases}, 1, f)
-			if err != nil || len(faults) != 1 || faults[0].Title != "wrong result from "+c.title || faults[0].Mismatch.Wrong != 1 ||
+			if err != nil || len(faults) != 1 || faults[0].Title != "wrong result from "+c.title ||
+				faults[0].Mismatch.Wrong != 1 ||
 				(faults[0].Peer != nil && *faults[0].Peer == 1) != (c.cases == "peer") {
 				t.Errorf("%+v, %+d byte: faults %v, error %v", c, by, faults, err)
 			}
@@ -37,17 +42,23 @@ func TestTransferNamesTheCopyThatIsOffByOneByte(t *testing.T) {
 func TestTransferWaitsForAPeerWithNoMemoryFree(t *testing.T) {
 	for refusals, wantError := range map[int]bool{2: false, 3: true} {
 		device := 0
-		faults, err := runTampered(t, "transfer", map[string]string{"cases": "peer"}, 2, func(next hipc.Doer, c *hipc.Call) error {
-			if c.Op == hipc.OpSetDevice {
-				device = c.Device
-			} else if c.Op == hipc.OpMalloc && device == 1 {
-				refusals--
-				if refusals >= 0 {
-					return &hipc.Error{Code: hipc.CodeOutOfMemory}
+		faults, err := runTampered(
+			t,
+			"transfer",
+			map[string]string{"cases": "peer"},
+			2,
+			func(next hipc.Doer, c *hipc.Call) error {
+				if c.Op == hipc.OpSetDevice {
+					device = c.Device
+				} else if c.Op == hipc.OpMalloc && device == 1 {
+					refusals--
+					if refusals >= 0 {
+						return &hipc.Error{Code: hipc.CodeOutOfMemory}
+					}
 				}
-			}
-			return next.Do(c)
-		})
+				return next.Do(c)
+			},
+		)
 		if len(faults) > 0 || (err != nil) != wantError {
 			t.Errorf("faults %v, error %v, want an error: %v", faults, err, wantError)
 		}
@@ -57,7 +68,14 @@ func TestTransferWaitsForAPeerWithNoMemoryFree(t *testing.T) {
 func TestTransferLocatesABitInMidCopy(t *testing.T) {
 	const checkedArg, word = 1, 3001
 	for _, name := range []string{"pinned", "pageable", "peer"} {
-		f := firstFault(t, "transfer", map[string]string{"streams": "1", "cases": name}, "transfer_check", 0, flipping(checkedArg, 32*word+7))
+		f := firstFault(
+			t,
+			"transfer",
+			map[string]string{"streams": "1", "cases": name},
+			"transfer_check",
+			0,
+			flipping(checkedArg, 32*word+7),
+		)
 		if m := f.Mismatch; f.Case != name || m.Element != word || m.XOR != "0x00000080" {
 			t.Errorf("%s: %+v", name, m)
 		}
@@ -72,16 +90,22 @@ func TestTransferTriesEveryAlignmentOnBothKindsOfMemory(t *testing.T) {
 	seen := map[shape]bool{}
 	buffers := map[int]bool{}
 	var pinned []hipc.Call
-	faults, err := runTampered(t, "transfer", map[string]string{"streams": "1", "cases": "unaligned"}, 3, func(next hipc.Doer, c *hipc.Call) error {
-		err := next.Do(c)
-		if c.Op == hipc.OpHostAlloc {
-			pinned = append(pinned, *c)
-		} else if c.Op == hipc.OpCopyAsync && c.Kind == hipc.HostToDevice {
-			seen[shape{"source", c.Src % 4}], seen[shape{"destination", c.Dst % 4}], seen[shape{"size", c.Bytes % 4}] = true, true, true
-			buffers[slices.IndexFunc(pinned, func(p hipc.Call) bool { return c.Src-p.Dst < p.Bytes })] = true
-		}
-		return err
-	})
+	faults, err := runTampered(
+		t,
+		"transfer",
+		map[string]string{"streams": "1", "cases": "unaligned"},
+		3,
+		func(next hipc.Doer, c *hipc.Call) error {
+			err := next.Do(c)
+			if c.Op == hipc.OpHostAlloc {
+				pinned = append(pinned, *c)
+			} else if c.Op == hipc.OpCopyAsync && c.Kind == hipc.HostToDevice {
+				seen[shape{"source", c.Src % 4}], seen[shape{"destination", c.Dst % 4}], seen[shape{"size", c.Bytes % 4}] = true, true, true
+				buffers[slices.IndexFunc(pinned, func(p hipc.Call) bool { return c.Src-p.Dst < p.Bytes })] = true
+			}
+			return err
+		},
+	)
 	if len(faults) > 0 || err != nil || len(seen) != 12 || len(buffers) != 2 {
 		t.Errorf("faults %v, error %v, remainders %v, buffers %v", faults, err, seen, buffers)
 	}

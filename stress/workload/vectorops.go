@@ -7,10 +7,15 @@ import (
 )
 
 var _ = register(&Workload{
-	Name:     "vector-ops",
-	Summary:  "Upload two vectors; add, subtract, multiply and divide them; download the product",
-	Cases:    []string{"upload", "add", "subtract", "multiply", "divide", "download"},
-	Options:  []Option{BoolOption("resident", "copy only in the first iteration, and repeat the stages on data that stays on the device")},
+	Name:    "vector-ops",
+	Summary: "Upload two vectors; add, subtract, multiply and divide them; download the product",
+	Cases:   []string{"upload", "add", "subtract", "multiply", "divide", "download"},
+	Options: []Option{
+		BoolOption(
+			"resident",
+			"copy only in the first iteration, and repeat the stages on data that stays on the device",
+		),
+	},
 	Unit:     "B",
 	Bench:    Bench{Batch: true, Elements: vectorChunk},
 	Launches: 4,
@@ -21,7 +26,11 @@ var _ = register(&Workload{
 		if s.Bool("resident") {
 			elements = 2*s.Elements + 2*residentLength(s.Elements)
 		}
-		return Need{DevicePerLane: 4 * elements, HostPerThread: landings * bytes, HostShared: 3 * vectorDataBytes(s.Elements)}
+		return Need{
+			DevicePerLane: 4 * elements,
+			HostPerThread: landings * bytes,
+			HostShared:    3 * vectorDataBytes(s.Elements),
+		}
 	},
 	Prepare: prepareVectorData,
 	Open:    openVectorOps,
@@ -155,7 +164,10 @@ type vectorPart struct {
 
 // parts returns all of a chunk that is on the device, and the part of that which this iteration uses.
 func (v *vectorOps) parts(chunk uint64) (stored, used vectorPart) {
-	p := vectorPart{record: chunk * uint64(len(vectorSteps)), window: func(o Origin) uint64 { return v.window(o, chunk) }}
+	p := vectorPart{
+		record: chunk * uint64(len(vectorSteps)),
+		window: func(o Origin) uint64 { return v.window(o, chunk) },
+	}
 	p.first, p.n = v.span(chunk)
 	for i, vector := range v.vectors {
 		p.at[i] = vector + 4*p.first

@@ -19,7 +19,11 @@ func residentLength(elements uint64) uint64 {
 func (v *vectorOps) makeResident() {
 	input := 4 * residentLength(v.Elements)
 	output := 4 * v.Elements
-	v.vectors = [...]hipc.Ptr{vectorA: v.DeviceBuffer(output), vectorB: v.DeviceBuffer(input), vectorC: v.DeviceBuffer(input)}
+	v.vectors = [...]hipc.Ptr{
+		vectorA: v.DeviceBuffer(output),
+		vectorB: v.DeviceBuffer(input),
+		vectorC: v.DeviceBuffer(input),
+	}
 	v.quotient = v.DeviceBuffer(output)
 	v.MemsetAsync(v.quotient, Poison, output, v.Stream)
 }

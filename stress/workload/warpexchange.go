@@ -40,7 +40,10 @@ type exchange struct {
 
 var (
 	exchanges = [...]exchange{
-		{"striped-to-blocked", func(place, lanes, _ uint32) uint32 { return place%exchangeItems*lanes + place/exchangeItems }},
+		{
+			"striped-to-blocked",
+			func(place, lanes, _ uint32) uint32 { return place%exchangeItems*lanes + place/exchangeItems },
+		},
 		{"blocked-to-striped", func(place, lanes, _ uint32) uint32 { return heldStriped(place, lanes) }},
 		{"scatter-to-striped", func(place, lanes, hash uint32) uint32 {
 			return heldStriped((place*(hash|1)+hash>>16)%(lanes*exchangeItems), lanes)
@@ -96,7 +99,11 @@ func openWarpExchange(l *Lane) Runner {
 		l.Note(fmt.Sprintf("warp-exchange uses at most %d items on this device", x.n))
 	}
 	for i := range l.Workload.Cases {
-		c := exchangeCase{exchange: exchanges[i%len(exchanges)], exchangeShape: exchangeShapes[i/len(exchanges)], index: i}
+		c := exchangeCase{
+			exchange:      exchanges[i%len(exchanges)],
+			exchangeShape: exchangeShapes[i/len(exchanges)],
+			index:         i,
+		}
 		if int(c.lanes) > l.Device.WarpSize {
 			l.Skip(i, fmt.Sprintf("needs wavefronts of %d, and this device's have %d", c.lanes, l.Device.WarpSize))
 			continue
@@ -124,7 +131,15 @@ func (x *warpExchange) Submit() {
 		x.StartClock()
 		x.Run(c.kernel, hipc.Linear(uint32(x.n/exchangeItems/exchangeTiles)/c.threads, c.threads), x.out, key)
 		x.StopClock(Work{Case: c.index, Ceiling: WriteCeiling, Bytes: 4 * x.n, Items: x.n})
-		x.Run(c.check, checkGeometry(x.n), x.records.Device+uint64(i)*checkRecordBytes, x.out, x.n, key, uint64(bits.TrailingZeros32(c.lanes)))
+		x.Run(
+			c.check,
+			checkGeometry(x.n),
+			x.records.Device+uint64(i)*checkRecordBytes,
+			x.out,
+			x.n,
+			key,
+			uint64(bits.TrailingZeros32(c.lanes)),
+		)
 	}
 	x.Fetch(x.records)
 }

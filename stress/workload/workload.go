@@ -104,7 +104,10 @@ func register(w *Workload) struct{} { //nolint:unparam // The result lets a decl
 
 // All returns the workloads by name.
 func All() []*Workload {
-	return slices.SortedFunc(slices.Values(registry), func(a, b *Workload) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(
+		slices.Values(registry),
+		func(a, b *Workload) int { return strings.Compare(a.Name, b.Name) },
+	)
 }
 
 // Names returns the names of [All].

@@ -55,7 +55,13 @@ func (t *thread) faultf(kind report.Kind, title, format string, args ...any) {
 
 func (t *thread) checkLatency(took time.Duration) {
 	if bound := t.Program.MaxLatency; took > bound {
-		t.faultf(report.KindLatency, "an asynchronous call blocked", "it took %s, and the bound is %v", display.Seconds(took.Seconds()), bound)
+		t.faultf(
+			report.KindLatency,
+			"an asynchronous call blocked",
+			"it took %s, and the bound is %v",
+			display.Seconds(took.Seconds()),
+			bound,
+		)
 	}
 }
 
@@ -74,7 +80,11 @@ func (t *thread) checkRefusal(err error) {
 
 func (t *thread) checkQuery(done bool) {
 	if t.step.Done && !done && t.Err() == nil {
-		t.faultf(report.KindOrder, "finished work is reported as pending", "the thread has waited for that work already")
+		t.faultf(
+			report.KindOrder,
+			"finished work is reported as pending",
+			"the thread has waited for that work already",
+		)
 	}
 }
 
@@ -87,7 +97,12 @@ func (t *thread) poll(call hipc.Op, done func() bool) {
 			// The process may have been suspended since the last answer.
 			time.Sleep(t.w.Plan.Timeout / 10)
 			if !done() && t.Err() == nil {
-				t.faultf(report.KindHang, "hang while polling "+call.String(), "the work is still pending after %s", display.Seconds(spent.Seconds()))
+				t.faultf(
+					report.KindHang,
+					"hang while polling "+call.String(),
+					"the work is still pending after %s",
+					display.Seconds(spent.Seconds()),
+				)
 			}
 			return
 		case t.emulated || spent > eager:
@@ -155,8 +170,17 @@ func hex(word uint32) string { return fmt.Sprintf("0x%08x", word) }
 func (r *round) mismatch(check *oracle.Step, word uint64, got uint32) report.Fault {
 	want := r.data(check).At(word * program.WordBytes).Base
 	m := &report.Mismatch{
-		Kernel: check.Writer.Op.Kind.String(), Iteration: uint64(r.done), Element: word, Elements: check.Bytes / program.WordBytes,
-		Expected: hex(want), Got: hex(got), XOR: hex(want ^ got), Looks: r.looks(check, word, want, got), SecondRead: "could not be made",
+		Kernel:    check.Writer.Op.Kind.String(),
+		Iteration: uint64(r.done),
+		Element:   word,
+		Elements:  check.Bytes / program.WordBytes,
+		Expected: hex(
+			want,
+		),
+		Got:        hex(got),
+		XOR:        hex(want ^ got),
+		Looks:      r.looks(check, word, want, got),
+		SecondRead: "could not be made",
 	}
 	f := report.NewFault(report.KindMismatch, "wrong data",
 		fmt.Sprintf("word %d is %s, and should be %s from %s", word, m.Got, m.Expected, r.Describe(check.Writer)))
@@ -174,7 +198,8 @@ func (r *round) looks(check *oracle.Step, word uint64, want, got uint32) string 
 	for step := range r.All() {
 		offset := step.Op.Refs[program.Buffer].Offset
 		kind := step.Op.Kind
-		if kind == program.Check || kind == program.HostCheck || at-offset >= step.Bytes || r.data(step).At(at-offset).Base != got {
+		if kind == program.Check || kind == program.HostCheck || at-offset >= step.Bytes ||
+			r.data(step).At(at-offset).Base != got {
 			continue
 		}
 		if step.Slots[program.Buffer] == check.Slots[program.Buffer] {
@@ -207,13 +232,21 @@ func (r *round) verify() {
 		}
 	}
 	if missing != nil {
-		r.record(report.NewFault(report.KindOrder, unfinished, "the kernel had not run when all work should have ended"), missing)
+		r.record(
+			report.NewFault(report.KindOrder, unfinished, "the kernel had not run when all work should have ended"),
+			missing,
+		)
 		return
 	}
 	r.verifyStamps()
 	for _, slot := range r.flagSlots() {
 		if hipc.View[flag](r.values[slot], 1)[0].expired != 0 && r.NoteExpiry {
-			r.w.Note(fmt.Sprintf("a wait for %s expired, which is no fault: streams need not run concurrently", r.Objects[slot]))
+			r.w.Note(
+				fmt.Sprintf(
+					"a wait for %s expired, which is no fault: streams need not run concurrently",
+					r.Objects[slot],
+				),
+			)
 		}
 	}
 }
@@ -225,7 +258,14 @@ func (r *round) verifyStamps() {
 	stamp := func(step *oracle.Step) uint64 { return atomic.LoadUint64(&tasks[step.Cell].Stamp) }
 	for step := range r.All() {
 		if step.Op.Kind == program.HostFunc && step.Runs > 0 && stamp(step) == 0 {
-			r.record(report.NewFault(report.KindOrder, unfinished, "the host function had not run when all work should have ended"), step)
+			r.record(
+				report.NewFault(
+					report.KindOrder,
+					unfinished,
+					"the host function had not run when all work should have ended",
+				),
+				step,
+			)
 			return
 		}
 	}

@@ -206,7 +206,11 @@ func (t *thread) enablePeer(device, peer int) {
 	t.EnablePeer(peer)
 	err := t.TakeErr()
 	if err != nil && !t.CanAccessPeer(device, peer) && t.Err() == nil {
-		err = &hipc.Error{Call: hipc.OpEnablePeer.String(), Code: hipc.CodeNotSupported, Text: "the program cannot run here: the devices have no peer access"}
+		err = &hipc.Error{
+			Call: hipc.OpEnablePeer.String(),
+			Code: hipc.CodeNotSupported,
+			Text: "the program cannot run here: the devices have no peer access",
+		}
 	}
 	t.Fail(err)
 }
@@ -267,7 +271,17 @@ func (t *thread) launch() {
 	case program.Transform:
 		t.Launch(kernels.transform, geometry, t.stream(), t.to(), t.from(), words, uint64(step.Addend), delay)
 	case program.Check:
-		t.Launch(kernels.check, geometry, t.stream(), hipc.Address(t.results()[step.Cell:]), t.to(), words, base, slope, delay)
+		t.Launch(
+			kernels.check,
+			geometry,
+			t.stream(),
+			hipc.Address(t.results()[step.Cell:]),
+			t.to(),
+			words,
+			base,
+			slope,
+			delay,
+		)
 	default:
 		t.Launch(kernels.wait, geometry, t.stream(), *t.value(program.Flag), delay)
 	}

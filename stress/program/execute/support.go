@@ -86,7 +86,9 @@ func (t *thread) prologue() {
 	const least = 64 << 10
 	for _, d := range t.unloaded() {
 		t.SetDevice(d.Index)
-		t.kernels[d.Index] = new(findKernels(func(name string) *hipc.Kernel { return t.w.Kernel(t.Thread.Thread, d, module, name) }))
+		t.kernels[d.Index] = new(
+			findKernels(func(name string) *hipc.Kernel { return t.w.Kernel(t.Thread.Thread, d, module, name) }),
+		)
 	}
 	if need := t.pinnedBytes(); need > t.pinned.bytes {
 		if t.pinned.bytes > 0 {

@@ -144,7 +144,13 @@ type writer struct {
 }
 
 func newWriter(s *oracle.Schedule) *writer {
-	w := &writer{Schedule: s, families: map[oracle.Object]int{}, flags: map[string]int{}, modules: map[string]int{}, kernels: map[int][]string{}}
+	w := &writer{
+		Schedule: s,
+		families: map[oracle.Object]int{},
+		flags:    map[string]int{},
+		modules:  map[string]int{},
+		kernels:  map[int][]string{},
+	}
 	for _, o := range s.Objects[oracle.PerThreadSlot+1:] {
 		size := 0
 		if o.Ref.Indexing != program.Plain {
@@ -156,7 +162,8 @@ func newWriter(s *oracle.Schedule) *writer {
 		}
 	}
 	for op := range s.Program.All() {
-		if module := w.modules[op.Refs[program.Module].Name]; op.Kind.Kernel() && !slices.Contains(w.kernels[module], kernelName(op.Kind)) {
+		if module := w.modules[op.Refs[program.Module].Name]; op.Kind.Kernel() &&
+			!slices.Contains(w.kernels[module], kernelName(op.Kind)) {
 			w.kernels[module] = append(w.kernels[module], kernelName(op.Kind))
 		}
 	}
@@ -197,8 +204,13 @@ func (w *writer) constants(timeout time.Duration) string {
 
 func (w *writer) declarations() {
 	types := map[program.Role]string{
-		program.Stream: "hipStream_t", program.Event: "hipEvent_t", program.Buffer: "uint32_t*", program.Pool: "hipMemPool_t",
-		program.Graph: "hipGraph_t", program.Exec: "hipGraphExec_t", program.Meeting: "Barrier",
+		program.Stream:  "hipStream_t",
+		program.Event:   "hipEvent_t",
+		program.Buffer:  "uint32_t*",
+		program.Pool:    "hipMemPool_t",
+		program.Graph:   "hipGraph_t",
+		program.Exec:    "hipGraphExec_t",
+		program.Meeting: "Barrier",
 	}
 	w.linef("// The program.\n")
 	declared := map[oracle.Object]bool{}
@@ -295,10 +307,20 @@ func (w *writer) startThreads() {
 		source := threads[i].Source
 		first := i + len(w.Threads) - len(threads)
 		if source.Copies == 1 {
-			w.linef("threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });", first, len(threads), source.Name)
+			w.linef(
+				"threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });",
+				first,
+				len(threads),
+				source.Name,
+			)
 		} else {
-			w.linef("for (int i = 0; i < %d; i++) threads.emplace_back([&, i] { self = %d + i, start.meet(%d), body_%s(i); });",
-				source.Copies, first, len(threads), source.Name)
+			w.linef(
+				"for (int i = 0; i < %d; i++) threads.emplace_back([&, i] { self = %d + i, start.meet(%d), body_%s(i); });",
+				source.Copies,
+				first,
+				len(threads),
+				source.Name,
+			)
 		}
 	}
 	w.linef("for (std::thread& t : threads) t.join();")

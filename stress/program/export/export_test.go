@@ -24,8 +24,21 @@ func build(t *testing.T, p *program.Program, timeout time.Duration) (binary stri
 		t.Fatal(err)
 	}
 	binary = filepath.Join(t.TempDir(), "program")
-	compile := exec.CommandContext(t.Context(), "g++", "-std=c++17", "-pthread", "-Itestdata", "-x", "c++", "-", "-o", binary)
-	compile.Stdin = strings.NewReader(launch.ReplaceAllString(Source(s, Options{Language: HIP, Timeout: timeout}), "launch($1, $2, "))
+	compile := exec.CommandContext(
+		t.Context(),
+		"g++",
+		"-std=c++17",
+		"-pthread",
+		"-Itestdata",
+		"-x",
+		"c++",
+		"-",
+		"-o",
+		binary,
+	)
+	compile.Stdin = strings.NewReader(
+		launch.ReplaceAllString(Source(s, Options{Language: HIP, Timeout: timeout}), "launch($1, $2, "),
+	)
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -93,7 +106,8 @@ func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
 	o := generate.Options{Ops: 300, Devices: 2, MaxBytes: 4096, Pools: true, Peers: true}
 	for number := uint64(0); ; number++ {
 		p := generate.Program(1, number, o)
-		if text := p.String(); strings.Contains(text, "repeat") && strings.Contains(text, "graph-launch") && strings.Contains(text, "barrier") {
+		if text := p.String(); strings.Contains(text, "repeat") && strings.Contains(text, "graph-launch") &&
+			strings.Contains(text, "barrier") {
 			demand(t, build(t, p, time.Minute), "", 0, "PASS")
 			return
 		}

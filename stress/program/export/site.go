@@ -126,7 +126,11 @@ type orderRun struct{ first, second, count, firstStep, secondStep int32 }
 func orderRuns(order []oracle.Before) (runs []orderRun) {
 	order = slices.Clone(order)
 	slices.SortStableFunc(order, func(a, b oracle.Before) int {
-		return cmp.Or(a.First.Op.Line-b.First.Op.Line, a.Second.Op.Line-b.Second.Op.Line, int(a.Second.Cell-b.Second.Cell))
+		return cmp.Or(
+			a.First.Op.Line-b.First.Op.Line,
+			a.Second.Op.Line-b.Second.Op.Line,
+			int(a.Second.Cell-b.Second.Cell),
+		)
 	})
 	for _, pair := range order {
 		first := pair.First.Cell

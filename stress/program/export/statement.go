@@ -236,7 +236,9 @@ func (s *site) size(inWords bool) string {
 		return fmt.Sprint(bytes)
 	}
 	// The largest buffer has 2^32 words, so the series holds one less.
-	words := "(size_t(" + s.series(func(step *oracle.Step) uint32 { return uint32(step.Bytes/program.WordBytes - 1) }) + ") + 1)"
+	words := "(size_t(" + s.series(
+		func(step *oracle.Step) uint32 { return uint32(step.Bytes/program.WordBytes - 1) },
+	) + ") + 1)"
 	if inWords {
 		return words
 	}
@@ -247,8 +249,16 @@ func kernelName(kind program.Kind) string { return strings.ReplaceAll(kind.Strin
 
 func (w *writer) launch(s *site) string {
 	g := s.steps[0].Geometry()
-	return fmt.Sprintf("%s<%d><<<%d, %d, 0, %s>>>",
-		kernelName(s.op.Kind), w.modules[s.op.Refs[program.Module].Name], g.Grid.X, g.Block.X, w.name(s, program.Stream))
+	return fmt.Sprintf(
+		"%s<%d><<<%d, %d, 0, %s>>>",
+		kernelName(
+			s.op.Kind,
+		),
+		w.modules[s.op.Refs[program.Module].Name],
+		g.Grid.X,
+		g.Block.X,
+		w.name(s, program.Stream),
+	)
 }
 
 // name returns the expression for the object that has a role.

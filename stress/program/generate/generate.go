@@ -135,12 +135,28 @@ func (g *generator) name(prefix string) string {
 
 func (g *generator) choose() {
 	g.features = features{
-		devices: 1, maxStreams: pick(g, 2, 2, 3, 4, 9), maxViews: 2 + g.rand.IntN(6),
-		bytes: min(pick[uint64](g, 4, 64, 1000, 4<<10, 4<<10, 20<<10, 68<<10, 1<<20), g.MaxBytes),
-		null:  g.oneIn(2), perThread: g.oneIn(4), pool: g.Pools && !g.Tidy && g.oneIn(3), host: !g.oneIn(3), pageable: g.oneIn(3),
-		hostFuncs: g.oneIn(4), graphs: g.oneIn(4), ranges: g.oneIn(3), polling: g.oneIn(3), priorities: g.oneIn(3),
-		churn: g.oneIn(3), loops: !g.Tidy && g.oneIn(6), flags: g.oneIn(8), modules: !g.Tidy && g.oneIn(40),
-		soaking: !g.Tidy && g.oneIn(100), copying: g.oneIn(4),
+		devices:    1,
+		maxStreams: pick(g, 2, 2, 3, 4, 9),
+		maxViews:   2 + g.rand.IntN(6),
+		bytes:      min(pick[uint64](g, 4, 64, 1000, 4<<10, 4<<10, 20<<10, 68<<10, 1<<20), g.MaxBytes),
+		null: g.oneIn(
+			2,
+		),
+		perThread:  g.oneIn(4),
+		pool:       g.Pools && !g.Tidy && g.oneIn(3),
+		host:       !g.oneIn(3),
+		pageable:   g.oneIn(3),
+		hostFuncs:  g.oneIn(4),
+		graphs:     g.oneIn(4),
+		ranges:     g.oneIn(3),
+		polling:    g.oneIn(3),
+		priorities: g.oneIn(3),
+		churn:      g.oneIn(3),
+		loops:      !g.Tidy && g.oneIn(6),
+		flags:      g.oneIn(8),
+		modules:    !g.Tidy && g.oneIn(40),
+		soaking:    !g.Tidy && g.oneIn(100),
+		copying:    g.oneIn(4),
 	}
 	threads := pick(g, 1, 1, 2, 2, 3, 4)
 	if g.soaking {
@@ -157,7 +173,10 @@ func (g *generator) choose() {
 	for range threads {
 		t := &thread{name: g.name("t")}
 		for device := 0; g.perThread && device < g.devices; device++ {
-			t.streams = append(t.streams, &stream{name: program.PerThreadStream, device: device, blocking: true, owner: t})
+			t.streams = append(
+				t.streams,
+				&stream{name: program.PerThreadStream, device: device, blocking: true, owner: t},
+			)
 		}
 		g.threads = append(g.threads, t)
 	}
@@ -209,7 +228,12 @@ func (g *generator) setup() {
 			g.emit(g.on(g.first, device), program.PoolCreate, as(program.Pool, g.pools[device]))
 		}
 		if g.pool && g.oneIn(2) {
-			g.emit(g.on(g.first, device), program.PoolThreshold, as(program.Pool, g.pools[device])).Bytes = pick[uint64](g, 0, 64<<20, 64<<20)
+			g.emit(g.on(g.first, device), program.PoolThreshold, as(program.Pool, g.pools[device])).Bytes = pick[uint64](
+				g,
+				0,
+				64<<20,
+				64<<20,
+			)
 		}
 		if g.Peers && g.devices > 1 && g.oneIn(2) {
 			g.emit(g.on(g.first, device), program.EnablePeer).Number = (device + 1) % g.devices

@@ -8,7 +8,14 @@ import (
 	"hipstress/stress/program/oracle"
 )
 
-var everything = Options{Ops: 80, Devices: 3, Delay: 100 * time.Microsecond, MaxBytes: 1 << 20, Pools: true, Peers: true}
+var everything = Options{
+	Ops:      80,
+	Devices:  3,
+	Delay:    100 * time.Microsecond,
+	MaxBytes: 1 << 20,
+	Pools:    true,
+	Peers:    true,
+}
 
 // The generator and the oracle keep separate books, so each checks the other.
 func TestProgramsAreValidAndUseEveryOperation(t *testing.T) {

@@ -55,7 +55,10 @@ func (g *generator) somewhere(v *view, device int) place {
 	}
 	if v.stream != nil && g.capture == nil && (device == anyDevice || device == v.stream.device) && g.oneIn(3) {
 		// Left to chance, the null stream's rule would seldom be all that orders two uses.
-		partners := where(slices.Concat(t.streams, g.shared), func(s *stream) bool { return implied(v.place, place{t, s}) })
+		partners := where(
+			slices.Concat(t.streams, g.shared),
+			func(s *stream) bool { return implied(v.place, place{t, s}) },
+		)
 		if len(partners) > 0 {
 			return place{t, pick(g, partners...)}
 		}
@@ -129,7 +132,8 @@ func (g *generator) order(v *view, to place, explicit bool) {
 func implied(from, to place) bool {
 	a := from.stream
 	b := to.stream
-	return from.thread == to.thread && b != nil && a.device == b.device && (a.null() && b.blocking || a.blocking && b.null())
+	return from.thread == to.thread && b != nil && a.device == b.device &&
+		(a.null() && b.blocking || a.blocking && b.null())
 }
 
 // pass records an event and gives it to a thread for good, so that its next record cannot race.

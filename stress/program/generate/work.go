@@ -73,7 +73,9 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 			continue
 		}
 		// A runtime may copy pageable memory, or from host to host, without waiting for the stream.
-		if copies := kind == program.Copy || kind == program.CopyAsync; copies && (v.pageable() || to.onHost() && from.onHost()) {
+		if copies := kind == program.Copy ||
+			kind == program.CopyAsync; copies &&
+			(v.pageable() || to.onHost() && from.onHost()) {
 			g.bring(v, place{thread: at.thread})
 		}
 		names = append(names, v.as(program.Role(role)))
@@ -166,7 +168,11 @@ func (g *generator) verify(v *view) {
 // derive computes or copies a view's data into another, or in place.
 func (g *generator) derive(from *view) {
 	to := pick(g, g.views...)
-	if across := where(g.views, func(v *view) bool { return v.onHost() != from.onHost() }); g.copying && len(across) > 0 {
+	if across := where(
+		g.views,
+		func(v *view) bool { return v.onHost() != from.onHost() },
+	); g.copying &&
+		len(across) > 0 {
 		to = pick(g, across...)
 	}
 	if to == from && from.pageable() {

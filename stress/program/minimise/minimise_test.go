@@ -92,7 +92,8 @@ func TestAFailureBetweenTwoTurnsLosesItsLoop(t *testing.T) {
 		s, _ := oracle.Predict(q)
 		steps := s.Threads[0].Steps
 		sync := slices.IndexFunc(steps, func(s oracle.Step) bool { return s.Op.Kind == program.DeviceSync })
-		return sync >= 0 && slices.ContainsFunc(steps[sync:], func(s oracle.Step) bool { return s.Op.Kind == program.Stamp })
+		return sync >= 0 &&
+			slices.ContainsFunc(steps[sync:], func(s oracle.Step) bool { return s.Op.Kind == program.Stamp })
 	}, nil)
 	if want := "thread t\n  device-sync\n  stamp\n"; small.String() != want {
 		t.Errorf("got\n%swant\n%s", small, want)

@@ -64,7 +64,8 @@ func plainerKind(_ *program.Program, op *program.Op) bool {
 }
 
 func plainerOptions(_ *program.Program, op *program.Op) bool {
-	if _, creates := op.Kind.Creates(); !creates && !op.Kind.Kernel() || op.Kind == program.PoolCreate || op.Kind == program.ModuleLoad {
+	if _, creates := op.Kind.Creates(); !creates && !op.Kind.Kernel() || op.Kind == program.PoolCreate ||
+		op.Kind == program.ModuleLoad {
 		return false
 	}
 	op.Flags, op.Number, op.Refs[program.Pool], op.Refs[program.Module] = 0, 0, program.Ref{}, program.Ref{}

@@ -149,7 +149,10 @@ func (m *model) intact(c *capture) {
 
 func (m *model) stillCapturing(e *event) {
 	if e.capture.ended {
-		m.refuse("the event was last recorded in the capture that began at %s, which has ended", m.Describe(e.capture.begin.step))
+		m.refuse(
+			"the event was last recorded in the capture that began at %s, which has ended",
+			m.Describe(e.capture.begin.step),
+		)
 	}
 }
 

@@ -234,9 +234,19 @@ func (m *model) dispatch() {
 	case program.EventCreate, program.EventDestroy, program.Record, program.Wait, program.EventSync, program.EventPoll,
 		program.EventQuery, program.EventElapsed:
 		m.eventOp(kind)
-	case program.Malloc, program.MallocPinned, program.MallocPageable, program.MallocAsync, program.Free, program.FreeAsync,
-		program.Register, program.Unregister, program.PoolCreate, program.PoolDestroy, program.PoolThreshold,
-		program.MemoryMark, program.MemoryCheck:
+	case program.Malloc,
+		program.MallocPinned,
+		program.MallocPageable,
+		program.MallocAsync,
+		program.Free,
+		program.FreeAsync,
+		program.Register,
+		program.Unregister,
+		program.PoolCreate,
+		program.PoolDestroy,
+		program.PoolThreshold,
+		program.MemoryMark,
+		program.MemoryCheck:
 		m.memoryOp(kind)
 	case program.CaptureMode, program.CaptureBegin, program.CaptureEnd, program.GraphInstantiate, program.GraphDestroy,
 		program.GraphLaunch, program.ExecDestroy:

@@ -127,7 +127,8 @@ func TestDataFollowsCopiesAndTransforms(t *testing.T) {
 	}
 	steps := s.Threads[1].Steps
 	// Word 2 of d2 is word 4 of d.
-	if want := (Content{steps[0].Data.Base + steps[1].Addend + 4, 1}); steps[3].Data != want || steps[3].Writer != &steps[2] {
+	if want := (Content{steps[0].Data.Base + steps[1].Addend + 4, 1}); steps[3].Data != want ||
+		steps[3].Writer != &steps[2] {
 		t.Errorf("the check expects %v from %s, want %v from the copy", steps[3].Data, steps[3].Writer.Op, want)
 	}
 }
@@ -192,9 +193,13 @@ func TestWhichWaitsGuardAFree(t *testing.T) {
 }
 
 func FuzzPredict(f *testing.F) {
-	f.Add("fill d a; record e a; wait b e; copy-async h+4 d b bytes=8; thread u copies=2; barrier m; repeat 2; stamp; end")
+	f.Add(
+		"fill d a; record e a; wait b e; copy-async h+4 d b bytes=8; thread u copies=2; barrier m; repeat 2; stamp; end",
+	)
 	f.Add("capture-begin n global; record e n; wait a e; check d a; capture-end g n expect=error; graph-launch x null")
-	f.Add("malloc-async q[i] 8 a pool=z; host-func a to=h from=p; free-async q[0] null; memory-check device 0; module-load k")
+	f.Add(
+		"malloc-async q[i] 8 a pool=z; host-func a to=h from=p; free-async q[0] null; memory-check device 0; module-load k",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := program.Parse(strings.ReplaceAll(common+text, ";", "\n"))
 		if err != nil {

@@ -153,7 +153,8 @@ func (m *model) ahead(s *stream) clock {
 	case s.null:
 		m.spend(mapEffort * len(m.t.queued))
 		for other, q := range m.t.queued {
-			if other.blocking && other.device == s.device && !other.destroyed && (other.owner == nil || other.owner == m.t) {
+			if other.blocking && other.device == s.device && !other.destroyed &&
+				(other.owner == nil || other.owner == m.t) {
 				after = m.join(after, q.clock)
 			}
 		}

@@ -30,7 +30,9 @@ func unroll(p *program.Program) *Schedule {
 	total := p.Steps()
 	if total > program.MaxSteps {
 		panic(&Refusal{Message: fmt.Sprintf(
-			"the program executes more than %d operations in a round: repeat less, and raise `rounds`", program.MaxSteps)})
+			"the program executes more than %d operations in a round: repeat less, and raise `rounds`",
+			program.MaxSteps,
+		)})
 	}
 	// One array holds every thread's steps, each where the last one's end.
 	room := make([]Step, 0, total)

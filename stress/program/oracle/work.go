@@ -61,7 +61,8 @@ func (m *model) resolve() work {
 				program.FormatSize(w.to.bytes), program.FormatSize(w.from.bytes))
 		}
 		inPlace := op.Kind == program.Transform && w.to.offset == w.from.offset
-		if w.to.buffer == w.from.buffer && !inPlace && max(w.to.offset, w.from.offset) < min(w.to.offset, w.from.offset)+w.to.bytes {
+		if w.to.buffer == w.from.buffer && !inPlace &&
+			max(w.to.offset, w.from.offset) < min(w.to.offset, w.from.offset)+w.to.bytes {
 			m.refuse("the two ranges overlap")
 		}
 	}
@@ -137,7 +138,8 @@ func (m *model) direct(w work) {
 			m.settled(s, m.now, i == 1)
 		}
 	}
-	if m.earlyUploads && step.Op.Kind == program.CopyAsync && step.Direction == hipc.HostToDevice && step.Bytes <= SmallUpload {
+	if m.earlyUploads && step.Op.Kind == program.CopyAsync && step.Direction == hipc.HostToDevice &&
+		step.Bytes <= SmallUpload {
 		if s := m.stream(); s.capture == nil {
 			m.settled(w.from, action{m.now.moment, m.join(m.t.clock, m.t.queued[s].clock)}, false)
 		}

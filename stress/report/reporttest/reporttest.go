@@ -40,11 +40,30 @@ var loads = []load{
 func (n Node) Report() *report.Report {
 	seed := uint64(crc32.ChecksumIEEE([]byte(n.Host)))
 	r := &report.Report{
-		SchemaVersion: report.SchemaVersion, Verdict: report.Pass, Version: "0.0.0-simulated", Host: n.Host,
-		Scenario: "burn-in", Backend: "cuda", Library: "libcuda.so.1", RuntimeVersion: "13.0", DriverVersion: "580.65",
-		Environment: map[string]string{"CUDA_DEVICE_MAX_CONNECTIONS": "32"},
-		Seed:        seed, Replay: fmt.Sprint("hipstress run burn-in --seed ", seed),
-		Started: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), WallSeconds: n.Length.Seconds(), PlannedSeconds: n.Length.Seconds(),
+		SchemaVersion:  report.SchemaVersion,
+		Verdict:        report.Pass,
+		Version:        "0.0.0-simulated",
+		Host:           n.Host,
+		Scenario:       "burn-in",
+		Backend:        "cuda",
+		Library:        "libcuda.so.1",
+		RuntimeVersion: "13.0",
+		DriverVersion:  "580.65",
+		Environment:    map[string]string{"CUDA_DEVICE_MAX_CONNECTIONS": "32"},
+		Seed:           seed,
+		Replay:         fmt.Sprint("hipstress run burn-in --seed ", seed),
+		Started: time.Date(
+			2026,
+			3,
+			1,
+			12,
+			0,
+			0,
+			0,
+			time.UTC,
+		),
+		WallSeconds:    n.Length.Seconds(),
+		PlannedSeconds: n.Length.Seconds(),
 		Latency: []report.Latency{
 			{Call: "LaunchKernel", Count: 1843200, P50Seconds: 3.9e-6, P99Seconds: 11.2e-6, MaxSeconds: 2.4e-3},
 			{Call: "StreamSynchronize", Count: 46080, P50Seconds: 18e-3, P99Seconds: 41e-3, MaxSeconds: 0.21},
@@ -58,7 +77,13 @@ func (n Node) Report() *report.Report {
 		}
 		r.Workloads = append(r.Workloads, report.Workload{Name: l.workload, Cases: []report.Case{
 			{Name: l.phase + "-a", Status: report.CasePassed, Mode: report.Native, Checks: 4000},
-			{Name: l.phase + "-b", Status: report.CasePassed, Mode: report.Portable, Reason: "no such instruction", Checks: 4000},
+			{
+				Name:   l.phase + "-b",
+				Status: report.CasePassed,
+				Mode:   report.Portable,
+				Reason: "no such instruction",
+				Checks: 4000,
+			},
 		}})
 	}
 	r.Settings = report.SettingsOf(&plan.Plan{Phases: phases})
@@ -72,15 +97,33 @@ func (n Node) Report() *report.Report {
 func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 	d := report.Device{
 		Device: hipc.Device{
-			Index: i, Name: "Simulated GPU 80GB", Arch: "sm_90", PCI: fmt.Sprintf("0000:%02x:00.0", 0x1b+16*i),
-			UUID: fmt.Sprintf("GPU-%08x-0000-4000-8000-%012x", r.Seed, i), MemoryBytes: 80 << 30, Units: 132, WarpSize: 32,
+			Index: i,
+			Name:  "Simulated GPU 80GB",
+			Arch:  "sm_90",
+			PCI:   fmt.Sprintf("0000:%02x:00.0", 0x1b+16*i),
+			UUID: fmt.Sprintf(
+				"GPU-%08x-0000-4000-8000-%012x",
+				r.Seed,
+				i,
+			),
+			MemoryBytes: 80 << 30,
+			Units:       132,
+			WarpSize:    32,
 		},
-		Verdict: report.Pass, Phase: loads[len(loads)-1].phase, Progress: 1,
-		Health: &report.Health{Source: "nvml", PowerLimitWatts: 700, MaxTempCelsius: 87, Link: "32 GT/s x16", Readings: []report.Metric{
-			{Name: report.ReadingLoadedTemperature, Value: noisy(68), Unit: "C"},
-			{Name: report.ReadingLoadedPower, Value: noisy(610), Unit: "W"},
-			{Name: "new correctable errors"},
-		}},
+		Verdict:  report.Pass,
+		Phase:    loads[len(loads)-1].phase,
+		Progress: 1,
+		Health: &report.Health{
+			Source:          "nvml",
+			PowerLimitWatts: 700,
+			MaxTempCelsius:  87,
+			Link:            "32 GT/s x16",
+			Readings: []report.Metric{
+				{Name: report.ReadingLoadedTemperature, Value: noisy(68), Unit: "C"},
+				{Name: report.ReadingLoadedPower, Value: noisy(610), Unit: "W"},
+				{Name: "new correctable errors"},
+			},
+		},
 	}
 	length := n.Length.Seconds() / float64(len(loads))
 	for k, l := range loads {
@@ -89,7 +132,13 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 		r.Workloads[k].Add(counts)
 		r.Threads = append(r.Threads, report.Thread{Phase: l.phase, Index: i, Device: i, Streams: 2, Seconds: length})
 		d.Work = append(d.Work, report.Work{
-			Phase: l.phase, Workload: l.workload, Counts: counts, Seconds: length, Amount: rate * length, Unit: l.unit, DeviceBound: l.deviceBound,
+			Phase:       l.phase,
+			Workload:    l.workload,
+			Counts:      counts,
+			Seconds:     length,
+			Amount:      rate * length,
+			Unit:        l.unit,
+			DeviceBound: l.deviceBound,
 		})
 		for t := 0.0; n.Interval > 0 && t < length; t += n.Interval.Seconds() {
 			at := float64(k)*length + t
@@ -109,7 +158,11 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 
 // Mismatch returns a fault with every field of a mismatch set.
 func Mismatch(device int) report.Fault {
-	f := report.NewFault(report.KindMismatch, "wrong data from matrix_fp16", "element 4099 is 0x3f800001, expected 0x3f800000")
+	f := report.NewFault(
+		report.KindMismatch,
+		"wrong data from matrix_fp16",
+		"element 4099 is 0x3f800001, expected 0x3f800000",
+	)
 	f.Device = device
 	f.Thread = device
 	f.Stream = 1
@@ -137,7 +190,15 @@ func Hang(device int) report.Fault {
 	f.Workload = "memory"
 	f.Threads = []report.ThreadState{
 		{Thread: 1, Device: device, Call: "LaunchKernel", Stream: 1, Seconds: 0.002, LastKernel: "memory_fill"},
-		{Thread: 9, Device: device, Call: "StreamSynchronize", Stream: 0, Seconds: 60.1, LastKernel: "memory_check", Stuck: true},
+		{
+			Thread:     9,
+			Device:     device,
+			Call:       "StreamSynchronize",
+			Stream:     0,
+			Seconds:    60.1,
+			LastKernel: "memory_check",
+			Stuck:      true,
+		},
 	}
 	return f
 }

@@ -37,8 +37,11 @@ func Run(processes []*ledger.Process, traces []*trace.Trace, tolerances Toleranc
 		if summary := summarise(p); summary.works {
 			runs = append(runs, summary)
 			if !p.Closed {
-				r.Errors = append(r.Errors, fmt.Sprintf("process %d did not close the ledger: it crashed, was killed, ran out of disk or "+
-					"is still running, so a difference need not be the tracer's", p.PID))
+				r.Errors = append(
+					r.Errors,
+					fmt.Sprintf("process %d did not close the ledger: it crashed, was killed, ran out of disk or "+
+						"is still running, so a difference need not be the tracer's", p.PID),
+				)
 			}
 		}
 	}
@@ -65,7 +68,14 @@ func Run(processes []*ledger.Process, traces []*trace.Trace, tolerances Toleranc
 		// Nsight Systems puts those in the same file, and rocprofv3 in files of their own.
 		bystander := files[t.Files[0]] || amd && t.Format.AMD() && len(t.Records) == 0
 		if owners[i] == nil && bystander && !slices.ContainsFunc(runs, func(p *run) bool { return p.PID == t.PID }) {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("passed over %s of another process in %s", display.Plural(len(t.Records), "record"), t.Files[0]))
+			r.Warnings = append(
+				r.Warnings,
+				fmt.Sprintf(
+					"passed over %s of another process in %s",
+					display.Plural(len(t.Records), "record"),
+					t.Files[0],
+				),
+			)
 			continue
 		}
 		o := newOutcome(t)
@@ -84,7 +94,10 @@ func Run(processes []*ledger.Process, traces []*trace.Trace, tolerances Toleranc
 		if !c.run.Closed {
 			excused += o.findings()
 		} else if o.Checks[testMissing].Checked+o.Checks[testMarkers].Checked == 0 {
-			r.Errors = append(r.Errors, fmt.Sprintf("%s shows nothing that the ledger can vouch for; add --kernel-trace", t.Files[0]))
+			r.Errors = append(
+				r.Errors,
+				fmt.Sprintf("%s shows nothing that the ledger can vouch for; add --kernel-trace", t.Files[0]),
+			)
 		}
 	}
 	r.findUntraced(runs)
@@ -109,7 +122,10 @@ func (r *Result) findUntraced(runs []*run) {
 	for _, p := range runs {
 		if !p.traced && same.failed(false) {
 			same.Status = Failed
-			same.Findings = append(same.Findings, Finding{Message: fmt.Sprintf("process %d submitted work, and no trace is of that process", p.PID)})
+			same.Findings = append(
+				same.Findings,
+				Finding{Message: fmt.Sprintf("process %d submitted work, and no trace is of that process", p.PID)},
+			)
 		}
 		var lacking []string
 		for kind := range trace.NumKinds {
@@ -118,8 +134,13 @@ func (r *Result) findUntraced(runs []*run) {
 			}
 		}
 		if lacking != nil {
-			r.Errors = append(r.Errors, fmt.Sprintf("rocprofv3 was asked for records that no file given holds (%s); give the whole folder that it wrote",
-				strings.Join(lacking, ", ")))
+			r.Errors = append(
+				r.Errors,
+				fmt.Sprintf(
+					"rocprofv3 was asked for records that no file given holds (%s); give the whole folder that it wrote",
+					strings.Join(lacking, ", "),
+				),
+			)
 		}
 	}
 }
@@ -184,7 +205,10 @@ func (p *run) differs(t *trace.Trace, sharesThreads bool) string {
 			return fmt.Sprintf("its records lie %s after the ledger's last call", span(at-p.last))
 		}
 	}
-	if i := slices.IndexFunc(t.Shapes, func(s trace.Shape) bool { return strings.HasPrefix(s.Name, ledger.RunPrefix) }); i >= 0 {
+	if i := slices.IndexFunc(
+		t.Shapes,
+		func(s trace.Shape) bool { return strings.HasPrefix(s.Name, ledger.RunPrefix) },
+	); i >= 0 {
 		return fmt.Sprintf("it has the marker %q, and the ledger %q", t.Shapes[i].Name, p.RunName())
 	}
 	if t.PID == 0 && !sharesThreads || t.Format == trace.Ncu {

@@ -162,8 +162,20 @@ func TestWholeTraces(t *testing.T) {
 					failed = append(failed, check.Name)
 				}
 			}
-			if got := strings.Join(failed, " "); !regexp.MustCompile("^"+c.fails+"$").MatchString(got) || !strings.Contains(text(r), c.says) {
-				t.Errorf("%s, in %s: %q failed; want %q and the words %q:\n%s", c.name, f.name, got, c.fails, c.says, findings(r))
+			if got := strings.Join(
+				failed,
+				" ",
+			); !regexp.MustCompile("^"+c.fails+"$").MatchString(got) ||
+				!strings.Contains(text(r), c.says) {
+				t.Errorf(
+					"%s, in %s: %q failed; want %q and the words %q:\n%s",
+					c.name,
+					f.name,
+					got,
+					c.fails,
+					c.says,
+					findings(r),
+				)
 			}
 		}
 	}
@@ -209,7 +221,11 @@ func TestWhatCannotBeJudged(t *testing.T) {
 
 func TestAnEmptyTraceBesideASoundOneFails(t *testing.T) {
 	f := load(t, "nsys-tracer")
-	r, err := Run(f.processes, []*trace.Trace{f.trace, {Format: trace.Nsys, Files: []string{"empty"}}}, DefaultTolerances)
+	r, err := Run(
+		f.processes,
+		[]*trace.Trace{f.trace, {Format: trace.Nsys, Files: []string{"empty"}}},
+		DefaultTolerances,
+	)
 	must(t, err)
 	if r.Verdict != report.Fail || !strings.Contains(text(r), "the trace is empty") {
 		t.Error(text(r))
@@ -245,7 +261,10 @@ func TestWhatIsNotCheckableIsNeverPassed(t *testing.T) {
 			passed = append(passed, test.Name)
 		}
 	}
-	if got := strings.Join(passed, " "); got != "verdict same-run missing doubled invented name geometry stream device stream-order durations" {
+	if got := strings.Join(
+		passed,
+		" ",
+	); got != "verdict same-run missing doubled invented name geometry stream device stream-order durations" {
 		t.Error("passed:", got)
 	}
 }

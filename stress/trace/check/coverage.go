@@ -30,7 +30,8 @@ func (c *checker) survey() {
 	}
 	if t.Format.AMD() {
 		// HIP fills memory with a kernel, and does whichever copies it likes with one.
-		c.covers[trace.Memset], c.covers[trace.Copy] = c.covers[trace.Kernel], c.covers[trace.Kernel] && c.covers[trace.Copy]
+		c.covers[trace.Memset], c.covers[trace.Copy] = c.covers[trace.Kernel], c.covers[trace.Kernel] &&
+			c.covers[trace.Copy]
 	}
 }
 
@@ -186,11 +187,14 @@ func (c *checker) explain() {
 			lacks(trace.HasSize, "size", testSize)
 		}
 	}
-	if clusters && !slices.ContainsFunc(c.trace.Counters, func(n trace.Counter) bool { return n.Quantity == trace.ClusterSize }) {
+	if clusters &&
+		!slices.ContainsFunc(c.trace.Counters, func(n trace.Counter) bool { return n.Quantity == trace.ClusterSize }) {
 		c.Checks[testGeometry].cannot("cluster sizes: the trace has none")
 	}
 	if c.trace.Format == trace.Ncu {
-		c.Checks[testRun].cannot("the format has no timestamps, so runs of the same work are told apart only by process id")
+		c.Checks[testRun].cannot(
+			"the format has no timestamps, so runs of the same work are told apart only by process id",
+		)
 	}
 	if submitted[trace.Graph] {
 		c.Checks[testMissing].cannot("the nodes of graphs: each launch is one record; add --cuda-graph-trace=node")
@@ -198,7 +202,9 @@ func (c *checker) explain() {
 	switch {
 	case c.covers[trace.Marker]:
 	case c.run.Markers == "" && !c.trace.Format.OnlyKernels():
-		c.Checks[testMarkers].cannot("the tracer took no markers; add --marker-trace for rocprofv3, or --trace cuda,nvtx for nsys")
+		c.Checks[testMarkers].cannot(
+			"the tracer took no markers; add --marker-trace for rocprofv3, or --trace cuda,nvtx for nsys",
+		)
 	default:
 		c.Checks[testMarkers].cannot("%s", absent(trace.Marker, "--marker-trace"))
 	}
@@ -206,6 +212,8 @@ func (c *checker) explain() {
 		c.Checks[testCounters].cannot("the trace has no count of waves, threads or blocks")
 	}
 	if len(c.timed) == 0 {
-		c.Checks[testDurations].cannot("true durations: no kernel of the run has a known one, as some in the tracer scenario do")
+		c.Checks[testDurations].cannot(
+			"true durations: no kernel of the run has a known one, as some in the tracer scenario do",
+		)
 	}
 }

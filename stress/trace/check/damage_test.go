@@ -88,10 +88,16 @@ func (v *victim) overtake(sameStream bool) *trace.Record {
 	r := v.before(v.op, sameStream)
 	if v.t.Format == trace.Ncu {
 		// Kernels that look alike can change places unnoticed.
-		return v.when(r != nil && r.Shape != v.Shape, func() { r.Correlation, v.Correlation = v.Correlation, r.Correlation })
+		return v.when(
+			r != nil && r.Shape != v.Shape,
+			func() { r.Correlation, v.Correlation = v.Correlation, r.Correlation },
+		)
 	}
 	twins := r != nil && runtimeOwn(v.t.Shapes[r.Shape]) && runtimeOwn(v.t.Shapes[v.Shape]) && v.op.flags&anyStream != 0
-	return v.when(r != nil && !twins && v.has(trace.HasTime), func() { v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start) })
+	return v.when(
+		r != nil && !twins && v.has(trace.HasTime),
+		func() { v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start) },
+	)
 }
 
 func (v *victim) move(by int64) {
@@ -123,10 +129,17 @@ var damages = []damage{
 		}
 		return &r
 	}},
-	{"doubled", []test{testDoubled}, func(v *victim) *trace.Record { return v.add(func() *trace.Record { return v.Record }) }},
+	{
+		"doubled",
+		[]test{testDoubled},
+		func(v *victim) *trace.Record { return v.add(func() *trace.Record { return v.Record }) },
+	},
 	{"doubled later", []test{testDoubled, testInvented}, func(v *victim) *trace.Record {
 		return v.add(func() *trace.Record {
-			return v.when(v.has(trace.HasTime) && (v.op.kind == trace.Kernel || !v.t.Format.AMD()), func() { v.move(300) })
+			return v.when(
+				v.has(trace.HasTime) && (v.op.kind == trace.Kernel || !v.t.Format.AMD()),
+				func() { v.move(300) },
+			)
 		})
 	}},
 	{"invented", []test{testInvented}, func(v *victim) *trace.Record {
@@ -144,12 +157,16 @@ var damages = []damage{
 		})
 	}},
 	{"unknown name", []test{testName}, func(v *victim) *trace.Record {
-		return v.reshape(v.op.kind == trace.Kernel || v.op.kind == trace.Marker, func(s *trace.Shape) { s.Name = "ghost" })
+		return v.reshape(
+			v.op.kind == trace.Kernel || v.op.kind == trace.Marker,
+			func(s *trace.Shape) { s.Name = "ghost" },
+		)
 	}},
 	{"another's name", []test{testName}, func(v *victim) *trace.Record {
 		name := func(r *trace.Record) string { return v.sound.trace.Shapes[r.Shape].Name }
 		r := v.other(func(o *op, r *trace.Record) bool {
-			return v.sound.trace.Shapes[o.shape].Name != v.sound.trace.Shapes[v.op.shape].Name && !runtimeOwn(v.sound.trace.Shapes[r.Shape])
+			return v.sound.trace.Shapes[o.shape].Name != v.sound.trace.Shapes[v.op.shape].Name &&
+				!runtimeOwn(v.sound.trace.Shapes[r.Shape])
 		})
 		return v.reshape(r != nil, func(s *trace.Shape) { s.Name = name(r) })
 	}},
@@ -166,7 +183,9 @@ var damages = []damage{
 		return v.when(v.has(trace.HasStream) && v.op.flags&(anyStream|builtin) == 0, func() { v.Stream = 999_999 })
 	}},
 	{"another's stream", []test{testStream}, func(v *victim) *trace.Record {
-		r := v.other(func(o *op, r *trace.Record) bool { return r.Stream != v.Stream && o.flags&(anyStream|builtin) == 0 })
+		r := v.other(
+			func(o *op, r *trace.Record) bool { return r.Stream != v.Stream && o.flags&(anyStream|builtin) == 0 },
+		)
 		return v.when(r != nil && v.op.flags&anyStream == 0, func() { v.Stream = r.Stream })
 	}},
 	{"thread", []test{testThread}, func(v *victim) *trace.Record {
@@ -181,7 +200,10 @@ var damages = []damage{
 	}},
 	{"another's correlation", []test{testCorrelation}, func(v *victim) *trace.Record {
 		r := v.other(func(_ *op, r *trace.Record) bool { return r.Correlation != v.Correlation })
-		return v.when(r != nil && v.has(trace.HasCorrelation) && v.op.kind != trace.Marker, func() { v.Correlation = r.Correlation })
+		return v.when(
+			r != nil && v.has(trace.HasCorrelation) && v.op.kind != trace.Marker,
+			func() { v.Correlation = r.Correlation },
+		)
 	}},
 	{"overtakes in its stream", []test{testStreamOrder}, func(v *victim) *trace.Record { return v.overtake(true) }},
 	{"overtakes an event", []test{testEventOrder}, func(v *victim) *trace.Record { return v.overtake(false) }},
@@ -287,7 +309,8 @@ var allTests = func() (all []test) {
 func names(r *Result, v *victim, where string, tests []test) bool {
 	for _, t := range tests {
 		for _, f := range r.Traces[0].Checks[testOf(v.op.kind, t)].Findings {
-			if f.Record == where || strings.Contains(f.Message+" ", where+" ") || strings.Contains(f.Message, where+",") ||
+			if f.Record == where || strings.Contains(f.Message+" ", where+" ") ||
+				strings.Contains(f.Message, where+",") ||
 				f.Message == "no record of "+v.sound.describe(v.op) {
 				return true
 			}

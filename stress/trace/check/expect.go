@@ -131,13 +131,20 @@ type replay struct {
 // expect lists the records that the trace should hold.
 func (c *checker) expect() error {
 	r := &replay{
-		checker: c, dag: dag{ops: make([]op, 0, len(c.trace.Records)+len(c.trace.Records)/8), timed: map[int32]timing{}},
-		streams: map[int]*stream{}, unsynced: map[int][]*stream{}, graphs: map[int]*graph{},
-		marks: map[int]mark{}, lastRecord: map[int]int{},
+		checker:    c,
+		dag:        dag{ops: make([]op, 0, len(c.trace.Records)+len(c.trace.Records)/8), timed: map[int32]timing{}},
+		streams:    map[int]*stream{},
+		unsynced:   map[int][]*stream{},
+		graphs:     map[int]*graph{},
+		marks:      map[int]mark{},
+		lastRecord: map[int]int{},
 	}
 	for op := range hipc.NumOps {
 		r.callShapes[op] = none
-		if shape, concerns := c.canonical(trace.Shape{Kind: trace.Call, Name: op.String()}); concerns && c.covers[trace.Call] {
+		if shape, concerns := c.canonical(
+			trace.Shape{Kind: trace.Call, Name: op.String()},
+		); concerns &&
+			c.covers[trace.Call] {
 			r.callShapes[op] = c.trace.Intern(shape)
 		}
 	}
@@ -245,7 +252,8 @@ func (r *replay) order(c *ledger.Call, s *stream) {
 		}
 	case hipc.OpEventElapsed:
 		end, ended := r.marks[c.Until]
-		if t, timed := r.dag.timed[end.op]; marked && ended && timed && end.capture == nil && r.dag.ops[end.op].after[0] == m.op {
+		if t, timed := r.dag.timed[end.op]; marked && ended && timed && end.capture == nil &&
+			r.dag.ops[end.op].after[0] == m.op {
 			r.dag.timed[end.op] = timing{t.told, int64(c.Duration)}
 		}
 	default:
@@ -258,7 +266,8 @@ func (r *replay) submit(c *ledger.Call, s *stream, o op) {
 	if c.Builtin && r.trace.Format.AMD() {
 		o.flags |= builtin
 	}
-	if o.kind == trace.Copy && c.Kind == hipc.HostToHost || (o.kind == trace.Copy || o.kind == trace.Memset) && c.Bytes == 0 {
+	if o.kind == trace.Copy && c.Kind == hipc.HostToHost ||
+		(o.kind == trace.Copy || o.kind == trace.Memset) && c.Bytes == 0 {
 		o.flags |= optional // No device takes part.
 	}
 	into := &r.dag
@@ -410,7 +419,14 @@ func (r *replay) addRanges() {
 	}
 	for i, t := range r.run.Threads {
 		for _, rg := range t.Ranges {
-			o := op{kind: trace.Marker, start: rg.Start, end: rg.End, thread: r.threadOf[i], call: none, after: [2]int32{none, none}}
+			o := op{
+				kind:   trace.Marker,
+				start:  rg.Start,
+				end:    rg.End,
+				thread: r.threadOf[i],
+				call:   none,
+				after:  [2]int32{none, none},
+			}
 			o.shape = r.trace.Intern(trace.Shape{Kind: trace.Marker, Name: rg.Name})
 			if rg.End == 0 {
 				o.end = never

@@ -29,7 +29,14 @@ func load(t *testing.T, name string) *fixture {
 func fixtures(t *testing.T) []*fixture {
 	nodes := load(t, "nsys-tracer-nodes")
 	plain := load(t, "nsys-default")
-	all := []*fixture{nodes, plain, load(t, "nsys-tracer"), load(t, "nsys-calls"), load(t, "ncu-tracer"), load(t, "ncu-default")}
+	all := []*fixture{
+		nodes,
+		plain,
+		load(t, "nsys-tracer"),
+		load(t, "nsys-calls"),
+		load(t, "ncu-tracer"),
+		load(t, "ncu-default"),
+	}
 	for _, f := range []*fixture{nodes, plain} {
 		for _, style := range []string{"json", "csv", "csv-without-calls", "csv-2024"} {
 			all = append(all, f.asRocprof(t, style))
@@ -40,8 +47,16 @@ func fixtures(t *testing.T) []*fixture {
 
 func clone(t *trace.Trace) *trace.Trace {
 	c := &trace.Trace{
-		Format: t.Format, Files: t.Files, PID: t.PID, Began: t.Began, Whole: t.Whole, Covers: t.Covers, Addresses: t.Addresses,
-		Records: slices.Clone(t.Records), Tables: t.Tables, Counters: slices.Clone(t.Counters),
+		Format:    t.Format,
+		Files:     t.Files,
+		PID:       t.PID,
+		Began:     t.Began,
+		Whole:     t.Whole,
+		Covers:    t.Covers,
+		Addresses: t.Addresses,
+		Records:   slices.Clone(t.Records),
+		Tables:    t.Tables,
+		Counters:  slices.Clone(t.Counters),
 	}
 	for _, s := range t.Shapes {
 		c.Intern(s)
@@ -100,7 +115,11 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 			r.Table, s.Grid[0], s.Grid[1] = kernels, s.Grid[0]*s.Block[0], s.Grid[1]*s.Block[1]
 		case s.Kind == trace.Memset:
 			r.Table = kernels
-			s = trace.Shape{Name: "__amd_rocclr_fillBufferAligned", Grid: [3]uint32{256, 1, 1}, Block: [3]uint32{256, 1, 1}}
+			s = trace.Shape{
+				Name:  "__amd_rocclr_fillBufferAligned",
+				Grid:  [3]uint32{256, 1, 1},
+				Block: [3]uint32{256, 1, 1},
+			}
 		case s.Kind == trace.Copy && (s.Bytes <= 16<<10 || s.Name == "device-to-device"):
 			r.Table = kernels
 			s = trace.Shape{Name: "__amd_rocclr_copyBuffer", Grid: [3]uint32{512, 1, 1}, Block: [3]uint32{512, 1, 1}}
@@ -123,7 +142,10 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 			s.Block = [3]uint32{block, 1, 1}
 			if o.kind == trace.Kernel {
 				waves := float64(grid/block) * math.Ceil(float64(block)/32)
-				to.Counters = append(to.Counters, trace.Counter{Name: "SQ_WAVES", Value: waves, Record: int32(r.Row), Quantity: trace.Waves})
+				to.Counters = append(
+					to.Counters,
+					trace.Counter{Name: "SQ_WAVES", Value: waves, Record: int32(r.Row), Quantity: trace.Waves},
+				)
 			}
 		}
 		for field, value := range map[trace.Fields]*int64{trace.HasThread: &r.Thread, trace.HasStream: &r.Stream, trace.HasCorrelation: &r.Correlation} {

@@ -75,9 +75,12 @@ func (c *checker) traits() traits {
 		anything: trait{func(*op) int32 { return 0 }, func(int32) int32 { return 0 }},
 		shape:    trait{func(o *op) int32 { return o.shape }, func(i int32) int32 { return c.seen[i].shape }},
 		kind:     trait{func(o *op) int32 { return int32(o.kind) }, func(i int32) int32 { return int32(kindOf(i)) }},
-		outline:  trait{func(o *op) int32 { return outline(o.shape) }, func(i int32) int32 { return outline(c.seen[i].shape) }},
-		thread:   trait{func(o *op) int32 { return o.thread }, func(i int32) int32 { return c.seen[i].thread }},
-		call:     trait{func(o *op) int32 { return o.call }, func(i int32) int32 { return c.seen[i].call }},
+		outline: trait{
+			func(o *op) int32 { return outline(o.shape) },
+			func(i int32) int32 { return outline(c.seen[i].shape) },
+		},
+		thread: trait{func(o *op) int32 { return o.thread }, func(i int32) int32 { return c.seen[i].thread }},
+		call:   trait{func(o *op) int32 { return o.call }, func(i int32) int32 { return c.seen[i].call }},
 		stream: trait{func(o *op) int32 { return o.stream }, func(i int32) int32 {
 			if r := &c.trace.Records[i]; c.trace.Has(r, trace.HasStream) {
 				return c.streams.ours(r.Stream)
@@ -117,7 +120,10 @@ func (c *checker) matchOnHost(p *pool) {
 			return
 		}
 		// A wrong time spoils the one order, and a wrong correlation id the other.
-		byID := slices.SortedStableFunc(slices.Values(records), func(i, j int32) int { return cmp.Compare(all[i].Correlation, all[j].Correlation) })
+		byID := slices.SortedStableFunc(
+			slices.Values(records),
+			func(i, j int32) int { return cmp.Compare(all[i].Correlation, all[j].Correlation) },
+		)
 		if !slices.Equal(byID, records) && misfits(ops, byID, within(0)) < misfits(ops, records, within(0)) {
 			records = byID
 		}
@@ -226,7 +232,8 @@ func (c *checker) joinPieces(records []int32) {
 	whole := t.Shapes[first.shape]
 	r := &t.Records[records[0]]
 	for _, i := range records {
-		if kind := t.Shapes[c.seen[i].shape].Kind; kind != whole.Kind || kind == trace.Kernel || t.Records[i].Stream != r.Stream && !staged {
+		if kind := t.Shapes[c.seen[i].shape].Kind; kind != whole.Kind || kind == trace.Kernel ||
+			t.Records[i].Stream != r.Stream && !staged {
 			return
 		}
 	}
@@ -241,7 +248,9 @@ func (c *checker) joinPieces(records []int32) {
 	}
 	first.shape = t.Intern(whole)
 	if whole.Bytes == 0 {
-		c.Checks[testDoubled].cannot("copies and memsets in several pieces: they have no sizes, so a piece too many does not show")
+		c.Checks[testDoubled].cannot(
+			"copies and memsets in several pieces: they have no sizes, so a piece too many does not show",
+		)
 	}
 }
 
@@ -385,7 +394,8 @@ func (c *checker) neighbours(lane trait, ops iter.Seq2[int, op], step int64) []i
 		key := lane.ofOp(&c.ops[i])
 		switch n, found := last[key]; {
 		case o.record != none:
-			if r := &c.trace.Records[o.record]; !c.seen[o.record].stray && (r.Correlation != 0 || c.trace.Format == trace.Ncu) {
+			if r := &c.trace.Records[o.record]; !c.seen[o.record].stray &&
+				(r.Correlation != 0 || c.trace.Format == trace.Ncu) {
 				last[key] = neighbour{r.Correlation, o.order}
 			}
 		case !found:

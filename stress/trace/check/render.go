@@ -141,7 +141,14 @@ func WriteJUnit(w io.Writer, r *Result) error {
 				test.Name = c.Name + " (in part)"
 			}
 			if len(c.NotCheckable) > 0 {
-				suite.Tests = append(suite.Tests, report.Test{Name: test.Name, Skipped: true, Message: "not checkable: " + strings.Join(c.NotCheckable, "; ")})
+				suite.Tests = append(
+					suite.Tests,
+					report.Test{
+						Name:    test.Name,
+						Skipped: true,
+						Message: "not checkable: " + strings.Join(c.NotCheckable, "; "),
+					},
+				)
 			}
 		}
 		suites = append(suites, suite)

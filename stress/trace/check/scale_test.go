@@ -81,28 +81,66 @@ func textTracer(file, head, between, tail string, row func(p *ledger.Process, c 
 }
 
 var tracers = []tracer{
-	textTracer("kernel_trace.csv", `"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id","Kernel_Name","Correlation_Id",`+
-		`"Start_Timestamp","End_Timestamp","LDS_Block_Size","Scratch_Size","VGPR_Count","Accum_VGPR_Count","SGPR_Count",`+
-		`"Workgroup_Size_X","Workgroup_Size_Y","Workgroup_Size_Z","Grid_Size_X","Grid_Size_Y","Grid_Size_Z"`+"\n", "\n", "\n",
+	textTracer(
+		"kernel_trace.csv",
+		`"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id","Kernel_Name","Correlation_Id",`+
+			`"Start_Timestamp","End_Timestamp","LDS_Block_Size","Scratch_Size","VGPR_Count","Accum_VGPR_Count","SGPR_Count",`+
+			`"Workgroup_Size_X","Workgroup_Size_Y","Workgroup_Size_Z","Grid_Size_X","Grid_Size_Y","Grid_Size_Z"`+"\n",
+		"\n",
+		"\n",
 		func(p *ledger.Process, c *ledger.Call) string {
-			return fmt.Sprintf(`"KERNEL_DISPATCH","Agent 2",1,%d,%d,%d,9,"burst",%[3]d,%d,%d,0,0,8,0,16,%d,1,1,%d,1,1`,
-				c.Stream, c.Thread.TID, c.Order, p.BootNanos+c.Start, p.BootNanos+c.End+1, c.Block.X, c.Grid.X*c.Block.X)
-		}),
-	textTracer("results.json", `{"rocprofiler-sdk-tool":[{"kernel_symbols":[{"kernel_id":9,"formatted_kernel_name":"burst"}],`+
-		`"buffer_records":{"kernel_dispatch":[`, ",", "]}}]}",
+			return fmt.Sprintf(
+				`"KERNEL_DISPATCH","Agent 2",1,%d,%d,%d,9,"burst",%[3]d,%d,%d,0,0,8,0,16,%d,1,1,%d,1,1`,
+				c.Stream,
+				c.Thread.TID,
+				c.Order,
+				p.BootNanos+c.Start,
+				p.BootNanos+c.End+1,
+				c.Block.X,
+				c.Grid.X*c.Block.X,
+			)
+		},
+	),
+	textTracer(
+		"results.json",
+		`{"rocprofiler-sdk-tool":[{"kernel_symbols":[{"kernel_id":9,"formatted_kernel_name":"burst"}],`+
+			`"buffer_records":{"kernel_dispatch":[`,
+		",",
+		"]}}]}",
 		func(p *ledger.Process, c *ledger.Call) string {
-			return fmt.Sprintf(`{"size":184,"kind":11,"operation":2,"thread_id":%d,"correlation_id":{"internal":%d,"external":0},`+
-				`"start_timestamp":%d,"end_timestamp":%d,"dispatch_info":{"size":72,"agent_id":{"handle":37946},"queue_id":{"handle":16},`+
-				`"kernel_id":9,"dispatch_id":%[2]d,"private_segment_size":0,"group_segment_size":0,"workgroup_size":{"x":%[5]d,"y":1,"z":1},`+
-				`"grid_size":{"x":%d,"y":1,"z":1}},"stream_id":{"handle":%d}}`,
-				c.Thread.TID, c.Order, p.BootNanos+c.Start, p.BootNanos+c.End+1, c.Block.X, c.Grid.X*c.Block.X, c.Stream)
-		}),
-	textTracer("ncu.csv", `"ID","Process ID","Process Name","Host Name","Kernel Name","Context","Stream","Block Size","Grid Size",`+
-		`"Device","CC","Section Name","Metric Name","Metric Unit","Metric Value"`+"\n", "\n", "\n",
+			return fmt.Sprintf(
+				`{"size":184,"kind":11,"operation":2,"thread_id":%d,"correlation_id":{"internal":%d,"external":0},`+
+					`"start_timestamp":%d,"end_timestamp":%d,"dispatch_info":{"size":72,"agent_id":{"handle":37946},"queue_id":{"handle":16},`+
+					`"kernel_id":9,"dispatch_id":%[2]d,"private_segment_size":0,"group_segment_size":0,"workgroup_size":{"x":%[5]d,"y":1,"z":1},`+
+					`"grid_size":{"x":%d,"y":1,"z":1}},"stream_id":{"handle":%d}}`,
+				c.Thread.TID,
+				c.Order,
+				p.BootNanos+c.Start,
+				p.BootNanos+c.End+1,
+				c.Block.X,
+				c.Grid.X*c.Block.X,
+				c.Stream,
+			)
+		},
+	),
+	textTracer(
+		"ncu.csv",
+		`"ID","Process ID","Process Name","Host Name","Kernel Name","Context","Stream","Block Size","Grid Size",`+
+			`"Device","CC","Section Name","Metric Name","Metric Unit","Metric Value"`+"\n",
+		"\n",
+		"\n",
 		func(p *ledger.Process, c *ledger.Call) string {
-			return fmt.Sprintf(`"%d","%d","hipstress","127.0.0.1","burst","1","%d","(%d, 1, 1)","(%d, 1, 1)","0","9.0",`+
-				`"Command line profiler metrics","gpu__time_duration.sum","ns","1,920"`, c.Order, p.PID, c.Stream, c.Block.X, c.Grid.X)
-		}),
+			return fmt.Sprintf(
+				`"%d","%d","hipstress","127.0.0.1","burst","1","%d","(%d, 1, 1)","(%d, 1, 1)","0","9.0",`+
+					`"Command line profiler metrics","gpu__time_duration.sum","ns","1,920"`,
+				c.Order,
+				p.PID,
+				c.Stream,
+				c.Block.X,
+				c.Grid.X,
+			)
+		},
+	),
 	{"nsys.sqlite", 2, writeNsys},
 }
 
@@ -112,8 +150,11 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 	defer db.Close()
 	var kernels, calls []string
 	flush := func() {
-		_, err := db.ExecContext(tb.Context(), "INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES "+strings.Join(calls, ",")+
-			"; INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES "+strings.Join(kernels, ","))
+		_, err := db.ExecContext(
+			tb.Context(),
+			"INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES "+strings.Join(calls, ",")+
+				"; INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES "+strings.Join(kernels, ","),
+		)
 		must(tb, err)
 		kernels = kernels[:0]
 		calls = calls[:0]
@@ -131,7 +172,19 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 			if len(kernels) == 1000 {
 				flush()
 			}
-			kernels = append(kernels, fmt.Sprintf("(%d,%d,0,%d,%d,%d,1,1,1,%d,1,1,%d,1,1)", c.Start, c.End+1, c.Stream, c.Order, p.PID<<24, c.Grid.X, c.Block.X))
+			kernels = append(
+				kernels,
+				fmt.Sprintf(
+					"(%d,%d,0,%d,%d,%d,1,1,1,%d,1,1,%d,1,1)",
+					c.Start,
+					c.End+1,
+					c.Stream,
+					c.Order,
+					p.PID<<24,
+					c.Grid.X,
+					c.Block.X,
+				),
+			)
 		}
 		calls = append(calls, fmt.Sprintf("(%d,%d,%d,%d,%d)", c.Start, c.End, p.PID<<24|c.Thread.TID, c.Order, name))
 	}

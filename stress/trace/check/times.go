@@ -53,7 +53,9 @@ func (c *checker) verifyTimes() {
 				problem = ""
 			}
 		case !c.clock.known():
-			c.Checks[testTimestamps].cannot("times against the host's: too few API calls agree with the ledger to set the clock by")
+			c.Checks[testTimestamps].cannot(
+				"times against the host's: too few API calls agree with the ledger to set the clock by",
+			)
 		case o.flags&unsure != 0:
 		case r.Start < c.clock.at(o.start, -slack):
 			problem = "starts " + span(c.clock.at(o.start, 0)-r.Start) + " before the call was made"
@@ -166,7 +168,15 @@ func (c *checker) verifyFollows(o *op, r *trace.Record, earlier int32, serial bo
 			c.find(t, o, o.record, "the record is listed before %s, %s", c.locate(e.record), how)
 		}
 	case c.failed(t, before.End-r.Start <= int64(tolerance)):
-		c.find(t, o, o.record, "the record starts %s before the end of %s, %s", span(before.End-r.Start), c.locate(e.record), how)
+		c.find(
+			t,
+			o,
+			o.record,
+			"the record starts %s before the end of %s, %s",
+			span(before.End-r.Start),
+			c.locate(e.record),
+			how,
+		)
 	}
 }
 
@@ -194,7 +204,8 @@ func (c *checker) verifyDurations() {
 	}
 	for o, r := range c.paired {
 		bytes := c.trace.Shapes[o.shape].Bytes
-		if o.kind.OnDevice() && o.flags&optional == 0 && hasDuration(r) && c.failed(testDurations, r.End-r.Start > int64(bytes/fastestMemory)) {
+		if o.kind.OnDevice() && o.flags&optional == 0 && hasDuration(r) &&
+			c.failed(testDurations, r.End-r.Start > int64(bytes/fastestMemory)) {
 			c.find(testDurations, o, o.record, "the record lasts %d ns, which is too short for any GPU", r.End-r.Start)
 		}
 	}
@@ -207,7 +218,9 @@ func (c *checker) verifyDurations() {
 		r := &c.trace.Records[o.record]
 		margin := timerSlack + int64(float64(t.told)*(timerError+c.trace.Rounding))
 		if t.measured > 0 && t.measured < t.told-margin {
-			c.Checks[testDurations].cannot("timed kernels that the runtime's own events found too short: the device's timer is off")
+			c.Checks[testDurations].cannot(
+				"timed kernels that the runtime's own events found too short: the device's timer is off",
+			)
 			continue
 		}
 		// A kernel that the device set aside for a while lasts longer, and so does the time between its events.
@@ -216,7 +229,14 @@ func (c *checker) verifyDurations() {
 			most = max(most, t.measured)
 		}
 		if took := r.End - r.Start; c.failed(testDurations, took >= t.told-margin && took <= most+margin) {
-			c.find(testDurations, o, o.record, "the record lasts %s, and the kernel ran for %s", span(took), span(t.told))
+			c.find(
+				testDurations,
+				o,
+				o.record,
+				"the record lasts %s, and the kernel ran for %s",
+				span(took),
+				span(t.told),
+			)
 		}
 	}
 }

@@ -41,7 +41,14 @@ func (c *checker) describe(o *op) string {
 	case o.stream == 0:
 		return fmt.Sprintf("call %d of the ledger: %s on %s", o.order, what, thread)
 	default:
-		return fmt.Sprintf("call %d of the ledger: %s on %s, device %d, stream %d", o.order, what, thread, o.device, o.stream)
+		return fmt.Sprintf(
+			"call %d of the ledger: %s on %s, device %d, stream %d",
+			o.order,
+			what,
+			thread,
+			o.device,
+			o.stream,
+		)
 	}
 }
 
@@ -59,7 +66,15 @@ func describeShape(s trace.Shape) string {
 }
 
 func geometry(s trace.Shape) string {
-	return fmt.Sprintf("grid %dx%dx%d and block %dx%dx%d", s.Grid[0], s.Grid[1], s.Grid[2], s.Block[0], s.Block[1], s.Block[2])
+	return fmt.Sprintf(
+		"grid %dx%dx%d and block %dx%dx%d",
+		s.Grid[0],
+		s.Grid[1],
+		s.Grid[2],
+		s.Block[0],
+		s.Block[1],
+		s.Block[2],
+	)
 }
 
 // testOf gathers all that is wrong with markers under one test.
@@ -121,7 +136,9 @@ func (c *checker) verifyPresence() {
 		original := s.copyOf
 		if s.op == none && original == none {
 			if shape.Name == byRuntime {
-				c.Checks[testInvented].cannot("further copies and memsets by the runtime's own kernels, which it also uses for its own ends")
+				c.Checks[testInvented].cannot(
+					"further copies and memsets by the runtime's own kernels, which it also uses for its own ends",
+				)
 				continue
 			}
 			if twin, found := extras[identity{c.trace.Records[i].Correlation, s.shape}]; found {
@@ -131,7 +148,11 @@ func (c *checker) verifyPresence() {
 				original = c.ops[sole[s.shape]-1].record
 			}
 		}
-		if t := testOf(shape.Kind, testDoubled); (shape.Kind != trace.Marker || original != none) && c.failed(t, original == none) {
+		if t := testOf(
+			shape.Kind,
+			testDoubled,
+		); (shape.Kind != trace.Marker || original != none) &&
+			c.failed(t, original == none) {
 			c.find(t, nil, int32(i), "%s repeats %s", describeShape(shape), c.locate(original))
 		}
 		known := s.op != none || original != none
@@ -168,7 +189,11 @@ func (c *checker) verifyPairs() {
 		if o.flags&counted != 0 {
 			continue
 		}
-		if t := testOf(o.kind, testThread); c.trace.Has(r, trace.HasThread) && c.failed(t, c.seen[o.record].thread == o.thread) {
+		if t := testOf(
+			o.kind,
+			testThread,
+		); c.trace.Has(r, trace.HasThread) &&
+			c.failed(t, c.seen[o.record].thread == o.thread) {
 			c.find(t, o, o.record, "the record has thread %d", r.Thread)
 		}
 		if o.kind.OnDevice() && c.trace.Has(r, trace.HasStream) {
@@ -192,7 +217,8 @@ func (c *checker) verifyShape(o *op, r *trace.Record) {
 	if t := testOf(o.kind, testName); want.Name != "" && c.failed(t, got.Name == want.Name) {
 		c.find(t, o, o.record, "the record has %q", c.trace.Shapes[r.Shape].Name)
 	}
-	if o.kind == trace.Kernel && c.trace.Has(r, trace.HasGeometry) && c.failed(testGeometry, got.Grid == want.Grid && got.Block == want.Block) {
+	if o.kind == trace.Kernel && c.trace.Has(r, trace.HasGeometry) &&
+		c.failed(testGeometry, got.Grid == want.Grid && got.Block == want.Block) {
 		c.find(testGeometry, o, o.record, "the record has %s", geometry(got))
 	}
 	if c.trace.Has(r, trace.HasSize) && c.failed(testSize, got.Bytes == want.Bytes) {
@@ -212,7 +238,14 @@ func (c *checker) verifyStream(o *op, r *trace.Record) {
 	if usual, tied := c.streams.toTheirs[o.stream]; tied {
 		c.find(testStream, o, o.record, "the record has stream %d, where others of its stream have %d", r.Stream, usual)
 	} else {
-		c.find(testStream, o, o.record, "the record has stream %d, as do those of the ledger's stream %d", r.Stream, owner)
+		c.find(
+			testStream,
+			o,
+			o.record,
+			"the record has stream %d, as do those of the ledger's stream %d",
+			r.Stream,
+			owner,
+		)
 	}
 }
 
@@ -272,23 +305,45 @@ func (c *checker) verifyCorrelation() {
 		if o.kind.OnDevice() && o.call != none && c.ops[o.call].record != none {
 			call := c.ops[o.call].record
 			if want := c.trace.Records[call].Correlation; c.failed(testCorrelation, r.Correlation == want) {
-				c.find(testCorrelation, o, o.record, "the record has correlation id %d, and its call at %s has %d", r.Correlation, c.locate(call), want)
+				c.find(
+					testCorrelation,
+					o,
+					o.record,
+					"the record has correlation id %d, and its call at %s has %d",
+					r.Correlation,
+					c.locate(call),
+					want,
+				)
 			}
 			continue
 		}
 		owner := owners[r.Correlation]
 		previous := latest[o.thread]
 		repeated := owner != nil && owner.order != o.order
-		fell := previous != nil && (o.flags|previous.flags)&unsure == 0 && r.Correlation < c.trace.Records[previous.record].Correlation
+		fell := previous != nil && (o.flags|previous.flags)&unsure == 0 &&
+			r.Correlation < c.trace.Records[previous.record].Correlation
 		owners[r.Correlation] = o
 		latest[o.thread] = o
 		switch {
 		case !c.failed(testCorrelation, r.Correlation != 0 && !repeated && !fell):
 		case repeated:
-			c.find(testCorrelation, o, o.record, "the record has correlation id %d, as does %s of another call", r.Correlation, c.locate(owner.record))
+			c.find(
+				testCorrelation,
+				o,
+				o.record,
+				"the record has correlation id %d, as does %s of another call",
+				r.Correlation,
+				c.locate(owner.record),
+			)
 		case fell:
-			c.find(testCorrelation, o, o.record, "the record has correlation id %d, below that of %s, which its thread submitted earlier",
-				r.Correlation, c.locate(previous.record))
+			c.find(
+				testCorrelation,
+				o,
+				o.record,
+				"the record has correlation id %d, below that of %s, which its thread submitted earlier",
+				r.Correlation,
+				c.locate(previous.record),
+			)
 		default:
 			c.find(testCorrelation, o, o.record, "the record has no correlation id")
 		}

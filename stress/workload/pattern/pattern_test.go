@@ -55,7 +55,10 @@ func TestLines(t *testing.T) {
 	log.Regions[9].NotFirst, log.Regions[9].Last = ^uint64(0x90000), 0x90000
 	var d Damage
 	d.Add(3, &log)
-	want := []string{"wrong bits in 3 words, as bit:count: 0:1 17:3 62-63:2", "address ranges: 0x1000-0x1fff (4.0 KiB), 0x90000"}
+	want := []string{
+		"wrong bits in 3 words, as bit:count: 0:1 17:3 62-63:2",
+		"address ranges: 0x1000-0x1fff (4.0 KiB), 0x90000",
+	}
 	if got := d.Lines(); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -64,7 +67,12 @@ func TestLines(t *testing.T) {
 func TestParcelsShowACopyThatIsOffByOneByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const size = 128
-		from := Parcel{rapid.Uint64().Draw(t, "key"), rapid.Uint64Range(1, 31).Draw(t, "from"), rapid.Uint64Range(1, 64).Draw(t, "bytes"), 0x55}
+		from := Parcel{
+			rapid.Uint64().Draw(t, "key"),
+			rapid.Uint64Range(1, 31).Draw(t, "from"),
+			rapid.Uint64Range(1, 64).Draw(t, "bytes"),
+			0x55,
+		}
 		to := Parcel{from.Key, rapid.Uint64Range(1, 31).Draw(t, "to"), from.Bytes, 0xaa}
 		src := make([]byte, size)
 		dst := make([]byte, size)

@@ -18,7 +18,12 @@ type thread[T any] [width]T
 
 // chains lays out a problem for the kernel of that name, and solves it. start draws a thread's first sums
 // and returns the source of its operands. turn applies one operation to each sum.
-func chains[T uint32 | uint64](buf []byte, depth int, start func(sums *thread[T]) func() (a, b T), turn func(sums, a *thread[T], b []T)) Problem {
+func chains[T uint32 | uint64](
+	buf []byte,
+	depth int,
+	start func(sums *thread[T]) func() (a, b T),
+	turn func(sums, a *thread[T], b []T),
+) Problem {
 	depth = chainDepth(depth)
 	input, buf := words[T](buf, (1+2*depth)*width*Threads)
 	p := Problem{
@@ -79,7 +84,9 @@ func floats[T uint32 | uint64](r *rand.Rand, fraction, bias int) func(*thread[T]
 func FP32(buf []byte, r *rand.Rand, depth int) Problem {
 	p := chains(buf, depth, floats[uint32](r, 23, 127), func(sums, a *thread[uint32], b []uint32) {
 		for i := range sums {
-			sums[i] = math.Float32bits(fma32(math.Float32frombits(a[i]), math.Float32frombits(b[i]), math.Float32frombits(sums[i])))
+			sums[i] = math.Float32bits(
+				fma32(math.Float32frombits(a[i]), math.Float32frombits(b[i]), math.Float32frombits(sums[i])),
+			)
 		}
 	})
 	p.Float = true
@@ -104,7 +111,9 @@ func fma32(a, b, c float32) float32 {
 func FP64(buf []byte, r *rand.Rand, depth int) Problem {
 	p := chains(buf, depth, floats[uint64](r, 52, 1023), func(sums, a *thread[uint64], b []uint64) {
 		for i := range sums {
-			sums[i] = math.Float64bits(math.FMA(math.Float64frombits(a[i]), math.Float64frombits(b[i]), math.Float64frombits(sums[i])))
+			sums[i] = math.Float64bits(
+				math.FMA(math.Float64frombits(a[i]), math.Float64frombits(b[i]), math.Float64frombits(sums[i])),
+			)
 		}
 	})
 	p.Float = true
