@@ -15,5 +15,5 @@ build() {
 }
 export out
 export -f build
-printf '%s\0' configs/patterns/*.yaml testdata/programs/*.yaml | xargs -0 -n 1 -P "$(nproc)" bash -euc 'build "$1"' build
+printf '%s\0' configs/patterns/*.yaml stress/e2e/testdata/programs/*.yaml | xargs -0 -n 1 -P "$(nproc)" bash -euc 'build "$1"' build
 echo "built $(find "$out" -name '*.out' | wc -l) exported programs"

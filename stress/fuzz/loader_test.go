@@ -14,7 +14,7 @@ import (
 // FuzzLoadProgram feeds whole files to the loader, which here knows the program section. What it accepts
 // has to reach a worker, be exported, and be saved as a finding.
 func FuzzLoadProgram(f *testing.F) {
-	for _, name := range []string{"hip-3876", "rocm-systems-11678", "torchcomms-2334", "../../testdata/programs/every-operation.yaml"} {
+	for _, name := range []string{"hip-3876", "rocm-systems-11678", "torchcomms-2334", "../e2e/testdata/programs/every-operation.yaml"} {
 		data, err := scenario.Source(name)
 		if err != nil {
 			f.Fatal(err)
@@ -55,7 +55,7 @@ func FuzzLoadProgram(f *testing.F) {
 }
 
 func TestFilesAsPeopleSaveThemGiveTheSameProgram(t *testing.T) {
-	clean, err := os.ReadFile("../../testdata/programs/every-operation.yaml")
+	clean, err := os.ReadFile("../e2e/testdata/programs/every-operation.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

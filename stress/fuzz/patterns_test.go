@@ -32,7 +32,7 @@ func TestPatternsLinkTheirReportAndClaimNoReproduction(t *testing.T) {
 func TestExportedTestProgramsHaveEveryOperation(t *testing.T) {
 	var seen [program.NumKinds]bool
 	for _, name := range []string{"every-operation", "two-devices"} {
-		s, err := scenario.Load("../../testdata/programs/" + name + ".yaml")
+		s, err := scenario.Load("../e2e/testdata/programs/" + name + ".yaml")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -92,7 +92,7 @@ func TestAnExportEndsAHang(t *testing.T) {
 // An export works out its expected data with arithmetic of its own, in place of the oracle's unrolled steps.
 func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
 	t.Parallel()
-	scenario, err := os.ReadFile("../../../testdata/programs/every-operation.yaml")
+	scenario, err := os.ReadFile("../../e2e/testdata/programs/every-operation.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"encoding/json"
@@ -6,16 +6,30 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"hipstress/hipc/gpu"
+	"hipstress/stress/cli"
 )
 
+// inRepository returns the absolute path of a file that is named from the top of the repository.
+func inRepository(name string) string {
+	folder, err := os.Getwd()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Join(folder, "..", "..", name)
+}
+
+// TestMain puts this test binary on the path as hipstress, which does what the program's main does.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"hipstress": main})
+	testscript.Main(m, map[string]func(){"hipstress": func() { gpu.Exit(cli.Main(os.Args)) }})
 }
 
 // TestScripts runs the real program. Its GPU libraries are hidden, so that a machine with a GPU gives the
@@ -24,11 +38,10 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			root, err := os.Getwd()
-			env.Setenv("ROOT", root)
+			env.Setenv("ROOT", inRepository("."))
 			env.Setenv("HIPSTRESS_HIP_LIBRARY", "/absent/libamdhip64.so")
 			env.Setenv("HIPSTRESS_CUDA_LIBRARY", "/absent/libcuda.so")
-			return err
+			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonMatches},
 	})

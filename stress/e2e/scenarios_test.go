@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"bytes"
@@ -114,7 +114,7 @@ func TestScenarioSchemaAgreesWithTheLoader(t *testing.T) {
 		}
 	}
 
-	names, _ := filepath.Glob("stress/scenario/testdata/v1/*.yaml")
+	names, _ := filepath.Glob(inRepository("stress/scenario/testdata/v1/*.yaml"))
 	for _, builtin := range scenario.Builtin() {
 		names = append(names, builtin.Name)
 	}
@@ -125,7 +125,7 @@ func TestScenarioSchemaAgreesWithTheLoader(t *testing.T) {
 		}
 		check(text, true)
 	}
-	manual, err := os.ReadFile("docs/scenarios.md")
+	manual, err := os.ReadFile(inRepository("docs/scenarios.md"))
 	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1)
 	if len(examples) == 0 {
 		t.Errorf("the manual has no examples: %v", err)

@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"fmt"
@@ -42,8 +42,8 @@ var (
 )
 
 func eachPage(t *testing.T, f func(t *testing.T, path, text string)) {
-	pages, _ := filepath.Glob("docs/*.md")
-	for _, path := range append(pages, "README.md") {
+	pages, _ := filepath.Glob(inRepository("docs/*.md"))
+	for _, path := range append(pages, inRepository("README.md")) {
 		t.Run(filepath.Base(path), func(t *testing.T) { f(t, path, readPage(t, path)) })
 	}
 }
@@ -60,14 +60,13 @@ func readPage(t *testing.T, path string) string {
 // A page's sh blocks run in order in one folder, and each line exits 0 unless its comment says "exit N".
 func TestDocsCommandsRun(t *testing.T) {
 	eachPage(t, func(t *testing.T, path, text string) {
-		if path == "docs/adding-a-workload.md" {
+		if filepath.Base(path) == "adding-a-workload.md" {
 			t.Skip("it rebuilds the program, so .ci/check.d/new-workload.sh follows it")
 		}
 		t.Parallel()
 		folder := t.TempDir()
 		script := scaledDown
-		source, _ := filepath.Abs("stress")
-		if err := os.Symlink(source, filepath.Join(folder, "stress")); err != nil {
+		if err := os.Symlink(inRepository("stress"), filepath.Join(folder, "stress")); err != nil {
 			t.Fatal(err)
 		}
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
