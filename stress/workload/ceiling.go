@@ -31,10 +31,10 @@ var ceilingCases = []string{
 // Ceilings measures each [Ceiling] with the barest work that reaches it, one case at a time. It is for
 // benchmarks, and no run can name it. All but the empty launches leave a result, which is checked.
 var Ceilings = &Workload{
-	Name: "ceiling", Cases: ceilingCases, Options: []Option{casesOption(ceilingCases)}, Scope: PerDevice,
+	Name: "ceiling", Cases: ceilingCases, Options: []Option{ChooseCases(ceilingCases)}, Scope: PerDevice,
 	Unchecked: []string{"launch_empty"},
 	Open: func(l *Lane) Runner {
-		c := ceiling{l, l.chosenCases()[0]}
+		c := ceiling{l, l.ChosenCases()[0]}
 		switch c.name() {
 		case WriteCeiling, ReadCeiling, CopyCeiling, UploadCeiling, DownloadCeiling, DuplexCeiling:
 			return c.openMoves()

@@ -47,7 +47,7 @@ var _ = register(&Workload{
 	Name:    "churn",
 	Summary: "Create and destroy streams, events and pools around checked work, also while they are busy",
 	Cases:   churnCaseNames(),
-	Options: []Option{casesOption(churnCaseNames()), busyPools},
+	Options: []Option{ChooseCases(churnCaseNames()), busyPools},
 	Unit:    "B",
 	Copies:  3,
 	Need: func(s *Setup, _ *hipc.Device) Need {
@@ -93,7 +93,7 @@ func openChurn(l *Lane) Runner {
 			c.vectors[i] = l.DeviceBuffer(4 * min(l.Elements, vectorChunk))
 		}
 	}
-	for _, i := range l.chosenCases() {
+	for _, i := range l.ChosenCases() {
 		switch k := churnCases[i]; {
 		case k.pool && !c.pooled():
 			l.Skip(i, l.Device.NoPools)

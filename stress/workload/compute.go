@@ -20,7 +20,7 @@ var _ = register(&Workload{
 	Summary: "Hold full power on matrix cores and the other arithmetic, and check every result",
 	Cases:   computeCases,
 	Options: []Option{
-		casesOption(computeCases),
+		ChooseCases(computeCases),
 		IntOption("blocks", "blocks in a launch; 0 suits the device", 0, 0, 4096),
 		IntOption("depth", "slices of fresh operands in a problem; 0 suits the device", 0, 0, 256),
 	},
@@ -29,6 +29,7 @@ var _ = register(&Workload{
 	DeviceBound: true,
 	Bench:       Bench{WarmUp: 8},
 	Copies:      3,
+	Tiny:        map[string]string{"blocks": "2", "depth": "1"},
 	Open:        openCompute,
 })
 

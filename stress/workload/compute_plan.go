@@ -17,7 +17,7 @@ func (c *compute) plan() (main, side []*round) {
 		return nil, nil
 	}
 	anyNative := slices.ContainsFunc(forms, problem.Form.Native)
-	for _, i := range c.chosenCases() {
+	for _, i := range c.ChosenCases() {
 		if i >= len(formats) {
 			crowd := 1
 			if len(main) == 0 {

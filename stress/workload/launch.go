@@ -24,7 +24,7 @@ var _ = register(&Workload{
 	Cases:   launchCases,
 	Options: []Option{
 		func() Option {
-			o := casesOption(launchCases)
+			o := ChooseCases(launchCases)
 			o.Help = o.Help + "; event-chain alternates between two streams"
 			o.Default = "direct,graph"
 			return o
@@ -34,6 +34,7 @@ var _ = register(&Workload{
 	Unit:     "launches",
 	Launches: 2,
 	Copies:   2,
+	Tiny:     map[string]string{CasesOption: AllCases, "length": "4"},
 	Open:     openLaunch,
 })
 
@@ -60,7 +61,7 @@ type launch struct {
 
 func openLaunch(l *Lane) Runner {
 	k := &launch{
-		Lane: l, cases: l.chosenCases(), length: uint64(l.Int("length")),
+		Lane: l, cases: l.ChosenCases(), length: uint64(l.Int("length")),
 		link: l.Load("launch", "launch_link"), slowLink: l.Load("launch", "launch_slow_link"),
 	}
 	k.terms = l.NewMirror(8 * k.firstWord(len(k.cases)))

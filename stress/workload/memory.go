@@ -25,7 +25,7 @@ var _ = register(&Workload{
 	Summary: "Write and check patterns over nearly all of the device's memory",
 	Cases:   memoryCases,
 	Options: []Option{
-		casesOption(memoryCases),
+		ChooseCases(memoryCases),
 		{
 			Name:    "size",
 			Help:    "how much to test: a share of the device's memory, such as 90%, or an amount, such as 40GiB",
@@ -47,6 +47,7 @@ var _ = register(&Workload{
 	Bench:       Bench{Options: map[string]string{"size": "2GiB"}},
 	Launches:    2,
 	Copies:      6,
+	Tiny:        map[string]string{"size": "256KiB"},
 	Open:        openMemory,
 })
 
@@ -90,7 +91,7 @@ type memory struct {
 func openMemory(l *Lane) Runner {
 	m := &memory{
 		Lane:       l,
-		cases:      l.chosenCases(),
+		cases:      l.ChosenCases(),
 		batch:      16,
 		mostBlocks: 1 << 30,
 		write: l.Load(

@@ -28,7 +28,8 @@ var _ = register(&Workload{
 		noStaging.Threads = 0
 		return prepareVectorData(&noStaging)
 	},
-	Open: openReference,
+	NeedsPools: true,
+	Open:       openReference,
 })
 
 // referenceGeometry lays n elements out in rows of 4096, or in longer ones if a grid has too few rows.

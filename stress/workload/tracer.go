@@ -55,6 +55,7 @@ var _ = register(&Workload{
 		bytes := 8*tracerSlots(s) + 2*tracerParcel*uint64(s.Streams+1)
 		return Need{DevicePerLane: bytes, HostPerLane: bytes}
 	},
+	Tiny: map[string]string{"burst": "8", "idle-ms": "0", "short-lived": "1"},
 	Open: openTracer,
 })
 

@@ -24,7 +24,7 @@ var _ = register(&Workload{
 	Summary: "Copy fresh data to the host and to other devices and back, both ways at once",
 	Cases:   transferCases,
 	Options: []Option{
-		casesOption(transferCases),
+		ChooseCases(transferCases),
 		IntOption("streams", "round trips under way at once", 6, 1, 32),
 		IntOption("mebibytes", "the size of the largest copy; 0 suits the device", 0, 0, 1024),
 	},
@@ -42,7 +42,9 @@ var _ = register(&Workload{
 			HostPerLane:   2 * slots * room,
 		}
 	},
-	Open: openTransfer,
+	Tiny:      map[string]string{"streams": "1", "mebibytes": "1"},
+	PeerCases: []string{"peer"},
+	Open:      openTransfer,
 })
 
 // transferMargin is the least that a buffer has on each side of a parcel.
@@ -103,7 +105,7 @@ func largestParcel(s *Setup, d *hipc.Device) uint64 {
 
 func openTransfer(l *Lane) Runner {
 	t := &transfer{
-		Lane: l, cases: l.chosenCases(), largest: largestParcel(l.Setup, &l.Device),
+		Lane: l, cases: l.ChosenCases(), largest: largestParcel(l.Setup, &l.Device),
 		fill: l.Load("transfer", "transfer_fill"), check: l.Load("transfer", "transfer_check"),
 	}
 	t.room = t.largest + 3*transferMargin

@@ -25,6 +25,13 @@ type Workload struct {
 	Unit string
 	// DeviceBound is set when the rate depends on the device alone, so that devices can be compared.
 	DeviceBound bool
+	// NeedsPools is set for a workload that cannot run at all on a device without memory pools.
+	NeedsPools bool
+	// PeerCases names the cases that use other devices than the lane's, so that the worker shows up on those too.
+	PeerCases []string
+	// Tiny holds the options for the smallest run of every case, which the self-test and the mutation test make.
+	// A workload whose size follows [Setup.Elements], and whose cases all run by default, needs none.
+	Tiny map[string]string
 	// Bench says how a benchmark runs it.
 	Bench Bench
 
@@ -92,7 +99,10 @@ type Setup struct {
 	Mix []string
 	// Devices are all the selected devices, also those that another process drives.
 	Devices []hipc.Device
+
+	// options has a value for every option of the workload, and given marks those that are not the default.
 	options map[string]string
+	given   map[string]bool
 }
 
 var registry []*Workload
@@ -148,19 +158,23 @@ func (w *Workload) CheckOption(name, value string) error {
 
 // NewSetup returns a setup with the given options, which have passed CheckOption, over the defaults.
 func (w *Workload) NewSetup(given map[string]string) *Setup {
-	s := &Setup{options: map[string]string{}}
+	s := &Setup{options: map[string]string{}, given: map[string]bool{}}
 	for _, o := range w.Options {
 		value, ok := given[o.Name]
 		if !ok {
 			value = o.Default
 		}
 		s.options[o.Name] = value
+		s.given[o.Name] = ok
 	}
 	return s
 }
 
 // Option returns an option's value.
 func (s *Setup) Option(name string) string { return s.options[name] }
+
+// Given reports whether an option was set, rather than left at its default.
+func (s *Setup) Given(name string) bool { return s.given[name] }
 
 // Bool returns the value of a [BoolOption].
 func (s *Setup) Bool(name string) bool {
