@@ -23,20 +23,16 @@ type amdgpuSensor struct {
 }
 
 func openAMDGPU(sysfs, address string) (sensor, error) {
-	devices := filepath.Join(sysfs, "bus/pci/devices")
-	dir, err := filepath.EvalSymlinks(filepath.Join(devices, address))
-	if slot, _, found := strings.Cut(address, "."); err != nil && found {
-		// The runtime numbers the partitions of a GPU as PCI functions, of which only the first exists.
-		dir, err = filepath.EvalSymlinks(filepath.Join(devices, slot+".0"))
-	}
-	if err != nil || address == "" {
-		return nil, fmt.Errorf("%s has no device %q", devices, address)
+	dir, err := findPCIDevice(sysfs, address)
+	if err != nil {
+		return nil, err
 	}
 	s := &amdgpuSensor{sysfs: sysfs, address: address, dir: dir, port: dir, hwmon: filepath.Join(dir, "hwmon")}
 	if found := glob(dir, "hwmon/hwmon*"); len(found) > 0 {
 		s.hwmon = found[0]
 	}
-	s.die, s.memory = s.thermometer("junction", "edge"), s.thermometer("mem")
+	s.die = s.thermometer("junction", "edge")
+	s.memory = s.thermometer("mem")
 	if s.die != "" {
 		s.throttle.hotspotLimit = s.limit(s.die)
 	}
@@ -45,11 +41,26 @@ func openAMDGPU(sysfs, address string) (sensor, error) {
 		s.port = filepath.Dir(s.port)
 	}
 	for _, path := range append(glob(dir, "ras/*_err_count"), glob(dir, "ras/aca_*")...) {
-		if readText(path) != "" { // a block that cannot count fails every read
+		// A block that cannot count has a file too, but every read of it fails.
+		if readText(path) != "" {
 			s.errorFiles = append(s.errorFiles, path)
 		}
 	}
 	return s, nil
+}
+
+// findPCIDevice returns the folder of the device at a PCI address.
+func findPCIDevice(sysfs, address string) (string, error) {
+	devices := filepath.Join(sysfs, "bus/pci/devices")
+	if slot, _, found := strings.Cut(address, "."); found {
+		// The runtime numbers the partitions of a GPU as PCI functions, of which only the first exists.
+		for _, name := range []string{address, slot + ".0"} {
+			if dir, err := filepath.EvalSymlinks(filepath.Join(devices, name)); err == nil {
+				return dir, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("%s has no device %q", devices, address)
 }
 
 // amdGraphicsVendor is not the vendor of AMD's processors and root ports, which is 0x1022.
@@ -178,7 +189,8 @@ func (s *amdgpuSensor) readErrors(r *reading) {
 	for _, path := range s.errorFiles {
 		counts := readPairs(path)
 		if _, ok := counts["ue"]; !ok {
-			return // a partial sum would seem to rise when the block answers again
+			// A partial sum would seem to rise when the block answers again.
+			return
 		}
 		corrected += counts["ce"]
 		uncorrected += counts["ue"] + counts["de"]

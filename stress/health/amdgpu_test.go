@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -106,6 +107,8 @@ func table(format, content byte, size, offset int, value any) []byte {
 
 func statusTable(bits uint64) string { return string(table(1, 3, 120, 112, bits)) }
 
+func throttled(bits uint64) files { return files{"gpu_metrics": statusTable(bits)} }
+
 func TestAMDGPUReads(t *testing.T) {
 	for _, c := range []struct {
 		name    string
@@ -113,32 +116,85 @@ func TestAMDGPUReads(t *testing.T) {
 		want    values
 	}{
 		{"MI300", nil, values{
-			temperature: 71, memoryTemperature: 58, power: 742, clock: 1712, memoryClock: 1300, linkWidth: 8, linkSpeed: 16,
-			correctable: 3, uncorrectable: 0, retired: 2, retirePending: 0, retireFailed: 0, linkReplays: 4, thermalSlowdown: absent,
+			temperature: 71, memoryTemperature: 58, power: 742, clock: 1712, memoryClock: 1300,
+			linkWidth: 8, linkSpeed: 16, linkReplays: 4, thermalSlowdown: absent,
+			correctable: 3, uncorrectable: 0, retired: 2, retirePending: 0, retireFailed: 0,
 		}},
-		{"edge sensor only", files{
-			"hwmon/hwmon3/temp2_label": "", "hwmon/hwmon3/temp3_label": "", "hwmon/hwmon3/temp1_label": "edge\n", "hwmon/hwmon3/temp1_input": "44500\n",
-			"hwmon/hwmon3/power1_input": "", "hwmon/hwmon3/power1_average": "35000000\n", "hwmon/hwmon3/freq1_input": "2304000000\n",
-		}, values{temperature: 44.5, memoryTemperature: absent, power: 35, clock: 2304}},
-		{"junction before edge", files{"hwmon/hwmon3/temp1_label": "edge\n", "hwmon/hwmon3/temp1_input": "44000\n"}, values{temperature: 71}},
+		{
+			"edge sensor only",
+			files{
+				"hwmon/hwmon3/temp1_label":    "edge\n",
+				"hwmon/hwmon3/temp1_input":    "44500\n",
+				"hwmon/hwmon3/temp2_label":    "",
+				"hwmon/hwmon3/temp3_label":    "",
+				"hwmon/hwmon3/power1_input":   "",
+				"hwmon/hwmon3/power1_average": "35000000\n",
+				"hwmon/hwmon3/freq1_input":    "2304000000\n",
+			},
+			values{temperature: 44.5, memoryTemperature: absent, power: 35, clock: 2304},
+		},
+		{
+			"junction before edge",
+			files{"hwmon/hwmon3/temp1_label": "edge\n", "hwmon/hwmon3/temp1_input": "44000\n"},
+			values{temperature: 71},
+		},
 		{"deep sleep", files{"pp_dpm_sclk": "S: 19Mhz *\n0: 615Mhz\n"}, values{clock: 19}},
 		{"a sensor that gives 0", files{"hwmon/hwmon3/temp3_input": "0\n"}, values{memoryTemperature: absent}},
-		{"counts by block", files{
-			"ras/aca_umc": "", "ras/aca_gfx": "", "ras/umc_err_count": "ue: 1\nce: 5\nde: 2\n", "ras/sdma_err_count": "ue: 1\nce: 0\n",
-		}, values{correctable: 5, uncorrectable: 4}},
-		{"a block in reset", files{"ras/aca_gfx": "Query currently inaccessible\n"}, values{correctable: absent, uncorrectable: absent}},
-		{"no RAS", files{"ras/aca_umc": "", "ras/aca_gfx": "", "ras/gpu_vram_bad_pages": ""}, values{uncorrectable: absent, retired: absent}},
-		{"page pending", files{"ras/gpu_vram_bad_pages": "0x0000000F : 0x00001000 : P\n"}, values{retired: 1, retirePending: 1, retireFailed: 0}},
-		{"page failed", files{"ras/gpu_vram_bad_pages": "0x00000002 : 0x00001000 : F\n"}, values{retirePending: 0, retireFailed: 1}},
-		{"virtual function", files{"../../current_link_width": "0\n", "../../current_link_speed": "Unknown\n"}, values{linkWidth: absent, linkSpeed: absent}},
-		{"power cap", files{"gpu_metrics": statusTable(1 | 1<<16)}, values{powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0}},
-		{"RDNA 3's idle hotspot bit", files{"gpu_metrics": statusTable(1 << 36)}, values{thermalSlowdown: 0}},
-		{"hot hotspot", files{"gpu_metrics": statusTable(1 << 36), "hwmon/hwmon3/temp2_input": "99000\n"}, values{thermalSlowdown: 1}},
-		{"hot memory", files{"gpu_metrics": statusTable(1 << 34)}, values{thermalSlowdown: 1, hardwareSlowdown: 0}},
-		{"PROCHOT", files{"gpu_metrics": statusTable(1 << 47)}, values{thermalSlowdown: 0, hardwareSlowdown: 1}},
-		{"status not filled in", files{"gpu_metrics": statusTable(1<<64 - 1)}, values{thermalSlowdown: absent}},
-		{"an APU's hot processor", files{"gpu_metrics": string(table(2, 2, 128, 120, uint64(1<<33|1<<46)))}, values{thermalSlowdown: 0, hardwareSlowdown: 0}},
-		{"version 1.5 always says 0", files{"gpu_metrics": string(table(1, 5, 360, 104, uint32(0)))}, values{thermalSlowdown: absent}},
+		{
+			"counts by block",
+			files{
+				"ras/aca_umc":        "",
+				"ras/aca_gfx":        "",
+				"ras/umc_err_count":  "ue: 1\nce: 5\nde: 2\n",
+				"ras/sdma_err_count": "ue: 1\nce: 0\n",
+			},
+			values{correctable: 5, uncorrectable: 4},
+		},
+		{
+			"a block in reset",
+			files{"ras/aca_gfx": "Query currently inaccessible\n"},
+			values{correctable: absent, uncorrectable: absent},
+		},
+		{
+			"no RAS",
+			files{"ras/aca_umc": "", "ras/aca_gfx": "", "ras/gpu_vram_bad_pages": ""},
+			values{uncorrectable: absent, retired: absent},
+		},
+		{
+			"page pending",
+			files{"ras/gpu_vram_bad_pages": "0x0000000F : 0x00001000 : P\n"},
+			values{retired: 1, retirePending: 1, retireFailed: 0},
+		},
+		{
+			"page failed",
+			files{"ras/gpu_vram_bad_pages": "0x00000002 : 0x00001000 : F\n"},
+			values{retirePending: 0, retireFailed: 1},
+		},
+		{
+			"virtual function",
+			files{"../../current_link_width": "0\n", "../../current_link_speed": "Unknown\n"},
+			values{linkWidth: absent, linkSpeed: absent},
+		},
+		{"power cap", throttled(1 | 1<<16), values{powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0}},
+		{"RDNA 3's idle hotspot bit", throttled(1 << 36), values{thermalSlowdown: 0}},
+		{
+			"hot hotspot",
+			files{"gpu_metrics": statusTable(1 << 36), "hwmon/hwmon3/temp2_input": "99000\n"},
+			values{thermalSlowdown: 1},
+		},
+		{"hot memory", throttled(1 << 34), values{thermalSlowdown: 1, hardwareSlowdown: 0}},
+		{"PROCHOT", throttled(1 << 47), values{thermalSlowdown: 0, hardwareSlowdown: 1}},
+		{"status not filled in", throttled(1<<64 - 1), values{thermalSlowdown: absent}},
+		{
+			"an APU's hot processor",
+			files{"gpu_metrics": string(table(2, 2, 128, 120, uint64(1<<33|1<<46)))},
+			values{thermalSlowdown: 0, hardwareSlowdown: 0},
+		},
+		{
+			"version 1.5 always says 0",
+			files{"gpu_metrics": string(table(1, 5, 360, 104, uint32(0)))},
+			values{thermalSlowdown: absent},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, s := openTree(t, c.changes)
@@ -197,10 +253,7 @@ func TestAMDGPUBusy(t *testing.T) {
 		"proc/78/queues/3/gpuid": "111\n",
 		"proc/78/queues/4/gpuid": "111\n",
 		"proc/79/queues/0/gpuid": "111\n",
-	}.write(
-		t,
-		kfd,
-	)
+	}.write(t, kfd)
 	check("process 78 has a queue on it")
 	checkValues(t, s.read(true), values{processes: 2})
 }
@@ -214,7 +267,10 @@ func taggedTable(counts residencies) []byte {
 	}
 	add(2, 0, 1, uint16(60))
 	add(2, 33, 3, [3]uint16{})
-	for i, v := range []uint32{counts.Ticks, counts.Prochot, counts.Power, counts.SocketThermal, counts.RegulatorThermal, counts.MemoryThermal} {
+	inOrder := []uint32{
+		counts.Ticks, counts.Prochot, counts.Power, counts.SocketThermal, counts.RegulatorThermal, counts.MemoryThermal,
+	}
+	for i, v := range inOrder {
 		add(4, uint64(9+i), 1, v)
 	}
 	return data
@@ -253,16 +309,7 @@ func TestAnyTableGivesSharesOrNothing(t *testing.T) {
 		header := []byte{0, 0, rapid.ByteRange(1, 3).Draw(t, "format"), rapid.ByteRange(0, 10).Draw(t, "content")}
 		for range 2 {
 			var r reading
-			data := append(
-				header,
-				rapid.SliceOfN(
-					rapid.Byte(),
-					140,
-					140,
-				).Draw(
-					t,
-					"body",
-				)...) //nolint:gocritic // header is full, so this copies
+			data := slices.Concat(header, rapid.SliceOfN(rapid.Byte(), 140, 140).Draw(t, "body"))
 			reader.read(data[:rapid.IntRange(0, len(data)).Draw(t, "length")], &r)
 			for _, v := range r.values {
 				if !(v >= 0 && v <= 1) {

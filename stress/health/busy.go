@@ -33,11 +33,9 @@ func kfdUsers(sysfs, address string) (pids []string) {
 	for _, node := range glob(kfd, "topology/nodes/*") {
 		// A location is bus, slot and function in 8, 5 and 3 bits, and partitions differ in the last.
 		properties := readPairs(filepath.Join(node, "properties"))
-		if id := readText(
-			node,
-			"gpu_id",
-		); id != "" && id != "0" && properties["domain"] == domain &&
-			properties["location_id"]>>3 == bus<<5|slot {
+		id := readText(node, "gpu_id")
+		isGPU := id != "" && id != "0"
+		if isGPU && properties["domain"] == domain && properties["location_id"]>>3 == bus<<5|slot {
 			ids = append(ids, id)
 		}
 	}

@@ -21,9 +21,11 @@ var systemNVML = sync.OnceValues(func() (nvml.Interface, error) { return loadNVM
 // otherwise where it is called.
 func loadNVML(path string) (nvml.Interface, error) {
 	lib := nvml.New(nvml.WithLibraryPath(path))
-	if ret := lib.Init(); ret == nvml.ERROR_LIBRARY_NOT_FOUND {
+	ret := lib.Init()
+	if ret == nvml.ERROR_LIBRARY_NOT_FOUND {
 		return nil, fmt.Errorf("%s was not found", path)
-	} else if ret != nvml.SUCCESS {
+	}
+	if ret != nvml.SUCCESS {
 		return nil, fmt.Errorf("NVML did not start: %w", ret)
 	}
 	for name := range strings.FieldsSeq(`
@@ -53,7 +55,7 @@ type nvmlSensor struct {
 	events       nvml.EventSet
 	clockReasons func() (uint64, nvml.Return)
 	nvlinks      uint32
-	// lost and reset latch the two answers that any call may give about the whole device.
+	// Any call may answer that the whole device is lost, or needs a reset. These remember that one did.
 	lost, reset bool
 }
 
@@ -150,10 +152,8 @@ func (s *nvmlSensor) profile() profile {
 // tempLimit is the temperature at which the hardware halves its clocks. From Ada on, drivers may give
 // it only as an offset from the greatest working temperature, and that only as a margin from the present one.
 func (s *nvmlSensor) tempLimit() float64 {
-	if celsius, ret := s.device.GetTemperatureThreshold(
-		nvml.TEMPERATURE_THRESHOLD_SLOWDOWN,
-	); s.ok(ret) &&
-		believableLimit(float64(celsius)) > 0 {
+	celsius, ret := s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)
+	if s.ok(ret) && believableLimit(float64(celsius)) > 0 {
 		return float64(celsius)
 	}
 	if !hasFunction(s.lib, "DeviceGetMarginTemperature") {
@@ -281,7 +281,8 @@ func (s *nvmlSensor) readErrors(r *reading) {
 	for link := range s.nvlinks {
 		n, ok := s.field(nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, link)
 		if !ok {
-			return // a partial sum would seem to rise when the link answers again
+			// A partial sum would seem to rise when the link answers again.
+			return
 		}
 		sum += n
 	}

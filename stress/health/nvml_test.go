@@ -30,10 +30,8 @@ func setNVML(t *testing.T, pairs string) {
 func fakeNVML(t *testing.T, flags ...string) nvml.Interface {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
-	if out, err := exec.CommandContext(
-		t.Context(),
-		"gcc",
-		append(flags, "-shared", "-fPIC", "-o", path, "testdata/nvml.c")...).CombinedOutput(); err != nil {
+	args := append([]string{"-shared", "-fPIC", "-o", path, "testdata/nvml.c"}, flags...)
+	if out, err := exec.CommandContext(t.Context(), "gcc", args...).CombinedOutput(); err != nil {
 		t.Fatalf("gcc: %v\n%s", err, out)
 	}
 	lib, err := loadNVML(path)
@@ -76,9 +74,10 @@ func TestNVML(t *testing.T) {
 		want          values
 	}{
 		{"healthy", "", values{
-			temperature: 61, memoryTemperature: 70, power: 698.5, clock: 1755, memoryClock: 2619, linkWidth: 16, linkSpeed: 32,
-			powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0, correctable: 3, uncorrectable: 0, linkReplays: 2,
-			fabricReplays: 18, retired: 1, retirePending: 0, retireFailed: 0, resetNeeded: 0,
+			temperature: 61, memoryTemperature: 70, power: 698.5, clock: 1755, memoryClock: 2619,
+			linkWidth: 16, linkSpeed: 32, powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0,
+			correctable: 3, uncorrectable: 0, linkReplays: 2, fabricReplays: 18,
+			retired: 1, retirePending: 0, retireFailed: 0, resetNeeded: 0,
 		}},
 		{"consumer card", "FIELD82=0 ECC0=-3 ECC1=-3 ROWS=-3 FIELD91=0 GENERATION=2", values{
 			memoryTemperature: absent, uncorrectable: absent, retired: absent, fabricReplays: absent, linkSpeed: 5,

@@ -102,9 +102,16 @@ int nvmlDeviceGetFieldValues(handle d, int count, struct field *fields) {
 
 static u32 xids_given;
 
-int nvmlEventSetCreate(handle *set) { return *set = "set", xids_given = 0, SUCCESS; }
+int nvmlEventSetCreate(handle *set) {
+  *set = "set";
+  xids_given = 0;
+  return SUCCESS;
+}
+
 int nvmlEventSetFree(handle set) { return SUCCESS; }
-int nvmlDeviceRegisterEvents(handle d, u64 types, handle set) { return getenv("NVML_EVENTS") && types == 8 ? SUCCESS : NOT_SUPPORTED; }
+int nvmlDeviceRegisterEvents(handle d, u64 types, handle set) {
+  return getenv("NVML_EVENTS") && types == 8 ? SUCCESS : NOT_SUPPORTED;
+}
 
 int nvmlEventSetWait_v2(handle set, u64 *event, u32 timeout) {
   if (get64("XID", xids_given, event + 2) != SUCCESS) return TIMEOUT;
