@@ -10,6 +10,7 @@ import (
 
 	"hipstress/stress/bench"
 	"hipstress/stress/plan"
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/workload"
@@ -47,7 +48,7 @@ func runBench(c *cli.Context) error {
 		if len(r.Workloads) > 0 {
 			brief.Workloads = []report.Workload{{Name: "checked", Counts: r.Total()}}
 		}
-		return report.WriteText(s.text(), &brief)
+		return render.WriteText(s.text(), &brief)
 	}
 	request, err := readBenchRequest(c)
 	if err == nil {

@@ -19,7 +19,7 @@ import (
 	"hipstress/stress/output"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
-	"hipstress/stress/report"
+	"hipstress/stress/render"
 	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
@@ -123,7 +123,7 @@ func runFuzz(c *cli.Context) error {
 	}
 	if err := recorder.Finish(
 		r,
-		func() error { return report.WriteText(cmp.Or(set.Text(), os.Stderr), r) },
+		func() error { return render.WriteText(cmp.Or(set.Text(), os.Stderr), r) },
 	); err != nil {
 		fmt.Fprintln(os.Stderr, "hipstress:", err)
 	}

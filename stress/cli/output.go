@@ -14,6 +14,7 @@ import (
 	"hipstress/stress/live"
 	"hipstress/stress/output"
 	"hipstress/stress/plan"
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
@@ -26,10 +27,10 @@ type format[T any] struct {
 
 var reportFormats = []format[*report.Report]{
 	{"json", "the report as JSON", report.WriteJSON},
-	{"html", "the report as one HTML page", report.WriteHTML},
-	{"junit", "the report as JUnit XML", report.WriteJUnit},
-	{"prometheus", "metrics for node_exporter", report.WritePrometheus},
-	{"summary", "the verdict and its reason, on one line,", report.WriteSummary},
+	{"html", "the report as one HTML page", render.WriteHTML},
+	{"junit", "the report as JUnit XML", render.WriteJUnit},
+	{"prometheus", "metrics for node_exporter", render.WritePrometheus},
+	{"summary", "the verdict and its reason, on one line,", render.WriteSummary},
 }
 
 func formatFlags[T any](formats []format[T]) []cli.Flag {

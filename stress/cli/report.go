@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/output"
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 )
 
@@ -51,7 +52,7 @@ func renderSaved(c *cli.Context) error {
 	}
 	if err := errors.Join(
 		saveFormats(outputs, r),
-		report.WriteText(set.Text(), r),
+		render.WriteText(set.Text(), r),
 	); err != nil ||
 		!c.Bool("exit-code") {
 		return cannotTest(err)

@@ -11,6 +11,7 @@ import (
 
 	"hipstress/stress/output"
 	"hipstress/stress/plan"
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
@@ -36,7 +37,7 @@ type session struct {
 func newSession(c *cli.Context, execute supervise.Runner) *session {
 	s := &session{Context: c, execute: execute}
 	s.draining, s.options = supervised()
-	s.show = func(r *report.Report) error { return report.WriteText(s.text(), r) }
+	s.show = func(r *report.Report) error { return render.WriteText(s.text(), r) }
 	s.options.Print = func(line string) { _, _ = fmt.Fprintln(s.text(), line) }
 	return s
 }

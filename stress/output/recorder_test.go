@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/report/reporttest"
 )
@@ -71,7 +72,7 @@ func TestALostOutputTakesAwayThePass(t *testing.T) {
 		dir := t.TempDir()
 		must(t, os.Mkdir(dir+"/gone", 0o755))
 		var rec Recorder
-		rec.Add(open(t, dir+"/summary"), report.WriteSummary)
+		rec.Add(open(t, dir+"/summary"), render.WriteSummary)
 		show := shown
 		switch name {
 		case "file":
@@ -100,7 +101,7 @@ func TestAFailedRefreshIsToldOnceAndIsNoError(t *testing.T) {
 	dir := t.TempDir() + "/flaky"
 	must(t, os.Mkdir(dir, 0o755))
 	var rec Recorder
-	rec.Add(open(t, dir+"/summary"), report.WriteSummary)
+	rec.Add(open(t, dir+"/summary"), render.WriteSummary)
 	must(t, os.Remove(dir))
 	r := passed()
 	told := 0

@@ -2,13 +2,9 @@ package report_test
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -32,15 +28,6 @@ func TestFloodIsBoundedAndCounted(t *testing.T) {
 	r.AddFault(reporttest.Mismatch(1))
 	if len(r.Faults) > 66 || r.FaultCount() != flood+2 {
 		t.Errorf("%d entries count %d faults", len(r.Faults), r.FaultCount())
-	}
-	text := render(t, report.WriteText, r)
-	for _, want := range []string{"FAULT hang", "where        device 1", "50,002 faults in all", "more like it on this device are not listed"} {
-		if !strings.Contains(text, want) {
-			t.Errorf("the flood hides %q", want)
-		}
-	}
-	if n := strings.Count(text, "\n"); n > 200 {
-		t.Errorf("the text has %d lines", n)
 	}
 }
 
@@ -94,43 +81,4 @@ func TestSeriesKeepsItsExtremes(t *testing.T) {
 			t.Fatalf("wrong summary: %d %v %v %v %v", s.Samples, s.Min, s.Mean, s.Max, s.Last)
 		}
 	})
-}
-
-var longRun = sync.OnceValue(func() *report.Report {
-	return reporttest.Node{
-		Host:     "long",
-		GPUs:     8,
-		Length:   24 * time.Hour,
-		Interval: 2 * time.Second,
-		Noise:    0.01,
-	}.Report()
-})
-
-func TestDayLongRunStaysSmall(t *testing.T) {
-	r := longRun()
-	for name, write := range formats {
-		if n := len(render(t, write, r)); n > 10e6 {
-			t.Errorf("%s takes %d bytes", name, n)
-		}
-	}
-	seconds := r.Devices[0].FindSeries(report.SeriesPower).Seconds
-	for i := 1; i < len(seconds); i++ {
-		// The page takes a longer gap for a pause.
-		if gap := seconds[i] - seconds[i-1]; gap > r.WallSeconds/64 {
-			t.Fatalf("thinning left a gap of %v s", gap)
-		}
-	}
-}
-
-func BenchmarkDayLongRun(b *testing.B) {
-	r := reporttest.Node{Host: "long", GPUs: 8, Length: 24 * time.Hour, Interval: time.Second / 2, Noise: 0.01}.Report()
-	for name, write := range formats {
-		b.Run(name, func(b *testing.B) {
-			size := len(render(b, write, r))
-			for b.Loop() {
-				_ = write(io.Discard, r)
-			}
-			b.ReportMetric(float64(size)/1e6, "MB")
-		})
-	}
 }

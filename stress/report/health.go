@@ -32,7 +32,7 @@ const (
 
 // Reading returns the health reading of that name, if the device gave it.
 func (d *Device) Reading(name string) (Metric, bool) {
-	readings := d.health().Readings
+	readings := d.KnownHealth().Readings
 	if i := slices.IndexFunc(readings, func(m Metric) bool { return m.Name == name }); i >= 0 {
 		return readings[i], true
 	}
@@ -40,9 +40,10 @@ func (d *Device) Reading(name string) (Metric, bool) {
 }
 
 // Shared reports whether another process is known to have used the device during the run.
-func (d *Device) Shared() bool { return d.health().Shared }
+func (d *Device) Shared() bool { return d.KnownHealth().Shared }
 
-func (d *Device) health() Health {
+// KnownHealth returns the device's health, which is empty if nothing watched the device.
+func (d *Device) KnownHealth() Health {
 	if d.Health == nil {
 		return Health{}
 	}

@@ -20,7 +20,7 @@ const MetricKeptWaiting = "kept waiting by the host"
 // PeerKey is equal for devices that should perform alike: those of one model, size, power limit and
 // partition mode. It is fit to show.
 func (d *Device) PeerKey() string {
-	h := d.health()
+	h := d.KnownHealth()
 	limit := ""
 	if h.PowerLimitWatts > 0 {
 		limit = fmt.Sprintf("%.0f W limit", h.PowerLimitWatts)

@@ -1,4 +1,4 @@
-// Package report holds the one record of a run, and renders it.
+// Package report holds the one record of a run as plain data, and saves and reads it as JSON.
 package report
 
 import (

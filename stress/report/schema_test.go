@@ -17,7 +17,7 @@ import (
 	"hipstress/stress/report"
 )
 
-var update = flag.Bool("update", false, "rewrite the schema and the expected renderings")
+var update = flag.Bool("update", false, "rewrite the schema")
 
 // golden compares got with a file, or with -update writes the file.
 func golden(t *testing.T, path string, got []byte) {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,18 +19,13 @@ const EmulatedCase = "emulated on the CPU"
 // maxReason keeps a summary fit for a scheduler's one-line reason.
 const maxReason = 160
 
-// WriteSummary writes the verdict and its reason on one line.
-func WriteSummary(w io.Writer, r *Report) error {
-	_, err := fmt.Fprintln(w, r.Summary())
-	return err
-}
-
 // Summary is one line that starts with the verdict in capitals and a colon.
 func (r *Report) Summary() string {
-	return cmp.Or(r.Verdict, Incomplete).Summary(r.headline())
+	return cmp.Or(r.Verdict, Incomplete).Summary(r.Headline())
 }
 
-func (r *Report) headline() string {
+// Headline is the summary without its verdict.
+func (r *Report) Headline() string {
 	var line string
 	switch reason := r.Reason(); r.Verdict {
 	case Pass:
@@ -50,7 +44,7 @@ func (r *Report) headline() string {
 	if n := len(r.Warnings); n > 0 {
 		line += "; " + display.Plural(n, "warning")
 	}
-	if missing := r.unavailable(); len(missing) > 0 && r.Verdict == Pass {
+	if missing := r.Unavailable(); len(missing) > 0 && r.Verdict == Pass {
 		line += "; not available: " + display.Clip(strings.Join(missing, "; "), maxReason)
 	}
 	if r.Injection != nil {
@@ -65,7 +59,7 @@ func (r *Report) headline() string {
 func (r *Report) achievement() string {
 	line := "no fault"
 	if len(r.Devices) > 0 {
-		line += " on " + display.Plural(len(r.Devices), r.deviceNoun())
+		line += " on " + display.Plural(len(r.Devices), r.DeviceNoun())
 	}
 	line += " in " + display.Seconds(r.WallSeconds)
 	if n := len(r.Matrix); n > 0 {
@@ -119,7 +113,7 @@ func (r *Report) faultyDevices() string {
 	if len(indexes) < 2 {
 		return ""
 	}
-	return ", on " + r.deviceNoun() + "s " + strings.Join(indexes, ",")
+	return ", on " + r.DeviceNoun() + "s " + strings.Join(indexes, ",")
 }
 
 // DeviceLabel names a device as "GPU 3 (0000:1b:00.0)", followed by suffix. It is empty for [Nowhere].
@@ -127,14 +121,15 @@ func (r *Report) DeviceLabel(index int, suffix string) string {
 	if index == Nowhere {
 		return ""
 	}
-	label := r.deviceNoun() + " " + strconv.Itoa(index)
+	label := r.DeviceNoun() + " " + strconv.Itoa(index)
 	if d := r.Device(index); d != nil && d.PCI != "" {
 		label += " (" + d.PCI + ")"
 	}
 	return label + suffix
 }
 
-func (r *Report) deviceNoun() string {
+// DeviceNoun is "GPU", or "device" on the emulator.
+func (r *Report) DeviceNoun() string {
 	if r.Emulated() {
 		return "device"
 	}
@@ -157,4 +152,24 @@ func (f *Fault) Brief() string {
 		return heading
 	}
 	return heading + " (" + display.Clip(f.Message, maxReason/2) + ")"
+}
+
+// Unavailable names the missing readings, once for all devices that lack the same ones.
+func (r *Report) Unavailable() []string {
+	var lines []string
+	devices := map[string][]string{}
+	for _, d := range r.Devices {
+		if names := strings.Join(d.KnownHealth().Unavailable, ", "); names != "" {
+			devices[names] = append(devices[names], strconv.Itoa(d.Index))
+			if len(devices[names]) == 1 {
+				lines = append(lines, names)
+			}
+		}
+	}
+	for i, names := range lines {
+		if len(devices[names]) < len(r.Devices) {
+			lines[i] = fmt.Sprintf("%s (%s %s)", names, r.DeviceNoun(), strings.Join(devices[names], ","))
+		}
+	}
+	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hipstress/stress/display"
+	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
 )
@@ -123,14 +124,14 @@ func (r *Result) summary() string {
 
 // WriteJUnit writes a suite for each trace. What is not checkable is a skipped test.
 func WriteJUnit(w io.Writer, r *Result) error {
-	suites := []report.Suite{{Name: "hipstress.check-trace", Tests: []report.Test{
+	suites := []render.Suite{{Name: "hipstress.check-trace", Tests: []render.Test{
 		{Name: "verdict", Verdict: r.Verdict, Message: r.summary(), Output: strings.Join(r.Warnings, "\n")},
 	}}}
 	for _, o := range r.Traces {
-		suite := report.Suite{Name: o.title()}
+		suite := render.Suite{Name: o.title()}
 		for i := range o.Checks {
 			c := &o.Checks[i]
-			test := report.Test{Name: c.Name, Verdict: report.Pass, Output: display.Plural(c.Checked, "comparison")}
+			test := render.Test{Name: c.Name, Verdict: report.Pass, Output: display.Plural(c.Checked, "comparison")}
 			if c.Failed > 0 {
 				test.Verdict = report.Fail
 				test.Message = display.Plural(c.Failed, "finding")
@@ -143,7 +144,7 @@ func WriteJUnit(w io.Writer, r *Result) error {
 			if len(c.NotCheckable) > 0 {
 				suite.Tests = append(
 					suite.Tests,
-					report.Test{
+					render.Test{
 						Name:    test.Name,
 						Skipped: true,
 						Message: "not checkable: " + strings.Join(c.NotCheckable, "; "),
@@ -153,5 +154,5 @@ func WriteJUnit(w io.Writer, r *Result) error {
 		}
 		suites = append(suites, suite)
 	}
-	return report.WriteSuites(w, 0, suites)
+	return render.WriteSuites(w, 0, suites)
 }

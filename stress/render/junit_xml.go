@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // Suite is a group of tests in a JUnit file. Only Name and Tests are needed.
@@ -23,7 +24,7 @@ type Suite struct {
 // verdict but pass an error.
 type Test struct {
 	Name    string
-	Verdict Verdict
+	Verdict report.Verdict
 	Skipped bool
 	Seconds float64
 	// Message and Text explain any outcome but a pass. Output is always shown.
@@ -60,16 +61,16 @@ func (file *junitFile) add(s Suite) {
 	seconds := 0.0
 	for _, t := range s.Tests {
 		c := junitCase{Name: t.Name, Class: s.Name, Time: junitTime(t.Seconds), Output: t.Output}
-		verdict := cmp.Or(t.Verdict, Incomplete)
+		verdict := cmp.Or(t.Verdict, report.Incomplete)
 		outcome := &junitOutcome{Message: cmp.Or(t.Message, string(verdict)), Type: string(verdict), Text: t.Text}
 		switch {
 		case t.Skipped:
 			c.Skipped = &junitOutcome{Message: t.Message, Text: t.Text}
 			suite.Skipped++
-		case verdict == Fail:
+		case verdict == report.Fail:
 			c.Failure = outcome
 			suite.Failures++
-		case verdict != Pass:
+		case verdict != report.Pass:
 			c.Error = outcome
 			suite.Errors++
 		}

@@ -1,4 +1,4 @@
-package report_test
+package render
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ func browse(t *testing.T, r *report.Report) (dom string, linePixels int) {
 	dir := t.TempDir()
 	page := filepath.Join(dir, "report.html")
 	shot := filepath.Join(dir, "shot.png")
-	if err := os.WriteFile(page, []byte(render(t, report.WriteHTML, r)), 0o644); err != nil {
+	if err := os.WriteFile(page, []byte(render(t, WriteHTML, r)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	args := []string{

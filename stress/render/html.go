@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -7,24 +7,26 @@ import (
 
 	"hipstress/stress/display"
 	"hipstress/stress/page"
+	"hipstress/stress/report"
 )
 
 // maxPageColumns is the most devices that get a column each on the page.
 const maxPageColumns = 16
 
 // WriteHTML writes the report as one page: the verdict and faults first, then throughput, health and latency.
-func WriteHTML(w io.Writer, r *Report) error {
+func WriteHTML(w io.Writer, saved *report.Report) error {
+	r := newView(saved)
 	full, rest := r.splitFaults()
 	faults := page.Section{Title: "Faults", Tables: []display.Table{rest}}
 	for _, f := range full {
 		faults.Cards = append(
 			faults.Cards,
-			page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: f.threadStates()},
+			page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: threadStates(f)},
 		)
 	}
 	workloads := page.Section{Title: "Workloads"}
 	for i := range r.Workloads {
-		workloads.Tables = append(workloads.Tables, r.Workloads[i].table())
+		workloads.Tables = append(workloads.Tables, workloadTable(&r.Workloads[i]))
 	}
 	throughput := page.TableSection(r.workTable(maxPageColumns))
 	health := page.TableSection(r.healthTable(maxPageColumns))
@@ -43,8 +45,8 @@ func WriteHTML(w io.Writer, r *Report) error {
 	}
 	return page.Page{
 		Title:    display.Join(", ", r.title(), labelled("scenario", r.Scenario)),
-		Verdict:  string(cmp.Or(r.Verdict, Incomplete)),
-		Headline: r.headline(),
+		Verdict:  string(cmp.Or(r.Verdict, report.Incomplete)),
+		Headline: r.Headline(),
 		Remarks:  r.remarks(),
 		Sections: []page.Section{
 			faults,
@@ -65,7 +67,7 @@ func WriteHTML(w io.Writer, r *Report) error {
 }
 
 // charts returns a chart for each series, with a line for each device.
-func (r *Report) charts() []page.Chart {
+func (r *view) charts() []page.Chart {
 	var marks []float64
 	for i := range r.Faults {
 		marks = append(marks, r.Faults[i].Seconds)
@@ -86,7 +88,7 @@ func (r *Report) charts() []page.Chart {
 			c.Lines = append(
 				c.Lines,
 				page.Line{
-					Label:   r.deviceNoun() + " " + index(d.Index),
+					Label:   r.DeviceNoun() + " " + index(d.Index),
 					Colour:  colour,
 					Seconds: s.Seconds,
 					Values:  s.Values,

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -8,16 +8,17 @@ import (
 	"strings"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // This file words the run and its faults as labelled fields, once for every format.
 
-func (r *Report) title() string {
+func (r *view) title() string {
 	return display.Join(" ", "hipstress", r.Version, labelled("on", r.Host))
 }
 
 // facts describes the run's setting.
-func (r *Report) facts() []display.Field {
+func (r *view) facts() []display.Field {
 	facts := []display.Field{
 		{Label: "scenario", Value: r.Scenario},
 		{Label: "backend", Value: r.backendLine()},
@@ -29,16 +30,16 @@ func (r *Report) facts() []display.Field {
 	}
 	return append(facts,
 		display.Field{Label: "seed", Value: strconv.FormatUint(r.Seed, 10)},
-		display.Field{Label: "injected", Value: r.Injection.describe()},
+		display.Field{Label: "injected", Value: describeInjection(r.Injection)},
 		display.Field{Label: "replay", Value: r.Replay})
 }
 
-func (r *Report) backendLine() string {
+func (r *view) backendLine() string {
 	switch {
 	case r.Backend == "":
 		return "none"
 	case r.Emulated():
-		return "cpu (" + EmulatorLabel + ")"
+		return "cpu (" + report.EmulatorLabel + ")"
 	}
 	return display.Join(
 		", ",
@@ -50,7 +51,7 @@ func (r *Report) backendLine() string {
 }
 
 // deviceModels counts the devices of each model.
-func (r *Report) deviceModels() []string {
+func (r *view) deviceModels() []string {
 	var models []string
 	counts := map[string]int{}
 	for _, d := range r.Devices {
@@ -72,7 +73,7 @@ func (r *Report) deviceModels() []string {
 	return models
 }
 
-func (in *Injection) describe() string {
+func describeInjection(in *report.Injection) string {
 	switch {
 	case in == nil:
 		return ""
@@ -83,12 +84,12 @@ func (in *Injection) describe() string {
 }
 
 // faultFields gives all that is known of a fault but its heading, message and threads.
-func (r *Report) faultFields(f *Fault) []display.Field {
-	fields := []display.Field{{Label: "where", Value: r.place(f)}, {Label: "when", Value: f.times()}}
+func (r *view) faultFields(f *report.Fault) []display.Field {
+	fields := []display.Field{{Label: "where", Value: r.place(f)}, {Label: "when", Value: faultTimes(f)}}
 	if m := f.Mismatch; m != nil {
 		fields = append(fields, []display.Field{
 			{Label: "kernel", Value: display.Join(", ", m.Kernel, fmt.Sprint("iteration ", m.Iteration))},
-			{Label: "element", Value: m.extent()},
+			{Label: "element", Value: mismatchExtent(m)},
 			{Label: "expected", Value: m.Expected},
 			{Label: "got", Value: m.Got},
 			{Label: "xor", Value: m.XOR},
@@ -103,16 +104,16 @@ func (r *Report) faultFields(f *Fault) []display.Field {
 	}...)
 }
 
-func (m *Mismatch) extent() string {
+func mismatchExtent(m *report.Mismatch) string {
 	if m.Wrong == 0 {
 		return fmt.Sprintf("%d (of %s)", m.Element, display.Plural(m.Elements, "element"))
 	}
 	return fmt.Sprintf("%d (%s of %s wrong)", m.Element, display.Count(m.Wrong), display.Plural(m.Elements, "element"))
 }
 
-func (r *Report) place(f *Fault) string {
+func (r *view) place(f *report.Fault) string {
 	device := labelled("device", index(f.Device))
-	if d := r.Device(f.Device); d != nil && d.PCI != "" {
+	if d := r.devices[f.Device]; d != nil && d.PCI != "" {
 		device += " (" + d.PCI + ")"
 	}
 	if f.Peer != nil {
@@ -122,7 +123,7 @@ func (r *Report) place(f *Fault) string {
 		labelled("phase", f.Phase), labelled("workload", f.Workload), labelled("case", f.Case))
 }
 
-func (f *Fault) times() string {
+func faultTimes(f *report.Fault) string {
 	line := display.Seconds(f.Seconds) + " into the run"
 	if f.Count > 1 {
 		line += "; " + display.Count(f.Count) + " times"
@@ -137,7 +138,7 @@ func (f *Fault) times() string {
 }
 
 // remarks gives what stands beside the verdict.
-func (r *Report) remarks() []display.Field {
+func (r *view) remarks() []display.Field {
 	var remarks []display.Field
 	add := func(label string, lines []string) {
 		for _, line := range lines {
@@ -145,30 +146,10 @@ func (r *Report) remarks() []display.Field {
 		}
 	}
 	add("note:", r.Notes)
-	add("not available:", r.unavailable())
+	add("not available:", r.Unavailable())
 	add("warning:", r.Warnings)
 	add("error:", r.Errors)
 	return remarks
-}
-
-// unavailable names the missing readings, once for all devices that lack the same ones.
-func (r *Report) unavailable() []string {
-	var lines []string
-	devices := map[string][]string{}
-	for _, d := range r.Devices {
-		if names := strings.Join(d.health().Unavailable, ", "); names != "" {
-			devices[names] = append(devices[names], index(d.Index))
-			if len(devices[names]) == 1 {
-				lines = append(lines, names)
-			}
-		}
-	}
-	for i, names := range lines {
-		if len(devices[names]) < len(r.Devices) {
-			lines[i] = fmt.Sprintf("%s (%s %s)", names, r.deviceNoun(), strings.Join(devices[names], ","))
-		}
-	}
-	return lines
 }
 
 // assignments writes a map as NAME=VALUE, in order.
@@ -180,9 +161,9 @@ func assignments(m map[string]string) []string {
 	return lines
 }
 
-// index is empty for [Nowhere].
+// index is empty for [report.Nowhere].
 func index(i int) string {
-	if i == Nowhere {
+	if i == report.Nowhere {
 		return ""
 	}
 	return strconv.Itoa(i)

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"io"
@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // WriteJUnit writes the report for CI systems. There is a test for the run's verdict, and one for each
 // device, workload case and matrix cell. Any verdict but pass is a failure or an error.
-func WriteJUnit(w io.Writer, r *Report) error {
+func WriteJUnit(w io.Writer, saved *report.Report) error {
+	r := newView(saved)
 	prefix := "hipstress."
 	if r.Emulated() {
 		prefix += "emulator."
@@ -36,21 +38,21 @@ func WriteJUnit(w io.Writer, r *Report) error {
 	return WriteSuites(w, r.WallSeconds, suites)
 }
 
-func (r *Report) verdictTest() Test {
+func (r *view) verdictTest() Test {
 	t := Test{Name: "verdict", Verdict: r.Verdict, Seconds: r.WallSeconds, Message: r.Summary(), Output: r.Summary()}
-	t.Text = strings.Join(r.Errors, "\n") + r.faultsText(r.DeviceFaults(Nowhere))
+	t.Text = strings.Join(r.Errors, "\n") + r.faultsText(r.faults[report.Nowhere])
 	for _, remark := range r.remarks() {
 		t.Output += "\n" + remark.Label + " " + remark.Value
 	}
 	return t
 }
 
-func (r *Report) deviceTests() []Test {
+func (r *view) deviceTests() []Test {
 	var tests []Test
 	for _, d := range r.Devices {
 		t := Test{Name: r.DeviceLabel(d.Index, ""), Verdict: d.Verdict, Output: display.Join(", ", d.Name, d.UUID)}
-		if faults := r.DeviceFaults(d.Index); len(faults) > 0 {
-			t.Verdict = Fail
+		if faults := r.faults[d.Index]; len(faults) > 0 {
+			t.Verdict = report.Fail
 			t.Message = faults[0].Heading()
 			t.Text = r.faultsText(faults)
 		}
@@ -59,25 +61,25 @@ func (r *Report) deviceTests() []Test {
 	return tests
 }
 
-func (r *Report) caseTests(w *Workload) []Test {
+func (r *view) caseTests(w *report.Workload) []Test {
 	var tests []Test
 	for _, c := range w.Cases {
 		t := Test{
 			Name:    c.Name,
-			Verdict: Pass,
+			Verdict: report.Pass,
 			Output:  display.Join(", ", string(c.Mode), c.Reason, display.Plural(c.Checks, "check")),
 		}
 		switch c.Status {
-		case CasePassed:
-		case CaseFailed:
-			t.Verdict = Fail
+		case report.CasePassed:
+		case report.CaseFailed:
+			t.Verdict = report.Fail
 			t.Message = display.Plural(c.Failures, "failed check")
 			if i := slices.IndexFunc(
 				r.Faults,
-				func(f Fault) bool { return f.Workload == w.Name && f.Case == c.Name },
+				func(f report.Fault) bool { return f.Workload == w.Name && f.Case == c.Name },
 			); i >= 0 {
 				t.Message = r.Faults[i].Heading()
-				t.Text = r.faultsText([]*Fault{&r.Faults[i]})
+				t.Text = r.faultsText([]*report.Fault{&r.Faults[i]})
 			}
 		default:
 			t.Skipped = true
@@ -88,7 +90,7 @@ func (r *Report) caseTests(w *Workload) []Test {
 	return tests
 }
 
-func (r *Report) faultsText(faults []*Fault) string {
+func (r *view) faultsText(faults []*report.Fault) string {
 	var text strings.Builder
 	p := display.NewPrinter(&text)
 	for _, f := range faults {

@@ -1,20 +1,23 @@
-package report
+package render
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // WriteText writes the report for people. What matters most comes last, where a terminal leaves it in
 // view: faults, a line for each device, and the verdict.
-func WriteText(w io.Writer, r *Report) error {
+func WriteText(w io.Writer, saved *report.Report) error {
+	r := newView(saved)
 	p := display.NewPrinter(w)
 	p.Linef(display.Strong, "%s", r.title())
 	p.Fields("  ", r.facts())
 	for i := range r.Workloads {
-		printTitled(p, r.Workloads[i].table())
+		printTitled(p, workloadTable(&r.Workloads[i]))
 	}
 	p.Table(r.workTable(maxDeviceColumns))
 	p.Table(r.healthTable(maxDeviceColumns))
@@ -37,7 +40,7 @@ func WriteText(w io.Writer, r *Report) error {
 	for _, remark := range r.remarks() {
 		p.Paragraph(remark.Label+" ", remark.Value)
 	}
-	p.Linef(display.ToneOf(string(cmp.Or(r.Verdict, Incomplete))), "%s", r.Summary())
+	p.Linef(display.ToneOf(string(cmp.Or(r.Verdict, report.Incomplete))), "%s", r.Summary())
 	return p.Flush()
 }
 
@@ -48,9 +51,15 @@ func printTitled(p *display.Printer, t display.Table) {
 	p.Rows("  ", t)
 }
 
-func (r *Report) printFault(p *display.Printer, f *Fault) {
+func (r *view) printFault(p *display.Printer, f *report.Fault) {
 	p.Linef(display.Bad, "FAULT %s", f.Heading())
 	p.Paragraph("  ", f.Message)
 	p.Fields("  ", r.faultFields(f))
-	p.Rows("    ", f.threadStates())
+	p.Rows("    ", threadStates(f))
+}
+
+// WriteSummary writes the verdict and its reason on one line.
+func WriteSummary(w io.Writer, r *report.Report) error {
+	_, err := fmt.Fprintln(w, r.Summary())
+	return err
 }

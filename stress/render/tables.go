@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // This file lays the record out as tables, once for text and HTML. Renderers drop empty columns.
 
-func (w *Workload) table() display.Table {
+func workloadTable(w *report.Workload) display.Table {
 	counts := []string{display.Plural(w.Iterations, "iteration"), display.Plural(w.Launches, "launch")}
 	if w.BytesCopied > 0 {
 		counts = append(counts, display.Bytes(w.BytesCopied)+" copied")
@@ -21,7 +22,7 @@ func (w *Workload) table() display.Table {
 	t := display.NewTable(w.Name+": "+strings.Join(counts, ", "), "case", "status", "mode", "checks", "wrong")
 	for _, c := range w.Cases {
 		mode := string(c.Mode)
-		if c.Status == CaseSkipped {
+		if c.Status == report.CaseSkipped {
 			mode = ""
 		}
 		if c.Reason != "" {
@@ -33,7 +34,7 @@ func (w *Workload) table() display.Table {
 }
 
 // threadTable sums each thread's time over the phases.
-func (r *Report) threadTable() display.Table {
+func (r *view) threadTable() display.Table {
 	type key struct{ thread, device int }
 	seconds := map[key]float64{}
 	phases := map[string]bool{}
@@ -94,7 +95,7 @@ const maxDeviceColumns = 4
 
 // figureTable has a row for each figure. It has a column for each device if there are at most
 // deviceColumns of them, and otherwise the range and the devices at its ends.
-func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels ...string) display.Table {
+func (r *view) figureTable(title string, fs figures, deviceColumns int, labels ...string) display.Table {
 	t := display.NewTable(title, labels...)
 	if len(r.Devices) > deviceColumns {
 		t.Columns = append(t.Columns, "lowest", "on", "highest", "on")
@@ -107,7 +108,7 @@ func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels
 				}
 				return []string{
 					display.Quantity(v, f.unit),
-					r.deviceNoun() + " " + index(f.devices[max(slices.Index(f.values, v), 0)]),
+					r.DeviceNoun() + " " + index(f.devices[max(slices.Index(f.values, v), 0)]),
 				}
 			}
 			t.Add(slices.Concat(f.labels, end(low), end(high))...)
@@ -115,7 +116,7 @@ func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels
 		return t
 	}
 	for _, d := range r.Devices {
-		t.Columns = append(t.Columns, r.deviceNoun()+" "+index(d.Index))
+		t.Columns = append(t.Columns, r.DeviceNoun()+" "+index(d.Index))
 	}
 	for _, f := range fs.list {
 		row := slices.Clone(f.labels)
@@ -132,7 +133,7 @@ func (r *Report) figureTable(title string, fs figures, deviceColumns int, labels
 }
 
 // workTable gives each workload's rate and findings in each phase.
-func (r *Report) workTable(deviceColumns int) display.Table {
+func (r *view) workTable(deviceColumns int) display.Table {
 	var fs figures
 	phases := map[string]bool{}
 	for _, d := range r.Devices {
@@ -165,10 +166,10 @@ func (r *Report) workTable(deviceColumns int) display.Table {
 	return r.figureTable("Throughput", fs, deviceColumns, "phase", "workload", "figure")
 }
 
-func (r *Report) healthTable(deviceColumns int) display.Table {
+func (r *view) healthTable(deviceColumns int) display.Table {
 	var fs figures
 	for _, d := range r.Devices {
-		h := d.health()
+		h := d.KnownHealth()
 		for _, m := range h.Readings {
 			fs.add(d.Index, m.Value, m.Unit, m.Name)
 		}
@@ -182,10 +183,10 @@ func (r *Report) healthTable(deviceColumns int) display.Table {
 	return r.figureTable("Health", fs, deviceColumns, "reading")
 }
 
-func (r *Report) deviceTable() display.Table {
+func (r *view) deviceTable() display.Table {
 	t := display.NewTable(
 		"Devices",
-		r.deviceNoun(),
+		r.DeviceNoun(),
 		"verdict",
 		"faults",
 		"PCI address",
@@ -195,22 +196,22 @@ func (r *Report) deviceTable() display.Table {
 		"link",
 	)
 	for _, d := range r.Devices {
-		faults := Occurrences(r.DeviceFaults(d.Index))
+		faults := report.Occurrences(r.faults[d.Index])
 		t.Add(
 			index(d.Index),
-			string(cmp.Or(d.Verdict, Incomplete)),
+			string(cmp.Or(d.Verdict, report.Incomplete)),
 			unlessZero(faults),
 			d.PCI,
 			d.UUID,
 			d.Name,
-			d.health().Partition,
-			d.health().Link,
+			d.KnownHealth().Partition,
+			d.KnownHealth().Link,
 		)
 	}
 	return t
 }
 
-func (r *Report) matrixTable() display.Table {
+func (r *view) matrixTable() display.Table {
 	var settings []string
 	for _, c := range r.Matrix {
 		settings = slices.AppendSeq(settings, maps.Keys(c.Settings))
@@ -228,12 +229,12 @@ func (r *Report) matrixTable() display.Table {
 		for _, name := range settings {
 			row = append(row, c.Settings[name])
 		}
-		t.Add(append(row, string(cmp.Or(c.Verdict, Incomplete)), display.Seconds(c.WallSeconds), c.Reason)...)
+		t.Add(append(row, string(cmp.Or(c.Verdict, report.Incomplete)), display.Seconds(c.WallSeconds), c.Reason)...)
 	}
 	return t
 }
 
-func (r *Report) latencyTable() display.Table {
+func (r *view) latencyTable() display.Table {
 	t := display.NewTable("Latency of runtime calls", "call", "count", "p50", "p99", "max")
 	for _, l := range r.Latency {
 		t.Add(
@@ -248,7 +249,7 @@ func (r *Report) latencyTable() display.Table {
 }
 
 // threadStates lists the threads at a hang or a crash, the stuck ones first.
-func (f *Fault) threadStates() display.Table {
+func threadStates(f *report.Fault) display.Table {
 	t := display.NewTable(
 		"",
 		"thread",
@@ -288,18 +289,18 @@ const (
 
 // splitFaults picks the faults to show in full: the first of each kind, then of each device, then of each
 // title on a device. It lists the rest in a table.
-func (r *Report) splitFaults() (full []*Fault, rest display.Table) {
+func (r *view) splitFaults() (full []*report.Fault, rest display.Table) {
 	type sort struct {
 		device int
-		kind   Kind
+		kind   report.Kind
 		title  string
 	}
 	chosen := make([]bool, len(r.Faults))
 	limit := maxFaultsInFull
-	for _, sortOf := range []func(*Fault) sort{
-		func(f *Fault) sort { return sort{kind: f.Kind} },
-		func(f *Fault) sort { return sort{device: f.Device} },
-		func(f *Fault) sort { return sort{f.Device, f.Kind, f.Title} },
+	for _, sortOf := range []func(*report.Fault) sort{
+		func(f *report.Fault) sort { return sort{kind: f.Kind} },
+		func(f *report.Fault) sort { return sort{device: f.Device} },
+		func(f *report.Fault) sort { return sort{f.Device, f.Kind, f.Title} },
 	} {
 		seen := map[sort]bool{}
 		for i := range r.Faults {

@@ -1,19 +1,22 @@
-package report
+package render
 
 import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"hipstress/stress/display"
+	"hipstress/stress/report"
 )
 
 // WritePrometheus writes the report in Prometheus's text format, for node_exporter's textfile collector.
 // Every sample has a scenario label, so that the files of several scenarios can share a folder.
-func WritePrometheus(w io.Writer, r *Report) error {
+func WritePrometheus(w io.Writer, saved *report.Report) error {
+	r := newView(saved)
 	e := &exposition{seen: map[string]bool{}}
 	run := labels{"scenario", r.Scenario}
 	e.add("run_info", "The run's setting; always 1. The backend cpu is the emulator, not a GPU.", 1,
@@ -29,11 +32,11 @@ func WritePrometheus(w io.Writer, r *Report) error {
 	e.add("elapsed_seconds", "How long the run has gone on.", r.WallSeconds, run)
 	e.add("errors", "Reasons why the run could not test all that was asked.", float64(len(r.Errors)), run)
 	e.add("warnings", "Findings that deserve a look but leave the verdict alone.", float64(len(r.Warnings)), run)
-	faults := map[Kind]uint64{}
+	faults := map[report.Kind]uint64{}
 	for i := range r.Faults {
 		faults[r.Faults[i].Kind] += r.Faults[i].Occurrences()
 	}
-	for _, kind := range Kinds() {
+	for _, kind := range report.Kinds() {
 		e.add("faults_total", "Faults found.", float64(faults[kind]), run.with("kind", string(kind)))
 	}
 	for _, wl := range r.Workloads {
@@ -59,11 +62,11 @@ func WritePrometheus(w io.Writer, r *Report) error {
 	return e.write(w)
 }
 
-func (e *exposition) device(r *Report, d *Device, of labels) {
+func (e *exposition) device(r *view, d *report.Device, of labels) {
 	e.add("device_info", "A selected device; always 1.", 1, of.with("model", d.Name, "arch", d.Arch, "pci", d.PCI))
 	e.verdict("device_verdict", "1 for the device's verdict.", d.Verdict, of)
 	e.add("device_progress_ratio", "The share of the plan that the device has done.", d.Progress, of)
-	e.add("device_faults_total", "Faults found on the device.", float64(Occurrences(r.DeviceFaults(d.Index))), of)
+	e.add("device_faults_total", "Faults found on the device.", float64(report.Occurrences(r.faults[d.Index])), of)
 	for _, w := range d.Work {
 		if w.Seconds > 0 {
 			e.add("device_throughput", "Mean rate of checked work in a phase, in the unit of the label.", w.Rate(),
@@ -88,7 +91,7 @@ func (e *exposition) device(r *Report, d *Device, of labels) {
 			)
 		}
 	}
-	for _, m := range d.health().Readings {
+	for _, m := range d.KnownHealth().Readings {
 		e.add(
 			"device_health",
 			"A health reading that sums up the run, in the unit of the label.",
@@ -128,7 +131,7 @@ type family struct {
 func (e *exposition) add(name, help string, value float64, of labels) {
 	name = "hipstress_" + name
 	series := name + of.String()
-	if e.seen[series] || !finite(value) {
+	if e.seen[series] || math.IsNaN(value) || math.IsInf(value, 0) {
 		return
 	}
 	e.seen[series] = true
@@ -140,9 +143,9 @@ func (e *exposition) add(name, help string, value float64, of labels) {
 	e.families[i].samples = append(e.families[i].samples, series+" "+strconv.FormatFloat(value, 'f', -1, 64))
 }
 
-func (e *exposition) verdict(name, help string, v Verdict, of labels) {
-	for _, each := range Verdicts() {
-		e.add(name, help, oneIf(each == cmp.Or(v, Incomplete)), of.with("verdict", string(each)))
+func (e *exposition) verdict(name, help string, v report.Verdict, of labels) {
+	for _, each := range report.Verdicts() {
+		e.add(name, help, oneIf(each == cmp.Or(v, report.Incomplete)), of.with("verdict", string(each)))
 	}
 }
 

@@ -1,4 +1,4 @@
-package report_test
+package render
 
 import (
 	"encoding/xml"
@@ -16,13 +16,13 @@ import (
 )
 
 var formats = map[string]func(io.Writer, *report.Report) error{
-	"txt": report.WriteText, "json": report.WriteJSON, "xml": report.WriteJUnit, "html": report.WriteHTML,
-	"prom": report.WritePrometheus, "summary": report.WriteSummary,
+	"txt": WriteText, "json": report.WriteJSON, "xml": WriteJUnit, "html": WriteHTML,
+	"prom": WritePrometheus, "summary": WriteSummary,
 }
 
 func TestRenderings(t *testing.T) {
 	for _, format := range []string{"txt", "xml", "prom"} {
-		golden(t, "testdata/v1."+format, []byte(render(t, formats[format], frozen(t))))
+		expectFile(t, "testdata/v1."+format, render(t, formats[format], frozen(t)))
 	}
 }
 
@@ -42,7 +42,7 @@ type junit struct {
 
 func parseJUnit(t *testing.T, r *report.Report) junit {
 	var file junit
-	if err := xml.Unmarshal([]byte(render(t, report.WriteJUnit, r)), &file); err != nil {
+	if err := xml.Unmarshal([]byte(render(t, WriteJUnit, r)), &file); err != nil {
 		t.Fatal(err)
 	}
 	return file
@@ -54,13 +54,13 @@ func TestOnlyPassReadsAsPass(t *testing.T) {
 		r := passed()
 		r.Verdict = verdict
 		file := parseJUnit(t, r)
-		lines := strings.Split(strings.TrimSpace(render(t, report.WriteText, r)), "\n")
+		lines := strings.Split(strings.TrimSpace(render(t, WriteText, r)), "\n")
 		for format, readsAsPass := range map[string]bool{
 			"text":        strings.HasPrefix(lines[len(lines)-1], "PASS"),
-			"summary":     strings.HasPrefix(render(t, report.WriteSummary, r), "PASS"),
+			"summary":     strings.HasPrefix(render(t, WriteSummary, r), "PASS"),
 			"JSON":        strings.Contains(render(t, report.WriteJSON, r), "\n  \"verdict\": \"pass\""),
-			"HTML":        strings.Contains(render(t, report.WriteHTML, r), `<header class="good">`),
-			"Prometheus":  strings.Contains(render(t, report.WritePrometheus, r), `hipstress_verdict{scenario="burn-in",verdict="pass"} 1`),
+			"HTML":        strings.Contains(render(t, WriteHTML, r), `<header class="good">`),
+			"Prometheus":  strings.Contains(render(t, WritePrometheus, r), `hipstress_verdict{scenario="burn-in",verdict="pass"} 1`),
 			"JUnit tally": file.Failures+file.Errors == 0,
 			"JUnit test":  len(file.Cases[0].Failure)+len(file.Cases[0].Error) == 0,
 		} {
@@ -111,7 +111,7 @@ func TestTextOfManyThreadsIsCompact(t *testing.T) {
 			)
 		}
 	}
-	text := render(t, report.WriteText, r)
+	text := render(t, WriteText, r)
 	if n := len(regexp.MustCompile(` 12\.5 s`).FindAllString(text, -1)); n != 64 || strings.Count(text, "\n") > 80 {
 		t.Errorf("%d runtimes in\n%s", n, text)
 	}
@@ -127,27 +127,11 @@ func TestTextTellsARepeatedFindingOnce(t *testing.T) {
 	if got := regexp.MustCompile(
 		`tested +\d+`,
 	).FindAllString(
-		render(t, report.WriteText, r),
+		render(t, WriteText, r),
 		-1,
 	); len(got) != 2 ||
 		!strings.HasSuffix(got[1], "50") {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestALongReasonEndsWithASentence(t *testing.T) {
-	long := strings.Repeat("x", 200)
-	for text, want := range map[string]string{"no GPU. Tried " + long: "no GPU", "brief. Whole": "brief. Whole", long: long[:157] + "..."} {
-		if got := (&report.Report{Errors: []string{text}}).Reason(); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
-func TestTheReasonSaysHowManyGPUsAreMissing(t *testing.T) {
-	r := reporttest.Fail(passed(), report.NewFault(report.KindHealth, "too few devices", "7 of 8"))
-	if got := r.Summary(); got != "FAIL: health: too few devices (7 of 8)" {
-		t.Error(got)
 	}
 }
 
@@ -187,19 +171,19 @@ func TestUsersTextStaysText(t *testing.T) {
 	r := marked()
 	if text := render(
 		t,
-		report.WriteText,
+		WriteText,
 		r,
 	); strings.ContainsAny(text, "\x1b\x00\r") ||
 		strings.Contains(text, "\nPASS") {
 		t.Errorf("text has a control character or a forged verdict:\n%q", text)
 	}
-	if line := render(t, report.WriteSummary, r); strings.Count(line, "\n") != 1 {
+	if line := render(t, WriteSummary, r); strings.Count(line, "\n") != 1 {
 		t.Errorf("the summary is not one line: %q", line)
 	}
 	if file := parseJUnit(t, r); file.Failures == 0 {
 		t.Error("JUnit lost the failure")
 	}
-	if strings.Contains(render(t, report.WriteHTML, r), "<img") {
+	if strings.Contains(render(t, WriteHTML, r), "<img") {
 		t.Error("HTML took text for markup")
 	}
 }
@@ -207,7 +191,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 	promtool := toolkit.Program(t, "promtool")
 	for name, r := range map[string]*report.Report{"frozen": frozen(t), "empty": {}, "marked": marked()} {
-		text := render(t, report.WritePrometheus, r)
+		text := render(t, WritePrometheus, r)
 		check := exec.Command(promtool, "check", "metrics")
 		check.Stdin = strings.NewReader(text)
 		if out, err := check.CombinedOutput(); err != nil {
