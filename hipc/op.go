@@ -1,5 +1,7 @@
 package hipc
 
+import "fmt"
+
 // Op is the kind of a [Call].
 type Op uint8
 
@@ -55,64 +57,125 @@ const (
 	NumOps
 )
 
-var opNames = [NumOps]string{
-	OpNone:             "none",
-	OpSetDevice:        "hipSetDevice",
-	OpDeviceSync:       "hipDeviceSynchronize",
-	OpMemInfo:          "hipMemGetInfo",
-	OpCanAccessPeer:    "hipDeviceCanAccessPeer",
-	OpEnablePeer:       "hipDeviceEnablePeerAccess",
-	OpPriorityRange:    "hipDeviceGetStreamPriorityRange",
-	OpStreamCreate:     "hipStreamCreateWithFlags",
-	OpStreamDestroy:    "hipStreamDestroy",
-	OpStreamSync:       "hipStreamSynchronize",
-	OpStreamQuery:      "hipStreamQuery",
-	OpStreamWait:       "hipStreamWaitEvent",
-	OpEventCreate:      "hipEventCreateWithFlags",
-	OpEventDestroy:     "hipEventDestroy",
-	OpEventRecord:      "hipEventRecord",
-	OpEventSync:        "hipEventSynchronize",
-	OpEventQuery:       "hipEventQuery",
-	OpEventElapsed:     "hipEventElapsedTime",
-	OpMalloc:           "hipMalloc",
-	OpFree:             "hipFree",
-	OpMallocAsync:      "hipMallocAsync",
-	OpFreeAsync:        "hipFreeAsync",
-	OpPoolCreate:       "hipMemPoolCreate",
-	OpPoolDestroy:      "hipMemPoolDestroy",
-	OpPoolThreshold:    "hipMemPoolSetAttribute",
-	OpHostAlloc:        "hipHostMalloc",
-	OpHostFree:         "hipHostFree",
-	OpHostRegister:     "hipHostRegister",
-	OpHostUnregister:   "hipHostUnregister",
-	OpCopy:             "hipMemcpy",
-	OpCopyAsync:        "hipMemcpyAsync",
-	OpMemset:           "hipMemset",
-	OpMemsetAsync:      "hipMemsetAsync",
-	OpModuleLoad:       "hipModuleLoadData",
-	OpModuleUnload:     "hipModuleUnload",
-	OpModuleKernel:     "hipModuleGetFunction",
-	OpLaunch:           "hipModuleLaunchKernel",
-	OpHostFunc:         "hipLaunchHostFunc",
-	OpCaptureBegin:     "hipStreamBeginCapture",
-	OpCaptureEnd:       "hipStreamEndCapture",
-	OpCaptureMode:      "hipThreadExchangeStreamCaptureMode",
-	OpGraphInstantiate: "hipGraphInstantiate",
-	OpGraphDestroy:     "hipGraphDestroy",
-	OpGraphLaunch:      "hipGraphLaunch",
-	OpGraphExecDestroy: "hipGraphExecDestroy",
+// An Effect is what an operation does to the work that its thread has pending. Wrappers that follow that work
+// switch over effects, so they need no change for a new operation.
+type Effect uint8
+
+// The effects. None is zero, so an operation cannot be declared without one.
+const (
+	// NoEffect leaves the pending work as it was, as far as the caller can tell.
+	NoEffect Effect = iota + 1
+	// QueuesWork puts work on [Call.Stream] that a later synchronisation waits for.
+	QueuesWork
+	// SyncsStream returns when the work on [Call.Stream] is done.
+	SyncsStream
+	// QueriesStream sets [Call.Done] if the work on [Call.Stream] is done.
+	QueriesStream
+	// SyncsDevice returns when the work on all of the device's streams is done.
+	SyncsDevice
+	CreatesStream
+	DestroysStream
+	// SelectsDevice may create the device's context, which takes seconds on a healthy machine.
+	SelectsDevice
+	// LoadsCode may run the driver's compiler, which takes seconds on a healthy machine.
+	LoadsCode
+)
+
+// Whether an operation reads [Call.Stream].
+const (
+	noStream = false
+	onStream = true
+)
+
+// operations has a row for every [Op]. Its fields have no keys, so a row that leaves one out does not compile.
+var operations = [NumOps]struct {
+	name     string
+	onStream bool
+	effect   Effect
+}{
+	OpNone:             {"none", noStream, NoEffect},
+	OpSetDevice:        {"hipSetDevice", noStream, SelectsDevice},
+	OpDeviceSync:       {"hipDeviceSynchronize", noStream, SyncsDevice},
+	OpMemInfo:          {"hipMemGetInfo", noStream, NoEffect},
+	OpCanAccessPeer:    {"hipDeviceCanAccessPeer", noStream, NoEffect},
+	OpEnablePeer:       {"hipDeviceEnablePeerAccess", noStream, NoEffect},
+	OpPriorityRange:    {"hipDeviceGetStreamPriorityRange", noStream, NoEffect},
+	OpStreamCreate:     {"hipStreamCreateWithFlags", noStream, CreatesStream},
+	OpStreamDestroy:    {"hipStreamDestroy", onStream, DestroysStream},
+	OpStreamSync:       {"hipStreamSynchronize", onStream, SyncsStream},
+	OpStreamQuery:      {"hipStreamQuery", onStream, QueriesStream},
+	OpStreamWait:       {"hipStreamWaitEvent", onStream, NoEffect},
+	OpEventCreate:      {"hipEventCreateWithFlags", noStream, NoEffect},
+	OpEventDestroy:     {"hipEventDestroy", noStream, NoEffect},
+	OpEventRecord:      {"hipEventRecord", onStream, NoEffect},
+	OpEventSync:        {"hipEventSynchronize", noStream, NoEffect},
+	OpEventQuery:       {"hipEventQuery", noStream, NoEffect},
+	OpEventElapsed:     {"hipEventElapsedTime", noStream, NoEffect},
+	OpMalloc:           {"hipMalloc", noStream, NoEffect},
+	OpFree:             {"hipFree", noStream, NoEffect},
+	OpMallocAsync:      {"hipMallocAsync", onStream, NoEffect},
+	OpFreeAsync:        {"hipFreeAsync", onStream, NoEffect},
+	OpPoolCreate:       {"hipMemPoolCreate", noStream, NoEffect},
+	OpPoolDestroy:      {"hipMemPoolDestroy", noStream, NoEffect},
+	OpPoolThreshold:    {"hipMemPoolSetAttribute", noStream, NoEffect},
+	OpHostAlloc:        {"hipHostMalloc", noStream, NoEffect},
+	OpHostFree:         {"hipHostFree", noStream, NoEffect},
+	OpHostRegister:     {"hipHostRegister", noStream, NoEffect},
+	OpHostUnregister:   {"hipHostUnregister", noStream, NoEffect},
+	OpCopy:             {"hipMemcpy", noStream, NoEffect},
+	OpCopyAsync:        {"hipMemcpyAsync", onStream, QueuesWork},
+	OpMemset:           {"hipMemset", noStream, NoEffect},
+	OpMemsetAsync:      {"hipMemsetAsync", onStream, QueuesWork},
+	OpModuleLoad:       {"hipModuleLoadData", noStream, LoadsCode},
+	OpModuleUnload:     {"hipModuleUnload", noStream, NoEffect},
+	OpModuleKernel:     {"hipModuleGetFunction", noStream, LoadsCode},
+	OpLaunch:           {"hipModuleLaunchKernel", onStream, QueuesWork},
+	OpHostFunc:         {"hipLaunchHostFunc", onStream, QueuesWork},
+	OpCaptureBegin:     {"hipStreamBeginCapture", onStream, NoEffect},
+	OpCaptureEnd:       {"hipStreamEndCapture", onStream, NoEffect},
+	OpCaptureMode:      {"hipThreadExchangeStreamCaptureMode", noStream, NoEffect},
+	OpGraphInstantiate: {"hipGraphInstantiate", noStream, NoEffect},
+	OpGraphDestroy:     {"hipGraphDestroy", noStream, NoEffect},
+	OpGraphLaunch:      {"hipGraphLaunch", onStream, QueuesWork},
+	OpGraphExecDestroy: {"hipGraphExecDestroy", noStream, NoEffect},
 }
 
 // String is the name of the HIP function that the operation stands for, on every back end.
-func (op Op) String() string { return opNames[op] }
+func (op Op) String() string {
+	if op >= NumOps {
+		return fmt.Sprintf("operation %d", uint8(op))
+	}
+	return operations[op].name
+}
 
 // OnStream reports whether the operation reads [Call.Stream].
-func (op Op) OnStream() bool {
-	switch op {
-	case OpStreamDestroy, OpStreamSync, OpStreamQuery, OpStreamWait, OpEventRecord, OpMallocAsync, OpFreeAsync,
-		OpCopyAsync, OpMemsetAsync, OpLaunch, OpHostFunc, OpCaptureBegin, OpCaptureEnd, OpGraphLaunch:
-		return true
-	default:
-		return false
+func (op Op) OnStream() bool { return op < NumOps && operations[op].onStream }
+
+// Effect is what the operation does to pending work. It is zero for a number that is no operation.
+func (op Op) Effect() Effect {
+	if op >= NumOps {
+		return 0
 	}
+	return operations[op].effect
+}
+
+// Ops returns every operation but [OpNone], for tests that must miss none.
+func Ops() []Op {
+	var all []Op
+	for op := OpNone + 1; op < NumOps; op++ {
+		all = append(all, op)
+	}
+	return all
+}
+
+// UnknownOpError is what a back end or wrapper returns for an operation that it has no code for. It is not an
+// [Error], because callers take [CodeNotSupported] as a reason to skip a check, and this is a bug in hipstress.
+type UnknownOpError struct {
+	Op Op
+	// Where names the back end or wrapper.
+	Where string
+}
+
+func (e *UnknownOpError) Error() string {
+	return fmt.Sprintf("internal error: %s has no code for the call %v", e.Where, e.Op)
 }

@@ -21,16 +21,10 @@ func Load(t *hipc.Thread, module, arch string) (hipc.Module, *hipc.Image) {
 	image, err := Image(module, chip)
 	t.Fail(err)
 	handle := t.ModuleLoad(image)
-	if err := t.TakeErr(); err != nil && chip.Generic() {
-		t.Fail(
-			fmt.Errorf(
-				"%s runs the %s kernels, which need HIP 6.4 or later; or %s (%w)",
-				arch,
-				chip,
-				target.HowToAdd(arch),
-				err,
-			),
-		)
+	err = t.TakeErr()
+	if err != nil && chip.Generic() {
+		const advice = "%s runs the %s kernels, which need HIP 6.4 or later; or %s (%w)"
+		t.Fail(fmt.Errorf(advice, arch, chip, target.HowToAdd(arch), err))
 	} else if err != nil {
 		t.Fail(fmt.Errorf("loading the %s kernels for %s: %w", module, chip, err))
 	}

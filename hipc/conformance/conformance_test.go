@@ -61,7 +61,7 @@ func TestEmulator(t *testing.T) {
 				used.Store(c.Op, true)
 				return b.Do(c)
 			}))
-			for op := hipc.OpNone + 1; op < hipc.NumOps; op++ {
+			for _, op := range hipc.Ops() {
 				if _, ok := used.Load(op); !ok {
 					t.Errorf("no check calls %v", op)
 				}

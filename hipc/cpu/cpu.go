@@ -4,7 +4,10 @@ package cpu
 
 // static __thread unsigned long long id;
 // static unsigned long long last_id;
-// static unsigned long long thread_id(void) { return id ? id : (id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED)); }
+// static unsigned long long thread_id(void) {
+//     if (!id) id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
+//     return id;
+// }
 // #cgo nocallback thread_id
 import "C"
 
@@ -90,7 +93,8 @@ func Open() (*Backend, error) {
 			MemoryBytes: host.Totalram * uint64(host.Unit) / deviceCount,
 			Units:       units, WarpSize: wave, L2Bytes: 4 << 20, Integrated: true,
 		}}
-		d.null, d.pools = &stream{device: d}, []*pool{{device: d}}
+		d.null = &stream{device: d}
+		d.pools = []*pool{{device: d}}
 		b.devices = append(b.devices, d)
 	}
 	return b, nil
@@ -162,7 +166,7 @@ func (b *Backend) Do(c *hipc.Call) error {
 	return err
 }
 
-// refusal is an error that does not know its call yet.
+// A refusal is a runtime's error without the name of the call, which [Backend.Do] adds.
 type refusal struct {
 	code hipc.Code
 	text string

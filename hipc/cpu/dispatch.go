@@ -1,27 +1,54 @@
 package cpu
 
-import (
-	"slices"
+import "hipstress/hipc"
 
-	"hipstress/hipc"
-)
-
-func (b *Backend) dispatch(t *thread, c *hipc.Call) (err error) {
+// dispatch applies the rules that hold for every call, and then carries it out.
+func (b *Backend) dispatch(t *thread, c *hipc.Call) error {
+	if c.Op >= hipc.NumOps || captureRules[c.Op] == 0 {
+		return unknownOp(c.Op)
+	}
 	if err := b.allowedDuringCaptures(t, c.Op); err != nil {
 		return err
 	}
-	if c.Op.OnStream() {
-		s, err := b.stream(t, c.Stream)
-		if err != nil {
-			return err
-		}
-		return b.dispatchOnStream(t, s, c)
+	s, err := b.streamOf(t, c)
+	if err != nil {
+		return err
 	}
-	switch d := t.device; c.Op {
+	if s == nil {
+		return b.perform(t, nil, c)
+	}
+	if err := b.allowedOnStream(s, c.Op); err != nil {
+		return err
+	}
+	if err := b.perform(t, s, c); err != nil {
+		return err
+	}
+	if b.serialised[c.Op] && s.capture == nil {
+		return b.wait(s.device, s.pending()...)
+	}
+	return nil
+}
+
+func unknownOp(op hipc.Op) error { return &hipc.UnknownOpError{Op: op, Where: "the emulator"} }
+
+// streamOf returns the stream that a call works on, or nil if it works on none.
+func (b *Backend) streamOf(t *thread, c *hipc.Call) (*stream, error) {
+	switch {
+	case c.Op.OnStream():
+		return b.stream(t, c.Stream)
+	case c.Op == hipc.OpCopy || c.Op == hipc.OpMemset:
+		return t.device.null, nil
+	default:
+		return nil, nil
+	}
+}
+
+// perform has a case for every operation. The stream is the one that [Backend.streamOf] gave.
+func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
+	d := t.device
+	switch c.Op {
 	case hipc.OpSetDevice:
-		if d, err = b.device(c.Device); err == nil {
-			t.device = d
-		}
+		err = b.setDevice(t, c.Device)
 	case hipc.OpDeviceSync:
 		err = b.syncDevice(d)
 	case hipc.OpMemInfo:
@@ -33,56 +60,9 @@ func (b *Backend) dispatch(t *thread, c *hipc.Call) (err error) {
 	case hipc.OpPriorityRange:
 		c.LowPriority = 1
 		c.Priority = -1
+
 	case hipc.OpStreamCreate:
 		c.Stream = register[hipc.Stream](b, &stream{device: d, blocking: c.Flags&hipc.StreamNonBlocking == 0})
-	case hipc.OpEventCreate:
-		c.Event = register[hipc.Event](b, &event{device: d, timed: c.Flags&hipc.EventDisableTiming == 0})
-	case hipc.OpEventDestroy:
-		_, err = unregister[event](b, c.Event)
-	case hipc.OpEventSync, hipc.OpEventQuery:
-		err = b.awaitEvent(c)
-	case hipc.OpEventElapsed:
-		err = b.elapsed(c)
-	case hipc.OpMalloc:
-		c.Dst, err = b.allocate(&region{kind: deviceMemory, device: d, size: c.Bytes})
-	case hipc.OpHostAlloc:
-		c.Dst, err = b.allocate(&region{kind: pinnedMemory, size: c.Bytes})
-	case hipc.OpHostRegister:
-		err = b.regions.add(&region{kind: registeredMemory, start: c.Dst, size: c.Bytes})
-	case hipc.OpFree:
-		err = b.free(c.Dst, deviceMemory)
-	case hipc.OpHostFree:
-		err = b.free(c.Dst, pinnedMemory)
-	case hipc.OpHostUnregister:
-		err = b.free(c.Dst, registeredMemory)
-	case hipc.OpPoolCreate, hipc.OpPoolDestroy, hipc.OpPoolThreshold:
-		err = b.managePool(d, c)
-	case hipc.OpCopy, hipc.OpMemset:
-		err = b.dispatchOnStream(t, d.null, c)
-	case hipc.OpModuleLoad, hipc.OpModuleUnload, hipc.OpModuleKernel:
-		err = b.manageModule(d, c)
-	case hipc.OpCaptureMode:
-		t.captureMode, c.Flags = c.Flags, t.captureMode
-	case hipc.OpGraphInstantiate:
-		var g *graph
-		if g, err = lookup[graph](b, c.Graph); err == nil {
-			c.Exec = register[hipc.GraphExec](b, &graphExec{nodes: slices.Clone(g.nodes)})
-		}
-	case hipc.OpGraphDestroy:
-		_, err = unregister[graph](b, c.Graph)
-	case hipc.OpGraphExecDestroy:
-		_, err = unregister[graphExec](b, c.Exec)
-	default:
-		err = refuse(hipc.CodeNotSupported, "the emulator has no such call")
-	}
-	return err
-}
-
-func (b *Backend) dispatchOnStream(t *thread, s *stream, c *hipc.Call) (err error) {
-	if err := b.allowedOnStream(s, c.Op); err != nil {
-		return err
-	}
-	switch c.Op {
 	case hipc.OpStreamDestroy:
 		_, err = unregister[stream](b, c.Stream)
 	case hipc.OpStreamSync:
@@ -92,32 +72,84 @@ func (b *Backend) dispatchOnStream(t *thread, s *stream, c *hipc.Call) (err erro
 		err = s.device.failure
 	case hipc.OpStreamWait:
 		err = b.waitEvent(s, c.Event)
+
+	case hipc.OpEventCreate:
+		c.Event = register[hipc.Event](b, &event{device: d, timed: c.Flags&hipc.EventDisableTiming == 0})
+	case hipc.OpEventDestroy:
+		_, err = unregister[event](b, c.Event)
 	case hipc.OpEventRecord:
 		err = b.recordEvent(s, c.Event)
+	case hipc.OpEventSync, hipc.OpEventQuery:
+		err = b.awaitEvent(c)
+	case hipc.OpEventElapsed:
+		err = b.elapsed(c)
+
+	case hipc.OpMalloc:
+		c.Dst, err = b.allocate(&region{kind: deviceMemory, device: d, size: c.Bytes})
+	case hipc.OpFree:
+		err = b.free(c.Dst, deviceMemory)
 	case hipc.OpMallocAsync:
 		err = b.mallocAsync(s, c)
 	case hipc.OpFreeAsync:
 		err = b.freeAsync(s, c.Dst)
+	case hipc.OpPoolCreate:
+		c.Pool, err = b.createPool(c.Device)
+	case hipc.OpPoolDestroy:
+		err = b.destroyPool(c.Pool)
+	case hipc.OpPoolThreshold:
+		err = b.setPoolThreshold(d, c.Pool, c.Bytes)
+	case hipc.OpHostAlloc:
+		c.Dst, err = b.allocate(&region{kind: pinnedMemory, size: c.Bytes})
+	case hipc.OpHostFree:
+		err = b.free(c.Dst, pinnedMemory)
+	case hipc.OpHostRegister:
+		err = b.regions.add(&region{kind: registeredMemory, start: c.Dst, size: c.Bytes})
+	case hipc.OpHostUnregister:
+		err = b.free(c.Dst, registeredMemory)
 	case hipc.OpCopy, hipc.OpCopyAsync:
 		err = b.copy(s, c)
 	case hipc.OpMemset, hipc.OpMemsetAsync:
 		err = b.memset(s, c)
+
+	case hipc.OpModuleLoad:
+		c.Module, err = b.loadModule(d, c.Image)
+	case hipc.OpModuleUnload:
+		err = b.unloadModule(c.Module)
+	case hipc.OpModuleKernel:
+		err = b.findKernel(c.Module, c.Kernel)
 	case hipc.OpLaunch:
 		err = b.launch(s, c)
 	case hipc.OpHostFunc:
 		task := &hipc.View[hipc.HostTask](c.Dst, 1)[0]
 		b.submit(s, func() error { return runHostTask(task) })
+
 	case hipc.OpCaptureBegin:
 		err = b.beginCapture(t, s, c.Flags)
 	case hipc.OpCaptureEnd:
 		c.Graph, err = b.endCapture(t, s)
+	case hipc.OpCaptureMode:
+		t.captureMode, c.Flags = c.Flags, t.captureMode
+	case hipc.OpGraphInstantiate:
+		c.Exec, err = b.instantiate(c.Graph)
+	case hipc.OpGraphDestroy:
+		_, err = unregister[graph](b, c.Graph)
 	case hipc.OpGraphLaunch:
 		err = b.launchGraph(s, c.Exec)
+	case hipc.OpGraphExecDestroy:
+		_, err = unregister[graphExec](b, c.Exec)
+
+	case hipc.OpNone, hipc.NumOps:
+		fallthrough
 	default:
-		err = refuse(hipc.CodeNotSupported, "the emulator has no such call")
+		err = unknownOp(c.Op)
 	}
-	if err == nil && b.serialised[c.Op] && s.capture == nil {
-		err = b.wait(s.device, s.pending()...)
+	return err
+}
+
+func (b *Backend) setDevice(t *thread, index int) error {
+	d, err := b.device(index)
+	if err == nil {
+		t.device = d
 	}
 	return err
 }

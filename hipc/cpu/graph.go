@@ -22,7 +22,7 @@ type graphExec struct {
 	last *task
 }
 
-// A capture is a graph in the making.
+// A capture is a graph that is being recorded.
 type capture struct {
 	graph
 	thread *thread
@@ -42,7 +42,7 @@ func (c *capture) invalidate(code hipc.Code, text string) error {
 	return refuse(code, text)
 }
 
-// join makes s follow captured nodes, which draws it into the capture.
+// join makes s wait for captured nodes. From then on, the work of s is captured too.
 func (c *capture) join(s *stream, nodes []int) error {
 	switch {
 	case c.ended:
@@ -50,61 +50,11 @@ func (c *capture) join(s *stream, nodes []int) error {
 	case s == s.device.null || s.capture != nil && s.capture != c:
 		return c.invalidate(hipc.CodeCaptureIsolation, "a dependency would cross the capture's boundary")
 	case s.capture == nil:
-		s.capture, c.streams = c, append(c.streams, s)
+		s.capture = c
+		c.streams = append(c.streams, s)
 	}
 	s.frontier = slices.Concat(s.frontier, nodes)
 	return nil
-}
-
-const notDuringCapture = "operation not permitted when stream is capturing"
-
-// allowedDuringCaptures refuses the calls that a capture forbids away from its own streams.
-func (b *Backend) allowedDuringCaptures(t *thread, op hipc.Op) (err error) {
-	for _, c := range b.captures {
-		var forbidden bool
-		switch op {
-		case hipc.OpDeviceSync:
-			forbidden = c.streams[0].device == t.device
-		case hipc.OpMalloc, hipc.OpFree, hipc.OpHostAlloc, hipc.OpHostFree, hipc.OpHostRegister, hipc.OpHostUnregister,
-			hipc.OpStreamSync, hipc.OpStreamQuery, hipc.OpEventSync, hipc.OpEventQuery:
-			forbidden = t.captureMode != hipc.CaptureRelaxed && c.thread == t && c.mode != hipc.CaptureRelaxed ||
-				t.captureMode == hipc.CaptureGlobal && c.mode == hipc.CaptureGlobal
-		default:
-		}
-		if forbidden {
-			err = c.invalidate(hipc.CodeCaptureUnsupported, notDuringCapture)
-		}
-	}
-	return err
-}
-
-// allowedOnStream refuses what cannot be captured, and work on the null stream that would have to wait
-// for a capturing stream.
-func (b *Backend) allowedOnStream(s *stream, op hipc.Op) error {
-	if s == s.device.null {
-		for _, c := range b.captures {
-			if slices.ContainsFunc(c.streams, func(o *stream) bool { return o.blocking && o.device == s.device }) {
-				return c.invalidate(hipc.CodeCaptureImplicit, "the null stream would depend on a capturing stream")
-			}
-		}
-	}
-	if s.capture == nil || op == hipc.OpCaptureEnd {
-		return nil
-	}
-	switch op {
-	case hipc.OpStreamSync,
-		hipc.OpStreamQuery,
-		hipc.OpStreamDestroy,
-		hipc.OpGraphLaunch,
-		hipc.OpMallocAsync,
-		hipc.OpFreeAsync:
-		return s.capture.invalidate(hipc.CodeCaptureUnsupported, notDuringCapture)
-	default:
-		if s.capture.invalid {
-			return errInvalidated
-		}
-		return nil
-	}
 }
 
 var errInvalidated = refuse(hipc.CodeCaptureInvalidated, "operation failed due to a previous error during capture")
@@ -153,6 +103,14 @@ func (b *Backend) endCapture(t *thread, s *stream) (hipc.Graph, error) {
 		return 0, refuse(hipc.CodeCaptureUnjoined, "the capture has work that was not joined")
 	}
 	return register[hipc.Graph](b, &c.graph), nil
+}
+
+func (b *Backend) instantiate(handle hipc.Graph) (hipc.GraphExec, error) {
+	g, err := lookup[graph](b, handle)
+	if err != nil {
+		return 0, err
+	}
+	return register[hipc.GraphExec](b, &graphExec{nodes: slices.Clone(g.nodes)}), nil
 }
 
 func (b *Backend) launchGraph(s *stream, handle hipc.GraphExec) error {

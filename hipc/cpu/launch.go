@@ -23,34 +23,38 @@ type kernel struct {
 	device *device
 }
 
-func (b *Backend) manageModule(d *device, c *hipc.Call) error {
-	if c.Op == hipc.OpModuleLoad {
-		if len(c.Image.Host) == 0 {
-			return refuse(hipc.CodeInvalidImage, "the image has no kernels for the emulator")
-		}
-		c.Module = register[hipc.Module](b, &module{device: d, image: c.Image, kernels: map[string]uintptr{}})
-		return nil
+func (b *Backend) loadModule(d *device, image *hipc.Image) (hipc.Module, error) {
+	if len(image.Host) == 0 {
+		return 0, refuse(hipc.CodeInvalidImage, "the image has no kernels for the emulator")
 	}
-	m, err := lookup[module](b, c.Module)
+	return register[hipc.Module](b, &module{device: d, image: image, kernels: map[string]uintptr{}}), nil
+}
+
+func (b *Backend) unloadModule(handle hipc.Module) error {
+	m, err := unregister[module](b, handle)
 	if err != nil {
 		return err
 	}
-	if c.Op == hipc.OpModuleUnload {
-		for _, handle := range m.kernels {
-			delete(b.handles, handle)
-		}
-		delete(b.handles, uintptr(c.Module))
-		return nil
+	for _, kernelHandle := range m.kernels {
+		delete(b.handles, kernelHandle)
 	}
-	name := c.Kernel.Name
-	code, ok := m.image.Host[name]
+	return nil
+}
+
+// findKernel sets the handle of the kernel that has k's name.
+func (b *Backend) findKernel(handle hipc.Module, k *hipc.Kernel) error {
+	m, err := lookup[module](b, handle)
+	if err != nil {
+		return err
+	}
+	code, ok := m.image.Host[k.Name]
 	if !ok {
 		return refuse(hipc.CodeNotFound, "named symbol not found")
 	}
-	if m.kernels[name] == 0 {
-		m.kernels[name] = register[uintptr](b, &kernel{code, m.device})
+	if m.kernels[k.Name] == 0 {
+		m.kernels[k.Name] = register[uintptr](b, &kernel{code, m.device})
 	}
-	c.Kernel.Handle = m.kernels[name]
+	k.Handle = m.kernels[k.Name]
 	return nil
 }
 

@@ -123,7 +123,8 @@ func (b *Backend) release(r *region) {
 		unmap()
 		return
 	}
-	// Work that a missing wait has let outlive the free is to give wrong data, not to crash the host.
+	// If a wait is missing, queued work may still use the memory. The mapping stays until that work has ended, so
+	// that the mistake gives wrong data, as on a GPU, and does not crash the host.
 	pending := r.device.pending()
 	go func() {
 		for _, t := range pending {

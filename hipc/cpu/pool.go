@@ -22,28 +22,34 @@ func (b *Backend) pool(d *device, handle hipc.Pool) (*pool, error) {
 	return lookup[pool](b, handle)
 }
 
-func (b *Backend) managePool(d *device, c *hipc.Call) (err error) {
-	var p *pool
-	switch c.Op {
-	case hipc.OpPoolCreate:
-		if d, err = b.device(c.Device); err == nil {
-			p = &pool{device: d}
-			d.pools = append(d.pools, p)
-			c.Pool = register[hipc.Pool](b, p)
-		}
-	case hipc.OpPoolDestroy:
-		if p, err = unregister[pool](b, c.Pool); err == nil {
-			// What it still holds passes to the default pool, which releases it in time.
-			d = p.device
-			p.destroyed = true
-			b.trim(p, 0)
-			d.pools = slices.DeleteFunc(d.pools, func(q *pool) bool { return q == p })
-			d.pools[0].idle = append(d.pools[0].idle, p.idle...)
-		}
-	default:
-		if p, err = b.pool(d, c.Pool); err == nil {
-			p.threshold = c.Bytes
-		}
+func (b *Backend) createPool(device int) (hipc.Pool, error) {
+	d, err := b.device(device)
+	if err != nil {
+		return 0, err
+	}
+	p := &pool{device: d}
+	d.pools = append(d.pools, p)
+	return register[hipc.Pool](b, p), nil
+}
+
+// destroyPool passes what the pool still holds to the default pool, which releases it once its frees are reached.
+func (b *Backend) destroyPool(handle hipc.Pool) error {
+	p, err := unregister[pool](b, handle)
+	if err != nil {
+		return err
+	}
+	p.destroyed = true
+	b.trim(p, 0)
+	d := p.device
+	d.pools = slices.DeleteFunc(d.pools, func(q *pool) bool { return q == p })
+	d.pools[0].idle = append(d.pools[0].idle, p.idle...)
+	return nil
+}
+
+func (b *Backend) setPoolThreshold(d *device, handle hipc.Pool, bytes uint64) error {
+	p, err := b.pool(d, handle)
+	if err == nil {
+		p.threshold = bytes
 	}
 	return err
 }

@@ -25,20 +25,20 @@ import (
 
 // Exit ends the process through libc's exit. Go's own exit skips C's exit handlers, which is where
 // tracers write their records.
-func Exit(code int) { atHome(func() { C.exit(C.int(code)) }) }
+func Exit(code int) { onLoaderThread(func() { C.exit(C.int(code)) }) }
 
-// atHome runs f on the one thread that loads libraries and leaves the process, as a C program's main
+// onLoaderThread runs f on the one thread that loads libraries and leaves the process, as a C program's main
 // thread does. HIP 6.3 takes a segmentation fault in its exit handler on any other thread that has called it.
-func atHome(f func()) {
+func onLoaderThread(f func()) {
 	done := make(chan struct{})
-	home() <- func() {
+	loaderThread() <- func() {
 		defer close(done)
 		f()
 	}
 	<-done
 }
 
-var home = sync.OnceValue(func() chan<- func() {
+var loaderThread = sync.OnceValue(func() chan<- func() {
 	work := make(chan func())
 	go func() {
 		runtime.LockOSThread()
@@ -55,7 +55,7 @@ type library uintptr
 func openLibrary(name string) (library, error) {
 	var complaint [1024]byte
 	var handle C.uintptr_t
-	atHome(func() { handle = C.gpu_open(chars(cString(name)), chars(complaint[:]), C.int(len(complaint))) })
+	onLoaderThread(func() { handle = C.gpu_open(chars(cString(name)), chars(complaint[:]), C.int(len(complaint))) })
 	if handle == 0 {
 		return 0, errors.New(unix.ByteSliceToString(complaint[:]))
 	}

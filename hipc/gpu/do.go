@@ -2,7 +2,6 @@ package gpu
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"time"
 	"unsafe"
@@ -125,8 +124,11 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return b.run(fnGraphLaunch, uint64(c.Exec), stream)
 	case hipc.OpGraphExecDestroy:
 		return b.run(fnGraphExecDestroy, uint64(c.Exec))
+
+	case hipc.OpNone, hipc.NumOps:
+		fallthrough
 	default:
-		panic(fmt.Sprintf("gpu: no function for operation %d", c.Op))
+		return &hipc.UnknownOpError{Op: c.Op, Where: "the " + b.name + " back end"}
 	}
 	return err
 }
@@ -139,7 +141,7 @@ func (b *backend) query(f function, handle uint64) (done bool, err error) {
 }
 
 func (b *backend) canAccessPeer(device, peer int) (bool, error) {
-	from, to, err := both(b.deviceHandle, device, peer)
+	from, to, err := bothHandles(b.deviceHandle, device, peer)
 	if err != nil {
 		return false, err
 	}
@@ -147,7 +149,8 @@ func (b *backend) canAccessPeer(device, peer int) (bool, error) {
 	return can != 0, err
 }
 
-func both(handle func(int) (uint64, error), first, second int) (a, b uint64, err error) {
+// bothHandles looks up the handles of two devices.
+func bothHandles(handle func(int) (uint64, error), first, second int) (a, b uint64, err error) {
 	if a, err = handle(first); err == nil {
 		b, err = handle(second)
 	}
@@ -199,13 +202,13 @@ func (b *backend) setThreshold(pool hipc.Pool, bytes uint64) error {
 	return err
 }
 
-// copy picks the function for c's direction from the run of copies that begins at first.
+// copy calls the function for c's direction. The copy functions follow first in the order of [hipc.CopyKind].
 func (b *backend) copy(first function, c *hipc.Call) error {
 	f := first + function(c.Kind)
 	if c.Kind != hipc.PeerToPeer {
 		return b.run(f, c.Dst, c.Src, c.Bytes, uint64(c.Kind), uint64(c.Stream))
 	}
-	to, from, err := both(b.contextHandle, c.Device, c.SrcDevice)
+	to, from, err := bothHandles(b.contextHandle, c.Device, c.SrcDevice)
 	if err != nil {
 		return err
 	}

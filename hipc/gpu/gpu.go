@@ -169,7 +169,7 @@ func (b *backend) errorText(f function, code hipc.Code) string {
 	return goString(text)
 }
 
-// deviceHandle is how functions that ask about a device name it.
+// deviceHandle returns the argument for functions that ask about a device: HIP's index or CUDA's CUdevice.
 func (b *backend) deviceHandle(index int) (uint64, error) {
 	if !b.contexts {
 		return uint64(index), nil
@@ -180,7 +180,7 @@ func (b *backend) deviceHandle(index int) (uint64, error) {
 	return get[uint64](b, fnDeviceGet, uint64(index))
 }
 
-// contextHandle is how functions that work on a device name it.
+// contextHandle returns the argument for functions that work on a device: HIP's index or CUDA's primary context.
 func (b *backend) contextHandle(index int) (uint64, error) {
 	if !b.contexts {
 		return uint64(index), nil

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -122,13 +123,17 @@ func forEachVendor(t *testing.T, test func(*testing.T, standIn)) {
 func TestEveryOperation(t *testing.T) {
 	forEachVendor(t, func(t *testing.T, s standIn) {
 		task := hostTask(t)
-		for op := hipc.OpNone + 1; op < hipc.NumOps; op++ {
+		for _, op := range hipc.Ops() {
 			c := hipc.Call{Op: op, Dst: task, Kernel: &hipc.Kernel{}, Image: &hipc.Image{Code: []byte{0}}}
 			err := s.Do(&c)
 			if calls := s.calls(); err != nil || calls == "" ||
 				s.vendor == hip && !strings.Contains(calls, op.String()) {
 				t.Errorf("%v made the calls %q, with error %v", op, calls, err)
 			}
+		}
+		err := s.Do(&hipc.Call{Op: hipc.NumOps})
+		if _, ok := errors.AsType[*hipc.UnknownOpError](err); !ok {
+			t.Errorf("an unknown operation gave %v", err)
 		}
 	})
 }
@@ -162,7 +167,8 @@ func TestResults(t *testing.T) {
 		}
 		s.failNext(hipc.CodeOutOfMemory)
 		s.Malloc(1)
-		want := map[*vendor]string{hip: "hipMalloc", cuda: "cuMemAlloc"}[s.vendor] + " failed with error 2: NAME (description)"
+		call := map[*vendor]string{hip: "hipMalloc", cuda: "cuMemAlloc"}[s.vendor]
+		want := call + " failed with error 2: NAME (description)"
 		if got := fmt.Sprint(s.TakeErr()); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -174,7 +180,8 @@ func TestHostFunction(t *testing.T) {
 	p := hostTask(t)
 	task := &hipc.View[hipc.HostTask](p, 1)[0]
 	words := hipc.View[uint64](p+1024, 3)
-	words[0], words[2] = 77, 41
+	words[0] = 77
+	words[2] = 41
 	*task = hipc.HostTask{Delay: 2 * time.Millisecond, Src: p + 1024, Dst: p + 1032, Bytes: 8, Counter: p + 1040}
 	start := time.Now()
 	s.HostFunc(p, 5)
@@ -207,7 +214,8 @@ func TestCUDAStartsLazily(t *testing.T) {
 		done <- s.Do(&hipc.Call{Op: hipc.OpLaunch, Kernel: kernel})
 	}()
 	err := <-done
-	want := "cuInit 0;cuInit 0;cuDeviceGet 0;cuDevicePrimaryCtxRetain 10;cuCtxSetCurrent 110;cuCtxSynchronize;cuCtxSynchronize;" +
+	want := "cuInit 0;cuInit 0;cuDeviceGet 0;cuDevicePrimaryCtxRetain 10;cuCtxSetCurrent 110;" +
+		"cuCtxSynchronize;cuCtxSynchronize;" +
 		"cuCtxSetCurrent 110;cuLaunchKernel 9 "
 	if got := s.calls(); !strings.HasPrefix(got, want) || err != nil {
 		t.Errorf("got %q and error %v, want %q", got, err, want)
@@ -261,7 +269,8 @@ func properties(layout propertyLayout, arch string, asicRevision uint32) []byte 
 	p := make([]byte, layout.size)
 	binary.NativeEndian.PutUint64(p[layout.memory:], 192<<30)
 	for offset, value := range map[int]uint32{
-		layout.warpSize: 64, layout.units: 304, layout.l2: 4 << 20, layout.integrated: 1, layout.asic: asicRevision, layout.clusters: 1,
+		layout.warpSize: 64, layout.units: 304, layout.l2: 4 << 20, layout.integrated: 1,
+		layout.asic: asicRevision, layout.clusters: 1,
 	} {
 		binary.NativeEndian.PutUint32(p[offset:], value)
 	}
@@ -279,15 +288,22 @@ func TestHIPDevices(t *testing.T) {
 		noClusters, noPools string
 	}{
 		{"clusters", "gfx1250", 1, hip6Properties, fnProperties5, "", ""},
-		{"first silicon", "gfx1250", 0, hip6Properties, fnProperties5, "this gfx1250 has asicRevision 0, which lacks cluster loads", ""},
-		{"no cluster launch", "gfx1250", 1, hip6Properties, fnLaunchCluster, "this HIP runtime has no hipDrvLaunchKernelEx", ""},
+		{
+			"first silicon", "gfx1250", 0, hip6Properties, fnProperties5,
+			"this gfx1250 has asicRevision 0, which lacks cluster loads", "",
+		},
+		{
+			"no cluster launch", "gfx1250", 1, hip6Properties, fnLaunchCluster,
+			"this HIP runtime has no hipDrvLaunchKernelEx", "",
+		},
 		{"no pools", "gfx1250", 1, hip6Properties, fnFreeAsync, "", "this HIP runtime has no hipFreeAsync"},
 		{"HIP 5", "gfx942", 1, hip5Properties, fnProperties6, "gfx942 has no clusters", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			// The stand-in answers every buffer alike, so only the properties can be asked for.
 			s := newStandIn(t, hip, c.leftOut)
-			s.targets[fnDeviceUUID], s.targets[fnDevicePCI] = target{}, target{}
+			s.targets[fnDeviceUUID] = target{}
+			s.targets[fnDevicePCI] = target{}
 			s.answer(properties(c.layout, c.arch, c.asicRevision))
 			system, err := s.System()
 			want := hipc.Device{

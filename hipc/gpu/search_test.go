@@ -15,7 +15,10 @@ import (
 
 func clearEnvironment(t *testing.T) {
 	t.Helper()
-	for _, name := range []string{"ROCM_PATH", "ROCM_HOME", "HIP_PATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", hip.variable} {
+	variables := []string{
+		"ROCM_PATH", "ROCM_HOME", "HIP_PATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", hip.variable,
+	}
+	for _, name := range variables {
 		t.Setenv(name, "")
 	}
 }
@@ -51,7 +54,8 @@ func TestROCmIsFoundWherePeopleInstallIt(t *testing.T) {
 	}
 	create(t, root+"/spack/bin/hipconfig")
 	for name, folder := range map[string]string{
-		"ROCM_PATH": "chosen", "LD_LIBRARY_PATH": "loader", "VIRTUAL_ENV": "venv", "CONDA_PREFIX": "conda", "PATH": "spack/bin",
+		"ROCM_PATH": "chosen", "LD_LIBRARY_PATH": "loader", "VIRTUAL_ENV": "venv",
+		"CONDA_PREFIX": "conda", "PATH": "spack/bin",
 	} {
 		t.Setenv(name, filepath.Join(root, folder))
 	}
@@ -102,7 +106,10 @@ func TestRealLibraries(t *testing.T) {
 		absent  []function
 		message string
 	}{
-		{"HIP5", hip, toolkit.HIP5Library, []function{fnProperties6, fnLaunchCluster, fnHostFunc}, "hipInit failed with error 10"},
+		{
+			"HIP5", hip, toolkit.HIP5Library, []function{fnProperties6, fnLaunchCluster, fnHostFunc},
+			"hipInit failed with error 10",
+		},
 		{"HIP6", hip, toolkit.HIP6Library, []function{fnLaunchCluster}, "hipInit failed with error 10"},
 		{"CUDA", cuda, toolkit.CUDAStub, nil, "cuInit failed with error 34"},
 	} {
@@ -146,7 +153,8 @@ func TestHIPIsFirstUnlessOnlyNVIDIAsDriverIsThere(t *testing.T) {
 		amd, nvidia []string
 		want        string
 	}{
-		{present, present, "hip cuda"}, {present, absent, "hip cuda"}, {absent, absent, "hip cuda"}, {absent, present, "cuda hip"},
+		{present, present, "hip cuda"}, {present, absent, "hip cuda"},
+		{absent, absent, "hip cuda"}, {absent, present, "cuda hip"},
 	} {
 		first := *hip
 		second := *cuda

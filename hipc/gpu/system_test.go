@@ -29,7 +29,8 @@ func TestNoDeviceIsToldFromNoDriver(t *testing.T) {
 		{"closed", hipc.CodeNoDevice, true, "closed cannot be opened"},
 	} {
 		v := *hip
-		v.nodes, s.vendor = []string{dev + "/kfd", dev + "/" + c.second}, &v
+		v.nodes = []string{dev + "/kfd", dev + "/" + c.second}
+		s.vendor = &v
 		s.failNext(c.code)
 		_, err := s.System()
 		mustContain(t, err, c.words)

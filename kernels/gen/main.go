@@ -1,8 +1,10 @@
 // Command gen compiles the kernels for every GPU target, with clang and no vendor toolkit.
 //
-//	go run ./kernels/gen [-add TARGET] [-force] [MODULE...]
+//	go run ./kernels/gen [-add TARGET] [-force] [-only TARGET,...] [MODULE...]
 //
-// It skips a module whose sources have not changed since its objects were made.
+// It skips a module if neither its source nor a header that it includes has changed since its objects were made.
+// With -only it compiles just those targets, which is quick while editing a kernel. The module then stays stale for
+// the tests, until a run without -only.
 package main
 
 import (
@@ -19,6 +21,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,13 +32,14 @@ func main() {
 	log.SetFlags(0)
 	add := flag.String("add", "", "add a `target`, such as gfx1153")
 	force := flag.Bool("force", false, "compile even what seems up to date")
+	only := flag.String("only", "", "compile only these `targets`, such as sm_90a,gfx942")
 	flag.Parse()
-	if err := run(target.Target(*add), *force, flag.Args()); err != nil {
+	if err := run(target.Target(*add), *force, *only, flag.Args()); err != nil {
 		log.Fatal("gen: ", err)
 	}
 }
 
-func run(add target.Target, force bool, modules []string) error {
+func run(add target.Target, force bool, only string, modules []string) error {
 	if _, err := os.Stat("kernels"); err == nil {
 		if err := os.Chdir("kernels"); err != nil {
 			return err
@@ -43,9 +47,10 @@ func run(add target.Target, force bool, modules []string) error {
 	}
 	known := target.All()
 	added := []target.Target(nil)
-	if add != "" && len(modules) > 0 {
-		return errors.New("-add compiles every module, so name none")
-	} else if add != "" && !slices.Contains(known, add) {
+	if add != "" && (len(modules) > 0 || only != "") {
+		return errors.New("-add compiles every module, so it takes neither modules nor -only")
+	}
+	if add != "" && !slices.Contains(known, add) {
 		added = append(added, add)
 	}
 	if len(modules) == 0 {
@@ -53,6 +58,9 @@ func run(add target.Target, force bool, modules []string) error {
 		if modules, err = findModules("."); err != nil {
 			return err
 		}
+	}
+	if only != "" {
+		return buildOnly(modules, strings.Split(only, ","))
 	}
 	for _, module := range modules {
 		if err := update(module, known, added, force); err != nil {
@@ -67,6 +75,23 @@ func run(add target.Target, force bool, modules []string) error {
 		fmt.Fprintln(&list, t)
 	}
 	return os.WriteFile("target/targets.txt", list.Bytes(), 0o666)
+}
+
+// buildOnly compiles the modules for some targets, and leaves their digests as they were.
+func buildOnly(modules, names []string) error {
+	var targets []target.Target
+	for _, name := range names {
+		if !slices.Contains(target.All(), target.Target(name)) {
+			return fmt.Errorf("-only: there is no target %q; there are %v", name, target.All())
+		}
+		targets = append(targets, target.Target(name))
+	}
+	for _, module := range modules {
+		if err := build(module, targets); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // update compiles a module for the added targets and, if its sources have changed, for the known ones.

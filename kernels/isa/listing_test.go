@@ -159,7 +159,8 @@ func readPTX(t *testing.T, file, ptx string, chip target.Target) map[string]*ker
 		found[name] = k
 	}
 	for _, m := range ptxasUsage.FindAllStringSubmatch(assemble(t, file, string(chip)), -1) {
-		found[m[1]].spilled, found[m[1]].registers = number(m[2])+number(m[3]), number(m[4])
+		found[m[1]].spilled = number(m[2]) + number(m[3])
+		found[m[1]].registers = number(m[4])
 	}
 	// Drivers compile the newest PTX for later chips too.
 	const later = "sm_120"

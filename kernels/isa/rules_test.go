@@ -40,7 +40,8 @@ func clusterLoad(bytes, bits string) rule {
 			gfx125,
 			"^cluster_load_async_to_lds_b" + bits + " " + then + "^s_wait_asynccnt 0x0$" + then + "^ds_load",
 			sm90,
-			`cp\.async\.bulk\.shared::cluster\.global\.mbarrier::complete_tx::bytes\.multicast::cluster` + then + `mbarrier\.try_wait`,
+			`cp\.async\.bulk\.shared::cluster\.global\.mbarrier::complete_tx::bytes\.multicast::cluster` +
+				then + `mbarrier\.try_wait`,
 		},
 		"",
 	}

@@ -4,7 +4,8 @@ import "testing"
 
 func TestFor(t *testing.T) {
 	for arch, want := range map[string]Target{
-		"cpu": Host, "gfx942": "gfx942", "gfx1103": "gfx11-generic", "sm_86": "sm_80", "sm_90": "sm_90a", "sm_120": "sm_90", "sm_70": "", "gfx803": "",
+		"cpu": Host, "gfx942": "gfx942", "gfx1103": "gfx11-generic", "gfx803": "",
+		"sm_86": "sm_80", "sm_90": "sm_90a", "sm_120": "sm_90", "sm_70": "",
 	} {
 		if got, err := For(arch); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, error %v; want %q", arch, got, err, want)

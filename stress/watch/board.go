@@ -73,36 +73,40 @@ type Slot struct {
 	// cold is set until the thread's first call has returned. Any call, as the first, may create the context.
 	taken, cold    atomic.Bool
 	thread, device atomic.Int32
-	// goroutine is how Go's account of a crash names the thread.
+	// goroutine is the number that Go's stack trace gives the thread after a crash.
 	goroutine atomic.Uint64
 	// finished is the last kernel known to have ended, and awaited the last on the stream being waited for.
 	finished, awaited, note label
-	_                       [24]byte // Whole cache lines.
+	_                       [24]byte // Pads the slot to whole cache lines.
 }
 
 const (
-	activityBits, streamBits = 6, 12
-	// A beat's time counts microseconds, which in 46 bits is two years.
+	activityBits = 7
+	streamBits   = 12
+	// A beat's time counts microseconds, which in the remaining 45 bits is over a year.
 	timeShift = activityBits + streamBits
 	beatTick  = 1 << timeShift
 )
 
+// This stops compiling when there are more operations than a beat has room for.
+const _ = uint(1<<activityBits - 1 - Exiting)
+
 func (s *Slot) publish(a Activity, stream int, at time.Duration) {
-	s.set(uint64(at/time.Microsecond)<<timeShift | uint64(stream+1)%(1<<streamBits)<<activityBits | uint64(a))
+	micros := uint64(at / time.Microsecond)
+	streamField := uint64(stream+1) % (1 << streamBits)
+	s.set(micros<<timeShift | streamField<<activityBits | uint64(a))
 }
 
-// set stores a whole word without the fence of an atomic store, which would wait for the runtime's writes to the device.
+// set stores the beat as a plain word. The fence of an atomic store would wait for the runtime's writes to the
+// device, and slow every launch.
 func (s *Slot) set(beat uint64) { *(*uint64)(unsafe.Pointer(&s.beat)) = beat }
 
 func (s *Slot) read() (a Activity, stream int, at time.Duration) {
-	b := s.beat.Load()
-	return Activity(
-			b % (1 << activityBits),
-		), int(
-			b>>activityBits%(1<<streamBits),
-		) - 1, time.Duration(
-			b>>timeShift,
-		) * time.Microsecond
+	beat := s.beat.Load()
+	a = Activity(beat % (1 << activityBits))
+	stream = int(beat>>activityBits%(1<<streamBits)) - 1
+	at = time.Duration(beat>>timeShift) * time.Microsecond
+	return a, stream, at
 }
 
 // Times on a board count from the start of the worker. The supervisor only compares them with each other.

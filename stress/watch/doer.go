@@ -44,7 +44,7 @@ func Wrap(next hipc.Doer, slot *Slot, latency *Latencies) *Doer {
 // Do passes a call on.
 func (d *Doer) Do(c *hipc.Call) error {
 	s := &d.storm
-	if s.untimed >= s.mayPass || !s.continues(c, d.slot) {
+	if s.untimed >= s.maxUntimed || !s.continues(c, d.slot) {
 		return d.timed(c)
 	}
 	s.untimed++
@@ -57,11 +57,14 @@ func (d *Doer) Do(c *hipc.Call) error {
 
 func (d *Doer) timed(c *hipc.Call) error {
 	op := c.Op
+	if op.Effect() == 0 {
+		return &hipc.UnknownOpError{Op: op, Where: "the watchdog"}
+	}
 	stream := -1
 	if op.OnStream() {
 		stream = d.find(c.Stream)
 	}
-	if op == hipc.OpStreamSync {
+	if op.Effect() == hipc.SyncsStream {
 		d.slot.awaited.set(d.streams[stream].kernel)
 	}
 	start := now()
@@ -113,8 +116,8 @@ func (d *Doer) find(handle hipc.Stream) int {
 
 // follow tracks what is pending after a call that succeeded.
 func (d *Doer) follow(c *hipc.Call, stream int, start time.Duration) {
-	switch c.Op {
-	case hipc.OpLaunch, hipc.OpCopyAsync, hipc.OpMemsetAsync, hipc.OpGraphLaunch, hipc.OpHostFunc:
+	switch c.Op.Effect() {
+	case hipc.QueuesWork:
 		q := &d.streams[stream]
 		if c.Op == hipc.OpLaunch {
 			q.kernel = c.Kernel.Name
@@ -125,31 +128,35 @@ func (d *Doer) follow(c *hipc.Call, stream int, start time.Duration) {
 				d.slot.oldest.Store(int64(start))
 			}
 		}
-	case hipc.OpStreamSync, hipc.OpStreamQuery:
-		if c.Op == hipc.OpStreamSync || c.Done {
+	case hipc.SyncsStream:
+		d.finish(d.streams[stream : stream+1])
+	case hipc.QueriesStream:
+		if c.Done {
 			d.finish(d.streams[stream : stream+1])
 		}
-	case hipc.OpDeviceSync:
+	case hipc.SyncsDevice:
 		d.finish(d.streams)
-	case hipc.OpStreamCreate:
+	case hipc.CreatesStream:
 		d.find(c.Stream)
-	case hipc.OpStreamDestroy:
+	case hipc.DestroysStream:
 		d.streams[stream].kernel = ""
 		d.finish(d.streams[stream : stream+1])
 		d.streams[stream].live = false
 		delete(d.index, c.Stream)
-	case hipc.OpSetDevice:
+	case hipc.SelectsDevice:
 		d.slot.device.Store(int32(c.Device))
-	default:
+	case hipc.NoEffect, hipc.LoadsCode:
 	}
 }
 
+// finish marks the work of those streams as done, and publishes when the oldest of the rest was queued.
 func (d *Doer) finish(done []queue) {
 	for i := range done {
 		if q := &done[i]; q.kernel != "" {
 			d.slot.finished.set(q.kernel)
 		}
-		done[i].since, done[i].kernel = 0, ""
+		done[i].since = 0
+		done[i].kernel = ""
 	}
 	var oldest time.Duration
 	for i := range d.streams {

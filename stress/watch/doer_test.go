@@ -30,6 +30,29 @@ func storming(t *testing.T, n int, between, during func(i int, s *Slot)) report.
 	return latency.Summary()[0]
 }
 
+func TestEveryOperationIsShownAndTimed(t *testing.T) {
+	var latency Latencies
+	slot := newScene(t).board.Take(0, 0)
+	d := Wrap(hipc.DoerFunc(func(c *hipc.Call) error {
+		if shown, _, _ := slot.read(); shown.String() != c.Op.String() {
+			t.Errorf("the board shows %v during %v", shown, c.Op)
+		}
+		return nil
+	}), slot, &latency)
+	for _, op := range hipc.Ops() {
+		if err := d.Do(&hipc.Call{Op: op, Kernel: &hipc.Kernel{}}); err != nil {
+			t.Error(err)
+		}
+	}
+	d.Flush()
+	if timed := latency.Summary(); len(timed) != len(hipc.Ops()) {
+		t.Errorf("only these calls were timed: %+v", timed)
+	}
+	if err := d.Do(&hipc.Call{Op: hipc.NumOps}); err == nil {
+		t.Error("an unknown operation was passed on")
+	}
+}
+
 func TestStormKeepsItsStallsAndLeavesOutItsWaits(t *testing.T) {
 	const n = stormLength + 2*stormStride
 	nothing := func(int, *Slot) {}

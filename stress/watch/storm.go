@@ -8,8 +8,9 @@ import (
 
 // Timing a launch costs 4% of the launch, so a long row of quick ones is timed in strides.
 const (
-	stormLength, stormStride = 64, 16
-	quickLaunch              = 20 * time.Microsecond
+	stormLength = 64
+	stormStride = 16
+	quickLaunch = 20 * time.Microsecond
 )
 
 // A storm is launches of one kernel on one stream, with nothing between them.
@@ -18,10 +19,11 @@ type storm struct {
 	stream hipc.Stream
 	// beat is what the slot holds as long as the thread does nothing else.
 	beat uint64
-	// untimed counts the launches since the last timed one, of which there may be mayPass.
-	untimed, mayPass int
-	// length counts the timed launches. The last took so long, and ended then.
-	length      int
+	// untimed counts the launches since the last timed one, of which there may be maxUntimed.
+	untimed, maxUntimed int
+	// length counts the timed launches.
+	length int
+	// took and ended are the duration and the end of the last timed launch.
 	took, ended time.Duration
 }
 
@@ -29,7 +31,7 @@ func (s *storm) continues(c *hipc.Call, slot *Slot) bool {
 	return c.Op == hipc.OpLaunch && c.Kernel == s.kernel && c.Stream == s.stream && slot.beat.Load() == s.beat
 }
 
-// note takes in a call that was timed.
+// note records a call that was timed. It ends the storm unless the call continues it.
 func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slot *Slot) {
 	if !continues {
 		*s = storm{}
@@ -46,7 +48,7 @@ func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slo
 		ended:  end,
 	}
 	if s.length >= stormLength && s.took < quickLaunch {
-		s.mayPass = stormStride - 1
+		s.maxUntimed = stormStride - 1
 	}
 }
 
@@ -54,10 +56,8 @@ func (s *storm) note(c *hipc.Call, continues bool, start, end time.Duration, slo
 // that one takes what time is left over, so that a stall shows. That is unknown if the thread has waited since.
 func (s *storm) settle(samples []Bucket, at time.Duration, slot *Slot) []Bucket {
 	alike := int64(s.untimed)
-	if over := at - s.ended - time.Duration(
-		alike,
-	)*s.took; alike > 0 && over > quickLaunch &&
-		slot.beat.Load() == s.beat {
+	over := at - s.ended - time.Duration(alike)*s.took
+	if alike > 0 && over > quickLaunch && slot.beat.Load() == s.beat {
 		samples = append(samples, Bucket{hipc.OpLaunch, s.took + over, 1})
 		alike--
 	}

@@ -89,18 +89,15 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 	return hangs || w.quiet >= w.timeout+Grace
 }
 
+// limit is how long a thread may stay in an activity while nothing ahead of it finishes.
 func (w *Watchdog) limit(a Activity) time.Duration {
-	switch a {
-	case Computing,
-		Starting,
-		Exiting,
-		Activity(hipc.OpSetDevice),
-		Activity(hipc.OpModuleLoad),
-		Activity(hipc.OpModuleKernel):
+	if a == Computing || a >= Idle {
 		return w.timeout + Grace
-	default:
-		return w.timeout
 	}
+	if effect := hipc.Op(a).Effect(); effect == hipc.SelectsDevice || effect == hipc.LoadsCode {
+		return w.timeout + Grace
+	}
+	return w.timeout
 }
 
 // Picture returns what each thread was doing at the last look: the stuck ones first, longest first, then
