@@ -8,6 +8,7 @@ import (
 	"hipstress/stress/hostmem"
 	"hipstress/stress/plan"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // Layout deals a phase's lanes out to threads and devices. It depends only on the plan and the selected
@@ -48,7 +49,7 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 	var names []string
 	threads := 0
 	for _, use := range l.Workloads {
-		w, err := workload.Find(use.Name)
+		w, err := catalog.Find(use.Name)
 		if err != nil {
 			return nil, err
 		}

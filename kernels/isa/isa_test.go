@@ -13,6 +13,7 @@ import (
 	"hipstress/kernels/target"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 func TestObjects(t *testing.T) {
@@ -139,7 +140,7 @@ func checkModes(t *testing.T, chip target.Target, l listing) {
 // iterate returns a workload's cases after it has submitted an iteration, and the kernels that it launched.
 func iterate(t *testing.T, name string, chip target.Target) (cases []report.Case, launched []string) {
 	t.Helper()
-	w, err := workload.Find(name)
+	w, err := catalog.Find(name)
 	if err != nil {
 		t.Fatal(err)
 	}

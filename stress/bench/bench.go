@@ -12,6 +12,7 @@ import (
 	"hipstress/stress/robust"
 	"hipstress/stress/supervise"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // Plan makes p the plan of a request. An error is bad usage.
@@ -37,7 +38,7 @@ func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.R
 		for i := range s.Report.Devices {
 			d := &s.Report.Devices[i]
 			done := seriesDone(outcomes, d.Index)
-			d.Phase = workload.Ceilings.Name
+			d.Phase = catalog.Ceilings.Name
 			d.Progress = float64(done) / float64(len(o.Series)+1)
 			if done < len(o.Series) {
 				d.Phase = o.Series[done].Workload
@@ -58,7 +59,7 @@ func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.R
 
 func seriesDone(outcomes []outcome, device int) (done int) {
 	for _, o := range outcomes {
-		if o.Device == device && o.Workload != workload.Ceilings.Name {
+		if o.Device == device && o.Workload != catalog.Ceilings.Name {
 			done++
 		}
 	}
@@ -80,7 +81,7 @@ func shortfall(r *report.Report, outcomes []outcome, series int) error {
 			return fmt.Errorf("device %d: %s was not timed and checked", b.Device, fullName(b))
 		case b.Status == report.CaseSkipped:
 			skipped = b
-		case b.Workload != workload.Ceilings.Name:
+		case b.Workload != catalog.Ceilings.Name:
 			timed = true
 		}
 	}
@@ -100,7 +101,7 @@ func record(r *report.Report, outcomes []outcome) {
 	var sums workload.Sums
 	for _, o := range outcomes {
 		r.Benchmarks = append(r.Benchmarks, o.Benchmarks...)
-		if o.Workload != workload.Ceilings.Name {
+		if o.Workload != catalog.Ceilings.Name {
 			sums.Add(o.Workload, o.Tally)
 		}
 	}
@@ -160,10 +161,10 @@ func relate(b *report.Benchmark, all []report.Benchmark) {
 		}
 		return nil
 	}
-	if ceiling := find(name(workload.Ceilings.Name, b.Ceiling, "")); ceiling != nil {
+	if ceiling := find(name(catalog.Ceilings.Name, b.Ceiling, "")); ceiling != nil {
 		b.Share = rateOf(b.Rates, ceiling.Rates[0].Name) / ceiling.Rates[0].Value
 	}
-	if w, err := workload.Find(b.Workload); err == nil && b.Variant != "" {
+	if w, err := catalog.Find(b.Workload); err == nil && b.Variant != "" {
 		if base := find(name(b.Workload, b.Case, w.Bench.Variants[len(w.Bench.Variants)-1].Name)); base != nil {
 			b.Against = base.Variant
 			b.Speedup = base.Seconds / b.Seconds

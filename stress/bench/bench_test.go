@@ -13,7 +13,7 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // wrap is put between each thread of a run and the emulator.
@@ -142,7 +142,7 @@ func TestCeilingsAreCheckedToo(t *testing.T) {
 			return next.Do(c)
 		})
 		for _, b := range r.Benchmarks {
-			if (b.Workload == workload.Ceilings.Name) != (b.Status == report.CaseFailed) || b.Share != 0 {
+			if (b.Workload == catalog.Ceilings.Name) != (b.Status == report.CaseFailed) || b.Share != 0 {
 				t.Errorf("%s: %+v", name, b)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"hipstress/stress"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 const jobName = "bench"
@@ -39,20 +40,20 @@ func runJob(w *stress.Worker) error {
 			}
 		}
 		for _, s := range o.Series {
-			load, err := workload.Find(s.Workload)
+			load, err := catalog.Find(s.Workload)
 			if err != nil {
 				return err
 			}
 			measure(load, &s)
 		}
-		ceilings := series{Workload: workload.Ceilings.Name}
-		for i, c := range workload.Ceilings.Cases {
+		ceilings := series{Workload: catalog.Ceilings.Name}
+		for i, c := range catalog.Ceilings.Cases {
 			if slices.Contains(needed, workload.Ceiling(c)) {
 				ceilings.Cases = append(ceilings.Cases, i)
 			}
 		}
-		for _, s := range ceilings.split(workload.Ceilings) {
-			measure(workload.Ceilings, &s)
+		for _, s := range ceilings.split(catalog.Ceilings) {
+			measure(catalog.Ceilings, &s)
 		}
 	}
 	return nil
@@ -84,7 +85,7 @@ func (m *measurement) outcome() outcome {
 			b.Status = report.CaseFailed
 		case c.Status == report.CaseSkipped:
 			b.Status = c.Status
-		case !m.spoilt && len(samples) > 0 && (c.Checks > 0 || m.workload == workload.Ceilings):
+		case !m.spoilt && len(samples) > 0 && (c.Checks > 0 || m.workload == catalog.Ceilings):
 			b.Status = report.CasePassed
 			b.Ceiling = string(samples[0].Ceiling)
 			for _, s := range samples {

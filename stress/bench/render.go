@@ -10,6 +10,7 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // A scale is a unit that is so many of a rate's own.
@@ -68,7 +69,7 @@ func tables(r *report.Report, device int) []display.Table {
 			t.Title = r.DeviceLabel(device, ": ") + t.Title
 		}
 		all = append(all, t)
-		if name == workload.Ceilings.Name {
+		if name == catalog.Ceilings.Name {
 			all = slices.Insert(all[:len(all)-1], 0, t)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // The default and the limit of [Request.Trials]. Benchstat needs six for a confidence interval.
@@ -49,7 +50,7 @@ const casesOption = "cases"
 func (r *Request) series() ([]series, error) {
 	var all []series
 	for _, use := range r.Workloads {
-		w, err := workload.Find(use.Name)
+		w, err := catalog.Find(use.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 var benchFormats = slices.Concat(reportFormats, []format[*report.Report]{
@@ -84,7 +84,7 @@ func readBenchRequest(c *cli.Context) (bench.Request, error) {
 	// The run command's own logic checks the names and deals out the options.
 	o := scenario.Overrides{Workloads: commaList(c, "workload"), Options: c.StringSlice("option")}
 	if o.Workloads == nil {
-		o.Workloads = workload.Names()
+		o.Workloads = catalog.Names()
 	}
 	base, err := scenario.Load("default")
 	if err != nil {

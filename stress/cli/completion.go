@@ -11,7 +11,7 @@ import (
 	"hipstress/stress"
 	"hipstress/stress/scenario"
 	"hipstress/stress/suggest"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // The scripts hold their words, and never call the program: a key press must not be able to load a GPU.
@@ -55,7 +55,7 @@ func completionWords(app *cli.App) words {
 	w.scenarios = strings.Join(scenarios, " ")
 	w.values = [][2]string{
 		{"backend", strings.Join(stress.Backends, " ")},
-		{"workload", strings.Join(workload.Names(), " ")},
+		{"workload", strings.Join(catalog.Names(), " ")},
 	}
 	return w
 }

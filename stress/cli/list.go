@@ -9,7 +9,7 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/inject"
 	"hipstress/stress/scenario"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 var _ = registerCommand(func() *cli.Command {
@@ -35,7 +35,7 @@ func list(c *cli.Context) error {
 	workloads := display.NewTable("Workloads: --workload NAME,NAME", "name", "cases", "what it does")
 	options := display.NewTable("Options: --option NAME=VALUE", "name", "default", "what it sets")
 	cases := display.NewTable("Cases", "workload", "cases")
-	for _, w := range workload.All() {
+	for _, w := range catalog.All() {
 		workloads.Add(w.Name, display.Count(len(w.Cases)), w.Summary)
 		for _, o := range w.Options {
 			options.Add(w.Name+"."+o.Name, o.Default, o.Help)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"hipstress/hipc"
+	"hipstress/stress/workload/compute/problem"
 	"hipstress/stress/workload/pattern"
-	"hipstress/stress/workload/problem"
 )
 
 // These are the faults that burn-in is for: wrong data, with no error and no sign in any counter. They are

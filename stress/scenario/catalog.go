@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // checkWorkload returns the proper spelling of a workload's name.
 func checkWorkload(name string) (string, error) {
 	name = canonical(name)
-	_, err := workload.Find(name)
+	_, err := catalog.Find(name)
 	return name, err
 }
 
@@ -20,7 +21,7 @@ func isWorkload(name string) bool {
 }
 
 func hasOption(name, option string) bool {
-	w, err := workload.Find(name)
+	w, err := catalog.Find(name)
 	return err == nil && w.HasOption(option)
 }
 
@@ -37,7 +38,7 @@ const maxOptionBytes = 1024
 // checkOption returns the value as the workload wants it spelt. It may be given as any other value
 // may: `Yes` for `true`, or 4Ki for 4096.
 func checkOption(name, option, value string) (string, error) {
-	w, err := workload.Find(name)
+	w, err := catalog.Find(name)
 	if err != nil {
 		return "", err
 	}
@@ -76,7 +77,7 @@ func optionsSchema(w *workload.Workload) object {
 
 func mixSchema() object {
 	withOptions := object{}
-	for _, w := range workload.All() {
+	for _, w := range catalog.All() {
 		withOptions[w.Name] = optionsSchema(w)
 	}
 	return oneOrMore(anyOf(
@@ -86,5 +87,5 @@ func mixSchema() object {
 }
 
 func namesSchema() object {
-	return anyOf(object{"enum": workload.Names()}, object{"type": "string", "pattern": ","})
+	return anyOf(object{"enum": catalog.Names()}, object{"type": "string", "pattern": ","})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"hipstress/stress/plan"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // mixShape reads workloads with their options. These are the same mix:
@@ -122,7 +122,7 @@ func workloadNames(lists []string) ([]string, error) {
 		}
 	}
 	if names == nil {
-		return nil, fmt.Errorf("no workload is named; choose from %s", strings.Join(workload.Names(), ", "))
+		return nil, fmt.Errorf("no workload is named; choose from %s", strings.Join(catalog.Names(), ", "))
 	}
 	return names, nil
 }

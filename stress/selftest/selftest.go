@@ -12,7 +12,7 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // Run carries out the self-test with the plan's back end, devices, seed and timeout. It has the contract
@@ -61,7 +61,7 @@ func mayGoOn(r *report.Report) bool {
 func phases(devices []report.Device, notes []string) ([]plan.Phase, []string) {
 	var all []plan.Phase
 	poolless := slices.IndexFunc(devices, func(d report.Device) bool { return d.NoPools != "" })
-	for _, w := range workload.All() {
+	for _, w := range catalog.All() {
 		// The others can do without pools, which HIP 6.0 has turned off.
 		if w.Name == "reference" && poolless >= 0 {
 			notes = append(notes, "reference was left out: "+devices[poolless].NoPools)
@@ -85,7 +85,7 @@ var tinyOptions = map[string]map[string]string{
 func tiny(name string) plan.Phase {
 	options := map[string]string{}
 	maps.Copy(options, tinyOptions[name])
-	if w, err := workload.Find(name); err == nil { // The worker reports a name that it cannot find.
+	if w, err := catalog.Find(name); err == nil { // The worker reports a name that it cannot find.
 		options["cases"] = strings.Join(
 			w.Cases,
 			",",

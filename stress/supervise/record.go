@@ -12,7 +12,7 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/watch"
-	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // record is what workers have told, in the form that the report is made from.
@@ -200,7 +200,7 @@ func (s *Supervisor) tally(t *stress.Tally) {
 	if !found {
 		s.tallies = slices.Insert(s.tallies, i, stress.Tally{})
 	}
-	w, err := workload.Find(t.Workload)
+	w, err := catalog.Find(t.Workload)
 	if before := &s.tallies[i]; err == nil && t.Seconds > before.Seconds {
 		s.Report.Device(t.Device).Sample(t.Workload, w.Unit+"/s", time.Since(s.Report.Started).Seconds(),
 			(t.Amount-before.Amount)/(t.Seconds-before.Seconds))

@@ -7,6 +7,7 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
+	"hipstress/stress/workload/catalog"
 )
 
 // refresh brings the report's times and sums up to date.
@@ -23,7 +24,7 @@ func (s *Supervisor) refresh() {
 	}
 	var sums workload.Sums
 	for _, t := range s.tallies {
-		w, err := workload.Find(t.Workload)
+		w, err := catalog.Find(t.Workload)
 		if err != nil {
 			continue
 		}

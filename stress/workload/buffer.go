@@ -52,16 +52,19 @@ func (l *Lane) Fetch(m Mirror) {
 	l.Download(m.Host, m.Device, m.Bytes)
 }
 
-// refused takes the lane's error if it is for want of memory, and reports whether it was.
-func (l *Lane) refused() bool {
+// TakeOutOfMemory takes the lane's error if it is for want of memory, and reports whether it was.
+func (l *Lane) TakeOutOfMemory() bool {
 	return hipc.CodeOf(l.Err()) == hipc.CodeOutOfMemory && l.TakeErr() != nil
 }
 
-func viewAs[T any](b []byte) []T {
+// ViewAs returns the same memory as a slice of another type.
+func ViewAs[T any](b []byte) []T {
 	var v T
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(v)))
 }
 
-func divideUp(n, by uint64) uint64 { return (n + by - 1) / by }
+// DivideUp divides, and rounds the quotient up.
+func DivideUp(n, by uint64) uint64 { return (n + by - 1) / by }
 
-func roundUp(n, to uint64) uint64 { return divideUp(n, to) * to }
+// RoundUp returns the first multiple of `to` that is not below n.
+func RoundUp(n, to uint64) uint64 { return DivideUp(n, to) * to }

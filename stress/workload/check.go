@@ -17,12 +17,13 @@ type CheckRecord struct {
 	Samples      [8]uint32
 }
 
-const checkRecordBytes = uint64(unsafe.Sizeof(CheckRecord{}))
+// CheckRecordBytes is the size of a [CheckRecord].
+const CheckRecordBytes = uint64(unsafe.Sizeof(CheckRecord{}))
 
-// checkGeometry is the launch that check_words needs for n words.
-func checkGeometry(n uint64) hipc.Geometry {
+// CheckGeometry is the launch that check_words needs for n words.
+func CheckGeometry(n uint64) hipc.Geometry {
 	const threads, wordsPerBlock = 256, 4096
-	return hipc.Linear(uint32(divideUp(n, wordsPerBlock)), threads)
+	return hipc.Linear(uint32(DivideUp(n, wordsPerBlock)), threads)
 }
 
 // Verify judges a check of n words that ran on the device, records the outcome and reports whether all
@@ -32,7 +33,7 @@ func (l *Lane) Verify(out *Output, r *CheckRecord, n uint64, salt uint32) bool {
 	element := uint64(^uint32(r.First >> 32))
 	clean := r.Wrong == 0 && r.First == 0 && r.Again == 0
 	if r.Checked != n || !clean && (r.Wrong == 0 || r.Wrong > n || element >= n) {
-		l.Failed(out.Case, l.brokenCheck(out, r, n))
+		l.Failed(out.Case, l.BrokenCheck(out, r, n))
 		return false
 	}
 	if !clean {
@@ -71,7 +72,8 @@ func (l *Lane) deviceMismatch(out *Output, w Wrong) report.Fault {
 	return f
 }
 
-func (l *Lane) brokenCheck(out *Output, r *CheckRecord, n uint64) report.Fault {
+// BrokenCheck describes a record that does not prove a check of n words.
+func (l *Lane) BrokenCheck(out *Output, r *CheckRecord, n uint64) report.Fault {
 	record := &Output{Kernel: "the check of " + out.Kernel, Width: 8}
 	w := Wrong{Count: 1, Of: 1, Expected: Bits{Low: n}, Got: Bits{Low: r.Checked}}
 	if r.Checked == n {

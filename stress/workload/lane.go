@@ -49,6 +49,8 @@ type Lane struct {
 	Tally Tally
 
 	deferred []func()
+	// peer is set by [Lane.UsePeer].
+	peer *int
 }
 
 // Origin identifies one iteration on one lane.

@@ -54,8 +54,8 @@ type Wrong struct {
 	Again *Bits
 }
 
-// add counts a wrong element, and keeps it if it is the first.
-func (w *Wrong) add(element uint64, expected, got Bits) {
+// Add counts a wrong element, and keeps it if it is the first.
+func (w *Wrong) Add(element uint64, expected, got Bits) {
 	w.Count++
 	if w.Count == 1 {
 		w.Element = element
@@ -73,17 +73,18 @@ func (l *Lane) Compare(out *Output, got, want []byte) bool {
 	w := Wrong{Of: uint64(len(got) / out.Width)}
 	for at := 0; at < len(got); at += out.Width {
 		if g, e := got[at:at+out.Width], want[at:at+out.Width]; !bytes.Equal(g, e) {
-			w.add(uint64(at/out.Width), BitsOf(e), BitsOf(g))
+			w.Add(uint64(at/out.Width), BitsOf(e), BitsOf(g))
 		}
 	}
 	if out.Device != 0 {
-		w.Again = l.readAgain(out.Device+w.Element*uint64(out.Width), uint64(out.Width))
+		w.Again = l.ReadAgain(out.Device+w.Element*uint64(out.Width), uint64(out.Width))
 	}
 	l.Failed(out.Case, l.Mismatch(out, w))
 	return false
 }
 
-func (l *Lane) readAgain(p hipc.Ptr, width uint64) *Bits {
+// ReadAgain reads an element of device memory once more, for [Wrong.Again]. It returns nil if that fails.
+func (l *Lane) ReadAgain(p hipc.Ptr, width uint64) *Bits {
 	scratch, err := hipc.MapHost(width)
 	if err != nil {
 		return nil
@@ -174,8 +175,8 @@ func (l *Lane) laneName(index int) string {
 	}
 }
 
-// relook gives a mismatch a better story than the general one.
-func relook(f *report.Fault, looks string) {
+// SetLooks gives a mismatch a better story than the general one.
+func SetLooks(f *report.Fault, looks string) {
 	f.Message = strings.TrimSuffix(f.Message, f.Mismatch.Looks) + looks
 	f.Mismatch.Looks = looks
 }

@@ -9,8 +9,8 @@ import (
 	"hipstress/hipc"
 )
 
-// inParallel calls f on pieces that cover [0, size). One core cannot keep up with a PCIe link.
-func inParallel(size uint64, f func(from, to uint64)) {
+// InParallel calls f on pieces that cover [0, size). One core cannot keep up with a PCIe link.
+func InParallel(size uint64, f func(from, to uint64)) {
 	const piece, mostWorkers = 2 << 20, 4
 	var next atomic.Uint64
 	work := func() {
@@ -29,12 +29,13 @@ func inParallel(size uint64, f func(from, to uint64)) {
 // small is a size that is not worth sharing out, and for which nothing is allocated.
 const small = 4 << 20
 
-func poison(b []byte) {
+// FillPoison fills host memory with [Poison].
+func FillPoison(b []byte) {
 	if len(b) < small {
 		hipc.Fill(b, Poison)
 		return
 	}
-	inParallel(uint64(len(b)), func(from, to uint64) { hipc.Fill(b[from:to], Poison) })
+	InParallel(uint64(len(b)), func(from, to uint64) { hipc.Fill(b[from:to], Poison) })
 }
 
 func equal(a, b []byte) bool {
@@ -42,7 +43,7 @@ func equal(a, b []byte) bool {
 		return bytes.Equal(a, b)
 	}
 	var differ atomic.Bool
-	inParallel(uint64(len(a)), func(from, to uint64) {
+	InParallel(uint64(len(a)), func(from, to uint64) {
 		if !bytes.Equal(a[from:to], b[from:to]) {
 			differ.Store(true)
 		}

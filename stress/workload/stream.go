@@ -1,10 +1,14 @@
 package workload
 
-import "hipstress/hipc"
+import (
+	"slices"
 
-// extraStream returns a stream that lasts as long as the lane. Buffers that it uses must be older than it,
+	"hipstress/hipc"
+)
+
+// NewStream returns a stream that lasts as long as the lane. Buffers that it uses must be older than it,
 // so that they are freed after it has drained.
-func (l *Lane) extraStream() hipc.Stream {
+func (l *Lane) NewStream() hipc.Stream {
 	s := l.StreamCreate(hipc.StreamNonBlocking, 0)
 	l.Defer(func() {
 		l.StreamSync(s)
@@ -13,8 +17,8 @@ func (l *Lane) extraStream() hipc.Stream {
 	return s
 }
 
-// useStream makes s the lane's stream, until the function that it returns is called.
-func (l *Lane) useStream(s hipc.Stream, index int) (restore func()) {
+// UseStream makes s the lane's stream, until the function that it returns is called.
+func (l *Lane) UseStream(s hipc.Stream, index int) (restore func()) {
 	stream := l.Stream
 	streamIndex := l.StreamIndex
 	l.Stream = s
@@ -54,4 +58,17 @@ func (l *Lane) NewGraph(queue func()) hipc.GraphExec {
 	l.Defer(func() { l.GraphExecDestroy(exec) })
 	l.GraphDestroy(graph)
 	return exec
+}
+
+// Follow holds one stream until the work that is now on another is done. It records the event to do so.
+func (l *Lane) Follow(waiter, leader hipc.Stream, event hipc.Event) {
+	l.EventRecord(event, leader)
+	l.StreamWait(waiter, event)
+}
+
+// RefusesClusters reports whether a launch's error means that the runtime cannot launch clusters.
+func RefusesClusters(err error) bool {
+	const invalidConfiguration, invalidClusterSize = 9, 912
+	refusals := []hipc.Code{hipc.CodeInvalidValue, hipc.CodeNotSupported, invalidConfiguration, invalidClusterSize}
+	return slices.Contains(refusals, hipc.CodeOf(err))
 }

@@ -39,6 +39,9 @@ func (l *Lane) Place(f report.Fault) report.Fault {
 	f.Thread = l.ThreadIndex
 	f.Stream = l.StreamIndex
 	f.Workload = l.Workload.Name
+	if l.peer != nil {
+		f.Peer = l.peer
+	}
 	return f
 }
 

@@ -26,6 +26,9 @@ type Bench struct {
 // MostInBatch bounds the lanes of a [Bench.Batch].
 const MostInBatch = 32
 
+// LaunchSeries is how many launches the ceilings of launching time at once, and the launch workload's default.
+const LaunchSeries = 1024
+
 // Variant is a workload with some options set.
 type Variant struct {
 	Name    string

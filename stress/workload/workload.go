@@ -1,12 +1,12 @@
-// Package workload holds the checked work that streams run. A workload is one Go file here, which
-// registers a [Workload], and one kernel file. The runner owns threads, streams, clocks and errors.
+// Package workload holds the checked work that streams run. This package is the frame that all workloads share. Each
+// workload is a folder below it that declares a [Workload], a kernel file, and a line in the package catalog. The
+// runner owns threads, streams, clocks and errors.
 package workload
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"hipstress/hipc"
 	"hipstress/stress/suggest"
@@ -103,37 +103,6 @@ type Setup struct {
 	// options has a value for every option of the workload, and given marks those that are not the default.
 	options map[string]string
 	given   map[string]bool
-}
-
-var registry []*Workload
-
-func register(w *Workload) struct{} { //nolint:unparam // The result lets a declaration make the call.
-	registry = append(registry, w)
-	return struct{}{}
-}
-
-// All returns the workloads by name.
-func All() []*Workload {
-	return slices.SortedFunc(
-		slices.Values(registry),
-		func(a, b *Workload) int { return strings.Compare(a.Name, b.Name) },
-	)
-}
-
-// Names returns the names of [All].
-func Names() (names []string) {
-	for _, w := range All() {
-		names = append(names, w.Name)
-	}
-	return names
-}
-
-// Find returns the workload of that name.
-func Find(name string) (*Workload, error) {
-	if i := slices.IndexFunc(registry, func(w *Workload) bool { return w.Name == name }); i >= 0 {
-		return registry[i], nil
-	}
-	return nil, suggest.Unknown("workload", name, Names())
 }
 
 // HasOption reports whether the workload takes an option.

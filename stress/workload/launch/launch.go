@@ -1,0 +1,194 @@
+// Package launch is the workload that launches tiny kernels at full speed.
+package launch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"hipstress/hipc"
+	"hipstress/stress/report"
+	"hipstress/stress/workload"
+)
+
+// The cases of launch.
+const (
+	directLaunches = iota
+	graphLaunches
+	chainedLaunches
+)
+
+var launchCases = []string{"direct", "graph", "event-chain"}
+
+// Workload describes launch.
+var Workload = &workload.Workload{
+	Name:    "launch",
+	Summary: "Launch tiny kernels at full speed, directly and as graphs, and prove that each ran once and in order",
+	Cases:   launchCases,
+	Options: []workload.Option{
+		func() workload.Option {
+			o := workload.ChooseCases(launchCases)
+			o.Help = o.Help + "; event-chain alternates between two streams"
+			o.Default = "direct,graph"
+			return o
+		}(),
+		workload.IntOption("length", "launches of each case in an iteration", workload.LaunchSeries, 4, 1<<16),
+	},
+	Unit:     "launches",
+	Launches: 2,
+	Copies:   2,
+	Tiny:     map[string]string{workload.CasesOption: workload.AllCases, "length": "4"},
+	Open:     openLaunch,
+}
+
+const (
+	// launchDelay is how long the first launch of each case takes.
+	launchDelay = 50 * time.Microsecond
+)
+
+// launch sums random words in place, with one launch for each word but the first. The chosen cases take
+// consecutive stretches of them. A stretch starts and ends with a direct launch on the lane's stream.
+type launch struct {
+	*workload.Lane
+	cases          []int
+	length         uint64
+	link, slowLink *hipc.Kernel
+	// terms and sums are the same device memory, before and after.
+	terms, sums workload.Mirror
+	graph       hipc.GraphExec
+	// side and turns carry the event chain.
+	side  hipc.Stream
+	turns [2]hipc.Event
+}
+
+func openLaunch(l *workload.Lane) workload.Runner {
+	k := &launch{
+		Lane: l, cases: l.ChosenCases(), length: uint64(l.Int("length")),
+		link: l.Load("launch", "launch_link"), slowLink: l.Load("launch", "launch_slow_link"),
+	}
+	k.terms = l.NewMirror(8 * k.firstWord(len(k.cases)))
+	k.sums = k.terms
+	k.sums.Host = l.PinnedBuffer(k.sums.Bytes)
+	if at := slices.Index(k.cases, graphLaunches); at >= 0 {
+		k.graph = l.NewGraph(func() { k.direct(k.firstWord(at)+1, k.length-2) })
+	}
+	if slices.Contains(k.cases, chainedLaunches) {
+		k.side = l.NewStream()
+		k.turns = [2]hipc.Event{l.NewEvent(hipc.EventDisableTiming), l.NewEvent(hipc.EventDisableTiming)}
+	}
+	return k
+}
+
+// firstWord returns where the stretch of the i-th chosen case starts.
+func (k *launch) firstWord(i int) uint64 { return 1 + uint64(i)*k.length }
+
+func (k *launch) word(i uint64) hipc.Ptr { return k.terms.Device + 8*i }
+
+func (k *launch) Submit() {
+	key := k.Key(k.Origin, 0)
+	terms := workload.ViewAs[uint64](k.terms.View())
+	for i := range terms {
+		terms[i] = workload.Mix64(key + uint64(i))
+	}
+	k.Upload(k.terms.Device, k.terms.Host, k.terms.Bytes)
+	for i, c := range k.cases {
+		first := k.firstWord(i)
+		between := k.length - 2
+		k.Run(k.slowLink, hipc.Linear(1, 1), k.word(first), uint64(launchDelay))
+		work := workload.Work{Case: c, Ceiling: workload.DirectCeiling, Launches: between}
+		k.StartClock()
+		switch c {
+		case directLaunches:
+			k.direct(first+1, between)
+		case graphLaunches:
+			k.GraphLaunch(k.graph, k.Stream)
+			k.Tally.Launches += between
+			work.Ceiling = workload.GraphCeiling
+		case chainedLaunches:
+			k.chain(first+1, between)
+		}
+		k.StopClock(work)
+		k.direct(first+1+between, 1)
+	}
+	k.Fetch(k.sums)
+}
+
+func (k *launch) direct(first, n uint64) {
+	for i := range n {
+		k.Run(k.link, hipc.Linear(1, 1), k.word(first+i))
+	}
+}
+
+// chain changes streams before each launch, and ends on the lane's.
+func (k *launch) chain(first, n uint64) {
+	streams := [2]hipc.Stream{k.Stream, k.side}
+	at := 0
+	cross := func() {
+		k.EventRecord(k.turns[at], streams[at])
+		k.StreamWait(streams[1-at], k.turns[at])
+		at = 1 - at
+	}
+	for i := range n {
+		cross()
+		k.Launch(k.link, hipc.Linear(1, 1), streams[at], k.word(first+i))
+	}
+	if at != 0 {
+		cross()
+	}
+}
+
+func (k *launch) Check() {
+	if !k.Sync() {
+		return
+	}
+	terms := workload.ViewAs[uint64](k.terms.View())
+	sums := workload.ViewAs[uint64](k.sums.View())
+	if sums[0] != terms[0] {
+		k.Compare(
+			&workload.Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)},
+			k.sums.View()[:8],
+			k.terms.View()[:8],
+		)
+	}
+	for i, c := range k.cases {
+		// Each word is judged by the one that the device had before it, so one fault spoils no other word.
+		first := k.firstWord(i)
+		w := workload.Wrong{Of: k.length}
+		for at := first; at < first+k.length; at++ {
+			if want := terms[at] + sums[at-1]; sums[at] != want {
+				w.Add(at-first, workload.Bits{Low: want}, workload.Bits{Low: sums[at]})
+			}
+		}
+		k.Did(k.length)
+		if w.Count == 0 {
+			k.Passed(c, 8*k.length)
+		} else {
+			k.Failed(c, k.explain(w, terms[first+w.Element-1:], sums[first+w.Element-1], k.word(first+w.Element)))
+		}
+	}
+}
+
+// explain works out what a launch did from what it added. Terms start with that of the launch ahead of it,
+// whose sum is ahead.
+func (k *launch) explain(w workload.Wrong, terms []uint64, ahead uint64, word hipc.Ptr) report.Fault {
+	kernel := k.link.Name
+	if w.Element == 0 {
+		kernel = k.slowLink.Name
+	}
+	w.Again = k.ReadAgain(word, 8)
+	f := k.Mismatch(&workload.Output{Kernel: kernel, Width: 8}, w)
+	switch added := w.Got.Low - terms[1]; added {
+	case 0:
+		f.Title = "a launch never ran"
+		workload.SetLooks(&f, "never written: the launch did not run")
+	case 2 * ahead:
+		f.Title = "a launch ran twice"
+		workload.SetLooks(&f, "added twice: the launch ran twice")
+	case terms[0]:
+		f.Kind = report.KindOrder
+		f.Title = "a launch ran out of order"
+		workload.SetLooks(&f, "stale: the launch ran before the one ahead of it had finished")
+	}
+	f.Details = []string{fmt.Sprintf("Element n is the word of launch n of the case's %d, counting from 0.", k.length)}
+	return f
+}

@@ -1,0 +1,170 @@
+package memory
+
+import (
+	"fmt"
+	"slices"
+
+	"hipstress/hipc"
+	"hipstress/stress/display"
+	"hipstress/stress/report"
+	"hipstress/stress/workload"
+	"hipstress/stress/workload/pattern"
+)
+
+// findings is what a sweep has checked so far.
+type findings struct {
+	bytes  uint64
+	damage pattern.Damage
+}
+
+// checkTallies takes in a batch's outcome, and reports whether every launch proved that it ran in full.
+func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, checked bool, found *findings) bool {
+	proved := true
+	for i, t := range hipc.View[pattern.Tally](m.tallies.Host, uint64(len(batch))) {
+		words := batch[i].bytes / 8
+		var log *pattern.Log
+		if t.Wrong > 0 {
+			at := workload.Mirror{Device: m.logs.Device + uint64(i)*logBytes, Host: m.logs.Host, Bytes: logBytes}
+			m.Fetch(at)
+			if !m.Sync() {
+				return false
+			}
+			log = &hipc.View[pattern.Log](at.Host, 1)[0]
+		}
+		if t.Swept != words || log != nil && (log.Detailed == 0 || log.Detailed > t.Wrong || t.Wrong > words) {
+			m.Failed(
+				holds.index,
+				m.BrokenCheck(
+					&workload.Output{Kernel: kernel.Name},
+					&workload.CheckRecord{Checked: t.Swept, Wrong: t.Wrong},
+					words,
+				),
+			)
+			proved = false
+			continue
+		}
+		if checked {
+			found.bytes += batch[i].bytes
+		}
+		if log != nil {
+			found.damage.Add(t.Wrong, log)
+			m.damage.Add(t.Wrong, log)
+		}
+	}
+	return proved
+}
+
+func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample workload.Mirror) {
+	var w workload.Wrong
+	for i, got := range hipc.View[uint64](sample.Host, memoryPage/8) {
+		if want := holds.At(sample.Device + 8*uint64(i)); got != want {
+			w.Add(uint64(i), workload.Bits{Low: want}, workload.Bits{Low: got})
+		}
+	}
+	if w.Count == 0 {
+		return
+	}
+	address := sample.Device + 8*w.Element
+	w.Of = memoryPage / 8
+	w.Again = m.ReadAgain(address, 8)
+	f := m.wordFault(kernel.Name, address, w)
+	f.Title = "wrong data in the host's sample of memory"
+	m.Failed(holds.index, f)
+}
+
+// wordFault describes a wrong word by its address. Its element counts words from the start of the tested memory.
+func (m *memory) wordFault(kernel string, address hipc.Ptr, w workload.Wrong) report.Fault {
+	offset, _ := m.offset(address)
+	w.Element = offset / 8
+	f := m.Mismatch(&workload.Output{Kernel: kernel, Width: 8}, w)
+	f.Message = fmt.Sprintf(
+		"address %#x (offset %#x) holds %s, expected %s (xor %s); %s of %s wrong; %s",
+		address,
+		offset,
+		f.Mismatch.Got,
+		f.Mismatch.Expected,
+		f.Mismatch.XOR,
+		display.Count(w.Count),
+		display.Plural(w.Of, "word"),
+		f.Mismatch.Looks,
+	)
+	return f
+}
+
+// offset returns an address's place in the tested memory, if it has one.
+func (m *memory) offset(address hipc.Ptr) (uint64, bool) {
+	i := slices.IndexFunc(m.chunks, func(c chunk) bool { return address-c.start < c.bytes })
+	if i < 0 {
+		return 0, false
+	}
+	return m.chunks[i].offset + address - m.chunks[i].start, true
+}
+
+// record gives the outcome of a sweep, or of as much of it as ran.
+func (m *memory) record(s sweep, found *findings) {
+	d := &found.damage
+	if d.Wrong == 0 {
+		if found.bytes > 0 {
+			m.Passed(s.before.index, found.bytes)
+		}
+		return
+	}
+	m.badSweeps++
+	word := d.Words[0]
+	writer := m.checkWrite
+	if s.older == nil {
+		writer = m.write
+	}
+	f := m.wordFault(writer.Name, word.Address, workload.Wrong{
+		Count:    d.Wrong,
+		Of:       found.bytes / 8,
+		Expected: workload.Bits{Low: word.Expected},
+		Got:      workload.Bits{Low: word.Got},
+		Again:    &workload.Bits{Low: word.Again},
+	})
+	f.Title = "wrong data in memory"
+	owner, aliased := s.before.Owner(word.Got, word.Address)
+	if _, tested := m.offset(owner); aliased && tested {
+		f.Title = "aliased addresses in memory"
+		workload.SetLooks(
+			&f,
+			fmt.Sprintf(
+				"aliased: the data of address %#x, which differs in address bits %#x",
+				owner,
+				owner^word.Address,
+			),
+		)
+	} else if s.older != nil && word.Got == s.older.At(word.Address) && (word.Got^word.Expected)&(word.Got^word.Expected-1) != 0 {
+		f.Title = "dropped write in memory"
+		workload.SetLooks(&f, "stale: the pattern before this one, so the write was dropped")
+	} else if want := s.before.At(word.Address); want != word.Expected {
+		f.Title = "wrong reference in the check of memory"
+		workload.SetLooks(&f, fmt.Sprintf("the device miscalculated what to expect, which is %#016x", want))
+	}
+	if d.Wrong > 1 {
+		f.Details = describeDamage(d)
+	}
+	m.Failed(s.before.index, f)
+}
+
+func describeDamage(d *pattern.Damage) []string {
+	lines := d.Lines()
+	for _, w := range d.Words {
+		lines = append(
+			lines,
+			fmt.Sprintf("%#x: expected %016x, read %016x, then %016x", w.Address, w.Expected, w.Got, w.Again),
+		)
+	}
+	return lines
+}
+
+// summarise maps the damage of the whole phase, since repeats of a fault keep only the first one's details.
+func (m *memory) summarise() {
+	if m.badSweeps < 2 {
+		return
+	}
+	f := report.NewFault(report.KindMismatch, "memory was wrong in several sweeps",
+		fmt.Sprintf("%s wrong in %s", display.Plural(m.damage.Wrong, "word"), display.Plural(m.badSweeps, "sweep")))
+	f.Details = describeDamage(&m.damage)
+	m.Fault(m.Place(f))
+}

@@ -1,0 +1,267 @@
+// Package memory is the workload that writes and checks patterns over the device's memory.
+package memory
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	"unsafe"
+
+	"hipstress/hipc"
+	"hipstress/stress/workload"
+	"hipstress/stress/workload/pattern"
+)
+
+// The cases of memory.
+const (
+	ownAddress = iota
+	movingInversions
+	walkingBits
+	randomWords
+)
+
+var memoryCases = []string{"own-address", "moving-inversions", "walking-bits", "random"}
+
+// Workload describes memory.
+var Workload = &workload.Workload{
+	Name:    "memory",
+	Summary: "Write and check patterns over nearly all of the device's memory",
+	Cases:   memoryCases,
+	Options: []workload.Option{
+		workload.ChooseCases(memoryCases),
+		{
+			Name:    "size",
+			Help:    "how much to test: a share of the device's memory, such as 90%, or an amount, such as 40GiB",
+			Default: "auto",
+			Check:   func(value string) error { _, err := parseMemorySize(value); return err },
+		},
+		workload.IntOption(
+			"blocks",
+			"most blocks for each SM or CU in a launch; 0 leaves room for compute, if that runs too",
+			0,
+			0,
+			1<<16,
+		),
+	},
+	Scope:       workload.PerDevice,
+	Last:        true,
+	Unit:        "B",
+	DeviceBound: true,
+	Bench:       workload.Bench{Options: map[string]string{"size": "2GiB"}},
+	Launches:    2,
+	Copies:      6,
+	Tiny:        map[string]string{"size": "256KiB"},
+	Open:        openMemory,
+}
+
+const (
+	memoryPage = 4096
+	// A block of the sweep kernels takes memoryStep bytes at a time.
+	memoryThreads, memoryStep = 256, 4 * memoryPage
+	tallyBytes                = uint64(unsafe.Sizeof(pattern.Tally{}))
+	logBytes                  = uint64(unsafe.Sizeof(pattern.Log{}))
+)
+
+// A stage is a pattern that memory holds between two sweeps.
+type stage struct {
+	pattern.Pattern
+	index int // Of the case.
+	// descending sets the direction of the sweep that checks the stage.
+	descending bool
+}
+
+// A sweep checks one stage and writes the next, in one trip. The first has only an after, and the last only
+// a before. Older is what came before both.
+type sweep struct{ older, before, after *stage }
+
+type memory struct {
+	*workload.Lane
+	cases                    []int
+	write, checkWrite, check *hipc.Kernel
+	chunks                   []chunk
+	// batch counts the chunks between two waits, and mostBlocks bounds a launch.
+	batch      int
+	mostBlocks uint64
+
+	tallies, logs, sample workload.Mirror
+	begin, end            hipc.Event
+	waiting               *workload.IdleMeter
+	// damage is all that was found wrong, in so many sweeps.
+	damage    pattern.Damage
+	badSweeps int
+}
+
+func openMemory(l *workload.Lane) workload.Runner {
+	m := &memory{
+		Lane:       l,
+		cases:      l.ChosenCases(),
+		batch:      16,
+		mostBlocks: 1 << 30,
+		write: l.Load(
+			"memory",
+			"memory_write",
+		),
+		checkWrite: l.Load("memory", "memory_check_write"),
+		check:      l.Load("memory", "memory_check"),
+	}
+	if l.Device.Integrated {
+		m.batch = 2
+	}
+	// A full grid would take each unit as soon as one of compute's launches left it, and starve the next.
+	if perUnit := l.Int("blocks"); perUnit > 0 || slices.Contains(l.Mix, "compute") && !l.Emulated() {
+		m.mostBlocks = uint64(l.Device.Units * cmp.Or(perUnit, l.Device.WarpSize/32))
+	}
+	m.tallies = l.NewMirror(uint64(m.batch) * tallyBytes)
+	m.logs = l.NewMirror(uint64(m.batch) * logBytes)
+	m.sample = l.NewMirror(memoryPage)
+	m.begin = l.NewEvent(hipc.EventDefault)
+	m.end = l.NewEvent(hipc.EventDefault)
+	m.waiting = l.NewIdleMeter()
+	m.chunks = claimMemory(l)
+	l.Defer(m.summarise)
+	return m
+}
+
+// stages returns an iteration's patterns. Each is followed by its inverse, so that every bit is checked
+// both ways, and a write that is dropped leaves a word that differs from the right one.
+func (m *memory) stages() []stage {
+	var stages []stage
+	for _, c := range m.cases {
+		p := pattern.Pattern{Key: m.Key(m.Origin, uint64(c))}
+		switch c {
+		case ownAddress:
+			p.Kind = pattern.Address
+		case movingInversions:
+			p.Kind = pattern.Solid
+			if m.Iteration%2 == 0 {
+				p.Key = 0 // Zeros and ones take turns with a random word.
+			}
+		case walkingBits:
+			p.Kind = pattern.Walking
+			p.Key = m.Seed + m.Iteration
+		case randomWords:
+			p.Kind = pattern.Random
+		}
+		stages = append(stages, stage{p, c, false}, stage{p.Inverse(), c, c == movingInversions})
+		if c == movingInversions {
+			stages = append(stages, stage{p, c, false})
+		}
+	}
+	return stages
+}
+
+// Submit leaves the work to Check, which has to wait between its pieces.
+func (m *memory) Submit() {}
+
+func (m *memory) Check() {
+	stages := m.stages()
+	var s sweep
+	var elapsed time.Duration
+	for i := range len(stages) + 1 {
+		s = (sweep{older: s.before, before: s.after})
+		if i < len(stages) {
+			s.after = &stages[i]
+		}
+		took, finished := m.sweep(s)
+		if !finished {
+			return
+		}
+		elapsed += took
+		if i == 1 && s.before.index == ownAddress {
+			m.SetMetric("own-address time", elapsed.Seconds(), "s")
+		}
+	}
+}
+
+// sweep goes over all the chunks. It returns the time under load, and whether it reached the end.
+func (m *memory) sweep(s sweep) (took time.Duration, finished bool) {
+	chunks := m.chunks
+	if s.before != nil && s.before.descending {
+		chunks = slices.Clone(chunks)
+		slices.Reverse(chunks)
+	}
+	var found findings
+	defer m.record(s, &found)
+	for batch := range slices.Chunk(chunks, m.batch) {
+		if !m.Pace() {
+			return took, false
+		}
+		start := time.Now()
+		m.runBatch(s, batch, &found)
+		if m.Err() != nil {
+			return took, false
+		}
+		took += time.Since(start)
+		m.waiting.Add(start, m.EventElapsed(m.begin, m.end))
+	}
+	return took, true
+}
+
+func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
+	tallies := m.tallies
+	logs := m.logs
+	tallies.Bytes = uint64(len(batch)) * tallyBytes
+	logs.Bytes = uint64(len(batch)) * logBytes
+	m.EventRecord(m.begin, m.Stream)
+	m.Clear(tallies, 0)
+	m.Clear(logs, 0)
+	kernel := m.checkWrite
+	holds := s.after
+	trips := uint64(2)
+	var before, after stage
+	switch {
+	case s.before == nil:
+		kernel = m.write
+		after = *s.after
+		trips = 1
+	case s.after == nil:
+		kernel = m.check
+		before = *s.before
+		holds = s.before
+		trips = 1
+	default:
+		before = *s.before
+		after = *s.after
+	}
+	var descending uint64
+	if before.descending {
+		descending = 1
+	}
+	work := workload.Work{Case: holds.index, Ceiling: workload.CopyCeiling}
+	m.StartClock()
+	for i, c := range batch {
+		first := c.start
+		second := tallies.Device + uint64(i)*tallyBytes
+		if s.after == nil {
+			first, second = second, first // A kernel's output comes first.
+		}
+		m.Run(
+			kernel,
+			hipc.Linear(uint32(min(workload.DivideUp(c.bytes, memoryStep), m.mostBlocks)), memoryThreads),
+			first,
+			second,
+			logs.Device+uint64(i)*logBytes,
+			c.bytes,
+			descending,
+			before.Code(),
+			before.Key,
+			after.Code(),
+			after.Key,
+		)
+		work.Bytes += trips * c.bytes
+	}
+	m.StopClock(work)
+	m.Did(work.Bytes)
+
+	// The host checks a page itself, since the device writes and checks with the same code.
+	dice := m.Key(m.Origin, batch[0].offset^holds.Code())
+	sample := m.sample
+	sampled := batch[dice%uint64(len(batch))]
+	sample.Device = sampled.start + workload.Mix64(dice)%(sampled.bytes/memoryPage)*memoryPage
+	m.Fetch(sample)
+	m.Fetch(tallies)
+	m.EventRecord(m.end, m.Stream)
+	if m.Sync() && m.checkTallies(kernel, holds, batch, s.before != nil, found) {
+		m.checkSample(kernel, holds, sample)
+	}
+}

@@ -1,0 +1,170 @@
+// Package prefetch is the workload that runs each of a chip's prefetch instructions.
+package prefetch
+
+import (
+	"strings"
+	"unsafe"
+
+	"hipstress/hipc"
+	"hipstress/kernels/target"
+	"hipstress/stress/workload"
+)
+
+// Workload describes prefetch.
+var Workload = &workload.Workload{
+	Name:    "prefetch",
+	Summary: "Prefetch a table with each of the chip's prefetch instructions, and sum it",
+	Cases:   prefetchCaseNames(),
+	Options: []workload.Option{
+		workload.BoolOption("off", "run the same kernels without issuing the prefetch instruction"),
+	},
+	Unit: "FLOP",
+	Bench: workload.Bench{
+		Batch: true,
+		Variants: []workload.Variant{
+			{Name: "on", Options: map[string]string{"off": "false"}},
+			{Name: "off", Options: map[string]string{"off": "true"}},
+		},
+	},
+	Launches: 2 * len(prefetchForms),
+	Copies:   2,
+	Need: func(*workload.Setup, *hipc.Device) workload.Need {
+		return workload.Need{DevicePerLane: 1 << 20, HostPerLane: 1 << 20}
+	},
+	Open: openPrefetch,
+}
+
+const (
+	prefetchElements   = 4096
+	prefetchTableBytes = 4096
+	prefetchThreads    = 256
+)
+
+var prefetchForms = [...]struct {
+	name    string
+	feature target.Feature
+}{
+	{"scalar", target.ScalarPrefetch}, {"buffer", target.BufferPrefetch},
+	{"global-l1", target.VectorPrefetch}, {"global-l2", target.VectorPrefetch},
+	{"flat-l1", target.VectorPrefetch}, {"flat-l2", target.VectorPrefetch},
+}
+
+func prefetchCaseNames() []string {
+	var names []string
+	for _, form := range prefetchForms {
+		names = append(names, form.name+"-float", form.name+"-double")
+	}
+	return names
+}
+
+// prefetchCase is one kernel, and where its data lies in the lane's buffers.
+type prefetchCase struct {
+	kernel         *hipc.Kernel
+	width          uint64
+	in, table, out uint64
+	// generate fills a case's inputs, and the sums that they should give.
+	generate func(key uint64, in, table, sums []byte)
+}
+
+type prefetch struct {
+	*workload.Lane
+	cases   []prefetchCase
+	in, out workload.Mirror
+	want    []byte
+	enabled uint64
+}
+
+func openPrefetch(l *workload.Lane) workload.Runner {
+	p := &prefetch{Lane: l, enabled: 1}
+	var in, out uint64
+	for i, name := range l.Workload.Cases {
+		c := prefetchCase{width: 4, generate: generateSums[float32]}
+		if i%2 == 1 {
+			c = prefetchCase{width: 8, generate: generateSums[float64]}
+		}
+		c.kernel = l.Load("prefetch", "prefetch_"+strings.ReplaceAll(name, "-", "_"))
+		c.in = in
+		c.table = in + c.width*prefetchElements
+		c.out = out
+		in = c.table + prefetchTableBytes
+		out = out + c.width*prefetchElements
+		p.cases = append(p.cases, c)
+		if l.Bool("off") {
+			p.enabled = 0
+			l.Portable(i, "prefetching is switched off")
+		} else if form := prefetchForms[i/2]; !l.Emulated() && !l.Target.Has(form.feature) {
+			l.Portable(i, string(l.Target)+" has no such prefetch instruction")
+		}
+	}
+	p.in = l.NewMirror(in)
+	p.out = l.NewMirror(out)
+	p.want = make([]byte, out)
+	return p
+}
+
+// generateSums uses positive whole numbers that fill the mantissa without overflowing it. Every sum is
+// then exact, so the host needs one pass over the table where the device makes one for each element.
+func generateSums[T float32 | float64](key uint64, inBytes, tableBytes, sumBytes []byte) {
+	in := workload.ViewAs[T](inBytes)
+	table := workload.ViewAs[T](tableBytes)
+	sums := workload.ViewAs[T](sumBytes)
+	half := uint64(1) << 23
+	if unsafe.Sizeof(T(0)) == 8 {
+		half = 1 << 52
+	}
+	var total T
+	for i := range table {
+		table[i] = T(1 + int64(workload.Mix64(key-1-uint64(i))&(half/uint64(len(table))-1)))
+		total += table[i]
+	}
+	for i := range in {
+		in[i] = T(int64(workload.Mix64(key+uint64(i)) & (half - 1)))
+		sums[i] = in[i] + total
+	}
+}
+
+func (p *prefetch) Submit() {
+	in := p.in.View()
+	for i, c := range p.cases {
+		c.generate(p.Key(p.Origin, uint64(i)), in[c.in:c.table], in[c.table:][:prefetchTableBytes], c.sums(p.want))
+	}
+	p.Send(p.in)
+	p.Clear(p.out, workload.Poison)
+	for i, c := range p.cases {
+		p.StartClock()
+		p.Run(c.kernel, hipc.Linear(prefetchElements/prefetchThreads, prefetchThreads),
+			p.out.Device+c.out, p.in.Device+c.in, p.in.Device+c.table, p.enabled)
+		// Bytes are those read, as AMD's prefetch tests count them.
+		p.StopClock(
+			workload.Work{
+				Case:     i,
+				Ceiling:  workload.QueuedCeiling,
+				Bytes:    c.width*prefetchElements + prefetchTableBytes,
+				FLOP:     c.additions(),
+				Launches: 1,
+			},
+		)
+	}
+	p.Fetch(p.out)
+}
+
+func (c *prefetchCase) additions() uint64 { return prefetchElements * prefetchTableBytes / c.width }
+
+func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*prefetchElements] }
+
+func (p *prefetch) Check() {
+	if !p.Sync() {
+		return
+	}
+	for i, c := range p.cases {
+		out := workload.Output{Case: i, Kernel: c.kernel.Name, Width: int(c.width), Device: p.out.Device + c.out}
+		out.Value = func(o workload.Origin, element uint64) workload.Bits {
+			// The first elements are enough, as each depends only on its own index.
+			sums := make([]byte, c.width*(element+1))
+			c.generate(p.Key(o, uint64(i)), make([]byte, len(sums)), make([]byte, prefetchTableBytes), sums)
+			return workload.BitsOf(sums[c.width*element:])
+		}
+		p.Compare(&out, c.sums(p.out.View()), c.sums(p.want))
+		p.Did(c.additions())
+	}
+}

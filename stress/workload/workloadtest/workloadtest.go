@@ -1,0 +1,176 @@
+// Package workloadtest drives one lane of a workload on the emulator, for tests that tamper with its calls.
+package workloadtest
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"testing"
+
+	"hipstress/hipc"
+	"hipstress/hipc/cpu"
+	"hipstress/kernels"
+	"hipstress/stress/report"
+	"hipstress/stress/workload"
+)
+
+// Elements is the size of a workload whose work follows [workload.Setup.Elements]. It is more than one block, and no
+// multiple of a vector's width.
+const Elements = 4099
+
+// Host stands in for the runner, and keeps what a lane tells it.
+type Host struct {
+	Faults   []report.Fault
+	Warnings []string
+	// Doer takes the calls of the threads that the lane spawns.
+	Doer hipc.Doer
+}
+
+// Kernel loads a kernel for the emulator.
+func (*Host) Kernel(t *hipc.Thread, device *hipc.Device, module, name string) *hipc.Kernel {
+	handle, _ := kernels.Load(t, module, device.Arch)
+	return t.ModuleKernel(handle, name)
+}
+
+// Fault keeps a fault.
+func (h *Host) Fault(f report.Fault) { h.Faults = append(h.Faults, f) }
+
+// Warn keeps a warning.
+func (h *Host) Warn(text string) { h.Warnings = append(h.Warnings, text) }
+
+// Note drops a note.
+func (*Host) Note(string) {}
+
+// Print drops a line.
+func (*Host) Print(string) {}
+
+// Pace lets every iteration run to its end.
+func (*Host) Pace() bool { return true }
+
+// Spawn runs f on the caller's own thread.
+func (h *Host) Spawn(f func(*hipc.Thread)) error {
+	t := hipc.NewThread(h.Doer)
+	f(t)
+	return t.Err()
+}
+
+// A Tamper stands between a lane and the emulator, which is next.
+type Tamper func(next hipc.Doer, c *hipc.Call) error
+
+// Untouched passes a call on.
+func Untouched(next hipc.Doer, c *hipc.Call) error { return next.Do(c) }
+
+// Run runs one lane on the emulator's first device, and returns its faults and its error.
+func Run(
+	t *testing.T, w *workload.Workload, options map[string]string, iterations int, tamper Tamper,
+) ([]report.Fault, error) {
+	t.Helper()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	backend, err := cpu.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	system, _ := backend.System()
+	setup := w.NewSetup(options)
+	setup.Elements = Elements
+	setup.Devices = system.Devices
+	setup.Lanes = len(system.Devices)
+	setup.Threads = 1
+	setup.Streams = 1
+	host := &Host{Doer: hipc.DoerFunc(func(c *hipc.Call) error { return tamper(backend, c) })}
+	l := workload.NewLane(w, setup, system.Devices[0], host.Doer)
+	l.Host = host
+	l.Stream = l.StreamCreate(hipc.StreamNonBlocking, 0)
+	if w.Prepare != nil {
+		l.Shared, err = w.Prepare(setup)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer l.Shared.Close()
+	}
+	runner := w.Open(l)
+	for ; l.Err() == nil && l.Iteration < uint64(iterations); l.Iteration++ {
+		runner.Submit()
+		if l.Err() == nil {
+			runner.Check()
+		}
+	}
+	l.Close()
+	return host.Faults, l.Err()
+}
+
+// Nth applies tamper to the call of that number, counted from 0, among those that match. Once there has been such a
+// call, struck describes it.
+func Nth(n int, match func(*hipc.Call) bool, tamper Tamper) (_ Tamper, struck *string) {
+	struck = new(string)
+	return func(next hipc.Doer, c *hipc.Call) error {
+		if match(c) {
+			n--
+			if n == -1 {
+				*struck = fmt.Sprintf("%v of %d bytes, %v", c.Op, c.Bytes, c.Kernel)
+				return tamper(next, c)
+			}
+		}
+		return next.Do(c)
+	}, struck
+}
+
+// Drop accepts a call and does nothing.
+func Drop(hipc.Doer, *hipc.Call) error { return nil }
+
+// Resize makes a copy longer by so many bytes.
+func Resize(by int) Tamper {
+	return func(next hipc.Doer, c *hipc.Call) error {
+		other := *c
+		other.Bytes += uint64(by)
+		return next.Do(&other)
+	}
+}
+
+// MustPass runs a workload as it is, and shows each call to `see`.
+func MustPass(t *testing.T, w *workload.Workload, options map[string]string, iterations int, see func(*hipc.Call)) {
+	t.Helper()
+	faults, err := Run(t, w, options, iterations, func(next hipc.Doer, c *hipc.Call) error {
+		see(c)
+		return next.Do(c)
+	})
+	if len(faults) > 0 || err != nil {
+		t.Fatalf("%s with %v: faults %v, error %v", w.Name, options, faults, err)
+	}
+}
+
+// FirstFault runs one iteration, in which tamper strikes a launch of a kernel, counted from 0.
+func FirstFault(
+	t *testing.T, w *workload.Workload, options map[string]string, kernel string, n int, tamper Tamper,
+) report.Fault {
+	t.Helper()
+	tamper, _ = Nth(n, LaunchOf(kernel), tamper)
+	faults, err := Run(t, w, options, 1, tamper)
+	if len(faults) == 0 || err != nil {
+		t.Fatalf("%s with launch %d of %s struck: faults %v, error %v", w.Name, n, kernel, faults, err)
+	}
+	return faults[0]
+}
+
+// LaunchOf matches the launches of a kernel.
+func LaunchOf(kernel string) func(*hipc.Call) bool {
+	return func(c *hipc.Call) bool { return c.Op == hipc.OpLaunch && c.Kernel.Name == kernel }
+}
+
+// WithArgs changes a launch's arguments.
+func WithArgs(change func(args []uint64)) Tamper {
+	return func(next hipc.Doer, c *hipc.Call) error {
+		change(c.Args[:c.NumArgs])
+		return next.Do(c)
+	}
+}
+
+// FlipBit flips a bit of the buffer in one of a launch's arguments, just before the launch runs.
+func FlipBit(argument int, bit uint64) Tamper {
+	return func(next hipc.Doer, c *hipc.Call) error {
+		err := next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
+		hipc.View[byte](c.Args[argument]+bit/8, 1)[0] ^= 1 << (bit % 8)
+		return errors.Join(err, next.Do(c))
+	}
+}
