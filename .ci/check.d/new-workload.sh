@@ -8,7 +8,13 @@ cd "$copy"
 
 block() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{//!p}" docs/adding-a-workload.md; }
 block cpp >kernels/reverse.cpp
-block go >stress/workload/reverse.go
+mkdir stress/workload/reverse
+block go >stress/workload/reverse/reverse.go
+# The diff is pairs of lines: one that the catalog has, and the one to add after it.
+block diff | while IFS= read -r anchor && IFS= read -r added; do
+    line=$(grep -nxF -- "${anchor:1}" stress/workload/catalog/catalog.go | cut -d: -f1)
+    sed -i "${line:?}a\\${added:1}" stress/workload/catalog/catalog.go
+done
 block sh | while IFS= read -r line; do
     want=0 got=0
     [[ $line =~ \#\ exit\ ([0-9]+) ]] && want=${BASH_REMATCH[1]}
