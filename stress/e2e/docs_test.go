@@ -44,11 +44,11 @@ var (
 func eachPage(t *testing.T, f func(t *testing.T, path, text string)) {
 	pages, _ := filepath.Glob(inRepository("docs/*.md"))
 	for _, path := range append(pages, inRepository("README.md")) {
-		t.Run(filepath.Base(path), func(t *testing.T) { f(t, path, readPage(t, path)) })
+		t.Run(filepath.Base(path), func(t *testing.T) { f(t, path, readFile(t, path)) })
 	}
 }
 
-func readPage(t *testing.T, path string) string {
+func readFile(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -59,6 +59,7 @@ func readPage(t *testing.T, path string) string {
 
 // A page's sh blocks run in order in one folder, and each line exits 0 unless its comment says "exit N".
 func TestDocsCommandsRun(t *testing.T) {
+	slow(t)
 	eachPage(t, func(t *testing.T, path, text string) {
 		if filepath.Base(path) == "adding-a-workload.md" {
 			t.Skip("it rebuilds the program, so .ci/check.d/new-workload.sh follows it")
@@ -118,7 +119,7 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 				!regexp.MustCompile(
 					heading,
 				).MatchString(
-					strings.NewReplacer("`", "", ",", "", "'", "").Replace(readPage(t, target)),
+					strings.NewReplacer("`", "", ",", "", "'", "").Replace(readFile(t, target)),
 				) {
 				t.Errorf("%s has no heading %s", target, l[2])
 			}

@@ -10,7 +10,7 @@ import (
 
 // Each seed picks another call to strike, and each size meets another edge of the kernels.
 func TestPlantedFaultsAreFoundAndPlaced(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for _, workload := range []string{"vector-ops", "prefetch", "cluster"} {
 		for _, kind := range []string{"flip", "drop-launch", "short-copy", "api-error"} {
 			for seed, elements := range []int{1, 3, 1025, 4096, 12289} {
@@ -65,12 +65,12 @@ func checkExplanation(t *testing.T, args, kind string, r *report.Report) {
 }
 
 func TestFailFastStopsALongRun(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	startProgram(t, "--workload cluster --duration 1h --inject flip --fail-fast").finish(report.Fail)
 }
 
 func TestOtherLanesGoOnAfterAnAPIError(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	r := startProgram(t, "--workload vector-ops --elements 9 --iterations 5 --inject api-error").finish(report.Fail)
 	if got := r.Workloads[0].Iterations; got != 15*5 {
 		t.Errorf("the 15 sound lanes made %d iterations", got)
@@ -78,7 +78,7 @@ func TestOtherLanesGoOnAfterAnAPIError(t *testing.T) {
 }
 
 func TestFaultThatNeverStrikesIsNoPass(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	r := startProgram(t, "--workload cluster --iterations 1 --inject bad-unit").finish(report.Error)
 	if r.Injection.Fired || !strings.Contains(r.Errors[0], "nowhere to strike") {
 		t.Errorf("injection %+v, errors %v", r.Injection, r.Errors)

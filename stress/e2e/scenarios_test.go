@@ -39,6 +39,7 @@ func onEmulator(t *testing.T, args ...string) (*report.Report, int) {
 }
 
 func TestEveryBuiltInScenarioPassesScaledDown(t *testing.T) {
+	slow(t)
 	for _, builtin := range scenario.Builtin() {
 		t.Run(builtin.Name, func(t *testing.T) {
 			s, err := scenario.Load(builtin.Name)
@@ -70,6 +71,7 @@ func TestEveryBuiltInScenarioPassesScaledDown(t *testing.T) {
 }
 
 func TestReferenceAndChurnNoticePlantedFaults(t *testing.T) {
+	slow(t)
 	seed := 0
 	for _, workload := range []string{"reference", "churn"} {
 		for _, kind := range []string{"flip", "drop-launch", "short-copy", "api-error"} {

@@ -49,7 +49,7 @@ func onlyFault(t *testing.T, r *report.Report, kind report.Kind, title string) *
 }
 
 func TestOneStuckThreadAmongMany(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	r := startProgram(t, light+"--threads 64 --inject hang --timeout 3s --seed 5").finish(report.Fail)
 	f := onlyFault(t, r, report.KindHang, "hang in hip")
 	if want := fmt.Sprintf("device %d, thread %d,", f.Device, f.Thread); !strings.HasPrefix(r.Injection.Detail, want) {
@@ -64,7 +64,7 @@ func TestOneStuckThreadAmongMany(t *testing.T) {
 }
 
 func TestHangsAndCrashesAtEveryStage(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for flags, title := range map[string]string{
 		"--inject hang-start":            "hang in start-up",
 		"--inject hang-teardown":         "hang in hipStreamDestroy",
@@ -89,7 +89,7 @@ func TestHangsAndCrashesAtEveryStage(t *testing.T) {
 }
 
 func TestBurnInOutlivesADeadDevice(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	file := writeScenario(t, "burn-in: true\nworkloads: cluster\nthreads: 4\nstreams: 2\niterations: 20")
 	r := startProgram(t, file+" --inject crash").finish(report.Fail)
 	f := onlyFault(t, r, report.KindCrash, "SIGSEGV")
@@ -104,7 +104,7 @@ func TestBurnInOutlivesADeadDevice(t *testing.T) {
 }
 
 func TestALibraryWithoutADriverMissesNoDevices(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	cannotTest(
 		t,
 		"HIPSTRESS_CUDA_LIBRARY="+toolkit.CUDAStub.Need(t),
@@ -114,7 +114,7 @@ func TestALibraryWithoutADriverMissesNoDevices(t *testing.T) {
 }
 
 func TestSignalsDrain(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		p := startProgram(t, light)
 		p.worker()
@@ -126,7 +126,7 @@ func TestSignalsDrain(t *testing.T) {
 }
 
 func TestSecondSignalEndsAStuckRunAndSaysWhere(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	p := startProgram(t, light+"--inject hang --timeout 1h")
 	var struck float64
 	eventually(t, "the thread has been stuck for a while", func() bool {
@@ -149,7 +149,7 @@ func TestSecondSignalEndsAStuckRunAndSaysWhere(t *testing.T) {
 }
 
 func TestKilledSupervisorLeavesNoProcessAndNoPass(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	p := startProgram(t, light+"--inject hang --timeout 1h")
 	worker := p.worker()
 	eventually(t, "a report is saved", func() bool { return p.report() != nil })
@@ -162,7 +162,7 @@ func TestKilledSupervisorLeavesNoProcessAndNoPass(t *testing.T) {
 }
 
 func TestInterferenceIsNotBlamedOnTheDevice(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for signal, want := range map[syscall.Signal]string{
 		syscall.SIGKILL: "killed from outside", syscall.SIGABRT: "killed from outside", syscall.SIGSTOP: "stopped from outside",
 	} {
@@ -175,7 +175,7 @@ func TestInterferenceIsNotBlamedOnTheDevice(t *testing.T) {
 }
 
 func TestSuspensionIsNoHangAndNoLoad(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	p := startProgram(t, light+"--timeout 2s")
 	first := awaitWork(p, 0)
 	p.signalAll(syscall.SIGSTOP)
@@ -192,7 +192,7 @@ func TestSuspensionIsNoHangAndNoLoad(t *testing.T) {
 
 // A runtime that logs to a pager waits for the reader inside its calls. Go's trace of its scheduler does too.
 func TestUnreadLogIsNoHang(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	file := writeScenario(t, "workloads: cluster\nenv: {GODEBUG: 'schedtrace=1,scheddetail=1'}")
 	cmd := exec.CommandContext(
 		t.Context(),
@@ -223,7 +223,7 @@ func awaitWork(p *program, above uint64) (iterations uint64) {
 }
 
 func TestSupervisorsCrashIsNotTakenForBadFlags(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	p := startProgram(t, light)
 	p.worker()
 	_ = unix.Prlimit(p.Process.Pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
@@ -236,7 +236,7 @@ func TestSupervisorsCrashIsNotTakenForBadFlags(t *testing.T) {
 
 // A process that is traced cannot be reaped by its parent, which is how one stuck in a driver looks.
 func TestUnkillableWorker(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	runtime.LockOSThread() // The tracer is this thread, and its end sets the worker free.
 	p := startProgram(t, light+"--inject hang --timeout 3s")
 	if err := unix.PtraceSeize(p.worker()); err != nil {
