@@ -15,52 +15,92 @@ import (
 // arrange puts the command first and its flags before its other arguments, which is the only order that
 // the parser takes. Without a command, it is run.
 func arrange(app *cli.App, args []string) ([]string, error) {
+	program := args[0]
 	if len(args) > 1 {
 		switch args[1] {
 		case "help", "-h", "--help":
 			return helpArguments(app, args)
 		case "version", "-v", "--version":
-			return []string{args[0], "--version"}, nil
+			return []string{program, "--version"}, nil
 		}
 	}
-	command := app.Command("run")
-	var flags, others []string
-	named := false
-	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
-		switch arg := rest[0]; {
-		case arg == "--":
-			others = append(others, rest[1:]...)
-			rest = rest[:1]
-		case len(arg) > 1 && arg[0] == '-':
-			flags = append(flags, "--"+strings.TrimLeft(arg, "-"))
-			// Until the command is known, any command's flag will do to tell whether a value follows.
-			candidates := app.Commands
-			if named {
-				candidates = []*cli.Command{command}
-			}
-			if f := findFlag(arg, candidates...); f != nil && f.TakesValue() && !strings.Contains(arg, "=") {
-				if len(rest) == 1 || strings.HasPrefix(rest[1], "--") {
-					return nil, fmt.Errorf("%s needs a value", arg)
+	line, err := splitWords(app, args[1:])
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(line.flags, "--help") || slices.Contains(line.flags, "--h") {
+		return []string{program, line.command.Name, "--help"}, nil
+	}
+	if err := line.check(); err != nil {
+		return nil, err
+	}
+	return slices.Concat([]string{program, line.command.Name}, line.flags, []string{"--"}, line.arguments), nil
+}
+
+// commandLine is the words of a command line, sorted by their part.
+type commandLine struct {
+	command *cli.Command
+	// flags has each flag as one word: --name or --name=value.
+	flags     []string
+	arguments []string
+}
+
+func splitWords(app *cli.App, words []string) (commandLine, error) {
+	var line commandLine
+	// Until the command is known, any command's flag will do to tell whether a value follows.
+	candidates := app.Commands
+	for len(words) > 0 {
+		word := words[0]
+		words = words[1:]
+		switch {
+		case word == "--":
+			line.arguments = append(line.arguments, words...)
+			words = nil
+		case len(word) > 1 && word[0] == '-':
+			flag := "--" + strings.TrimLeft(word, "-")
+			if f := findFlag(word, candidates...); f != nil && f.TakesValue() && !strings.Contains(word, "=") {
+				if len(words) == 0 || strings.HasPrefix(words[0], "--") {
+					return line, fmt.Errorf("%s needs a value", word)
 				}
-				rest = rest[1:]
-				flags[len(flags)-1] += "=" + rest[0]
+				flag += "=" + words[0]
+				words = words[1:]
 			}
-		case !named && others == nil && app.Command(arg) != nil:
-			command = app.Command(arg)
-			named = true
+			line.flags = append(line.flags, flag)
+		case line.command == nil && line.arguments == nil && app.Command(word) != nil:
+			line.command = app.Command(word)
+			candidates = []*cli.Command{line.command}
 		default:
-			others = append(others, arg)
+			line.arguments = append(line.arguments, word)
 		}
 	}
-	if slices.Contains(flags, "--help") || slices.Contains(flags, "--h") {
-		return []string{args[0], command.Name, "--help"}, nil
+	if line.command == nil {
+		line.command = app.Command("run")
 	}
-	for _, arg := range flags {
-		if err := checkFlag(command, arg); err != nil {
-			return nil, err
+	return line, nil
+}
+
+// check refuses what the parser would, and also what it would silently drop.
+func (line *commandLine) check() error {
+	if slices.Contains(line.arguments, "") {
+		return errors.New("an argument is empty; is a variable of the shell not set?")
+	}
+	given := map[string]string{}
+	for _, flag := range line.flags {
+		if err := checkFlag(line.command, flag); err != nil {
+			return err
 		}
+		definition := findFlag(flag, line.command)
+		if _, isList := definition.(*cli.StringSliceFlag); isList || !definition.TakesValue() {
+			continue
+		}
+		name := definition.Names()[0]
+		_, value, _ := strings.Cut(flag, "=")
+		if earlier, repeated := given[name]; repeated && earlier != value {
+			return fmt.Errorf("--%s takes one value, but is given both %q and %q", name, earlier, value)
+		}
+		given[name] = value
 	}
-	return slices.Concat([]string{args[0], command.Name}, flags, []string{"--"}, others), nil
+	return nil
 }
 
 func helpArguments(app *cli.App, args []string) ([]string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/bench"
+	"hipstress/stress/output"
 	"hipstress/stress/plan"
 	"hipstress/stress/render"
 	"hipstress/stress/report"
@@ -17,7 +18,7 @@ import (
 )
 
 var benchFormats = slices.Concat(reportFormats, []format[*report.Report]{
-	{"benchstat", "every trial in Go's benchmark format", bench.WriteGo},
+	{"benchstat", "every trial in Go's benchmark format", output.Benchstat, bench.WriteGo},
 })
 
 var _ = registerCommand(func() *cli.Command {

@@ -1,48 +1,40 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/display"
 	"hipstress/stress/output"
-	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/trace"
 	"hipstress/stress/trace/check"
 )
 
 var checkFormats = []format[*check.Result]{
-	{"json", "the result as JSON", check.WriteJSON},
-	{"junit", "the result as JUnit XML", check.WriteJUnit},
+	{"json", "the result as JSON", output.TraceCheckJSON, check.WriteJSON},
+	{"junit", "the result as JUnit XML", output.JUnit, check.WriteJUnit},
 }
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name:        "check-trace",
-		Usage:       "check a tracer's output against the ledger of the run",
-		ArgsUsage:   "TRACE...",
-		Description: "A TRACE is a file or a folder from rocprofv3 (CSV, JSON, rocpd), Nsight Systems (SQLite) or `ncu --csv`.",
+		Name:      "check-trace",
+		Usage:     "check a tracer's output against the ledger of the run",
+		ArgsUsage: "TRACE...",
+		Description: "A TRACE is a file or a folder from rocprofv3 (CSV, JSON, rocpd), Nsight Systems (SQLite) " +
+			"or `ncu --csv`.",
 		Flags: append([]cli.Flag{
 			textFlag("ledger", "the `FILE` that the traced run wrote with --ledger"),
-			textFlag(
-				"order-tolerance",
-				fmt.Sprintf(
-					"work may seem to overlap what it follows by `TIME` (default: %v)",
-					check.DefaultTolerances.Order,
-				),
-			),
-			textFlag(
-				"clock-tolerance",
-				fmt.Sprintf(
-					"host and device clocks may disagree by `TIME` (default: %v)",
-					check.DefaultTolerances.Clock,
-				),
-			),
+			textFlag("order-tolerance", fmt.Sprintf(
+				"work may seem to overlap what it follows by `TIME` (default: %v)", check.DefaultTolerances.Order)),
+			textFlag("clock-tolerance", fmt.Sprintf(
+				"host and device clocks may disagree by `TIME` (default: %v)", check.DefaultTolerances.Clock)),
 		}, formatFlags(checkFormats)...),
 		Action: checkTrace,
 	}
@@ -60,35 +52,47 @@ func checkTrace(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	outputs := output.Set{Inputs: append(c.Args().Slice(), c.String("ledger"))}
-	formats, err := openFormats(c, &outputs, checkFormats)
+	set := newOutputSet(c, c.String("ledger"))
+	set.Searched = c.Args().Slice()
+	out, err := openOutputs(c, set, checkFormats, check.WriteText)
 	if err != nil {
 		return err
 	}
+	result, err := judge(out, checkWithError, func() (*check.Result, error) { return readAndCheck(c, set, tolerances) })
+	if err != nil {
+		return err
+	}
+	return exit(result.Verdict)
+}
 
+func readAndCheck(c *cli.Context, outputs *output.Set, tolerances check.Tolerances) (*check.Result, error) {
 	// Most of the heap is arrays without pointers, so collecting often is cheap, and it halves the peak.
 	debug.SetGCPercent(20)
 	processes, err := readLedger(c.String("ledger"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	traces, skipped, err := trace.Read(c.Args().Slice()...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	result, err := check.Run(processes, traces, tolerances)
 	if err != nil {
-		return cannotTest(err)
+		return nil, cannotTest(err)
 	}
+	skipped = slices.DeleteFunc(skipped, outputs.Has)
 	if len(skipped) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("passed over %s in which there is no trace, such as %s",
 			display.Plural(len(skipped), "file"), skipped[0]))
 	}
-	err = errors.Join(check.WriteText(outputs.Text(), result), saveFormats(formats, result))
-	if err != nil && result.Verdict != report.Fail {
-		return cannotTest(err)
-	}
-	return &exitError{verdict: result.Verdict, cause: err}
+	return result, nil
+}
+
+func checkWithError(result *check.Result, err error) *check.Result {
+	amended := *cmp.Or(result, &check.Result{SchemaVersion: check.SchemaVersion, Traces: []*check.Outcome{}})
+	amended.Verdict = notPassed(amended.Verdict)
+	amended.Errors = append(slices.Clip(amended.Errors), err.Error())
+	return &amended
 }
 
 func parseTolerance(text string) (time.Duration, error) {

@@ -1,53 +1,45 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/compare"
 	"hipstress/stress/output"
-	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 )
 
 var fleetFormats = []format[*compare.Fleet]{
-	{"json", "the comparison as JSON, which is also a baseline,", compare.WriteJSON},
-	{"html", "the comparison as one HTML page", compare.WriteHTML},
-	{"summary", "the verdict and its reason, on one line,", compare.WriteSummary},
+	{"json", "the comparison as JSON, which is also a baseline,", output.ComparisonJSON, compare.WriteJSON},
+	{"html", "the comparison as one HTML page", output.HTML, compare.WriteHTML},
+	{"summary", "the verdict and its reason, on one line,", output.Summary, compare.WriteSummary},
 }
 
 var _ = registerCommand(func() *cli.Command {
 	limits := compare.DefaultLimits()
 	return &cli.Command{
-		Name: "compare", Usage: "find failed, missing and slow GPUs across saved runs", ArgsUsage: "RUN.json|FOLDER...",
+		Name:      "compare",
+		Usage:     "find failed, missing and slow GPUs across saved runs",
+		ArgsUsage: "RUN.json|FOLDER...",
 		Flags: append([]cli.Flag{
 			listFlag("expect-hosts", "the nodes in `LIST`, such as gpu[01-16], must have left a report"),
 			textFlag("expect-nodes", "`N` nodes must have left a report"),
 			textFlag("expect-devices", "each node must have `N` GPUs"),
-			textFlag(
-				"max-age",
-				"a node whose newest report ended more than `TIME` ago is untested (default: a day before the latest run)",
-			),
+			textFlag("max-age", "a node whose newest report ended more than `TIME` ago is untested "+
+				"(default: a day before the latest run)"),
 			textFlag("baseline", "also hold each GPU to `PATH`: a saved comparison, or reports of good runs"),
-			textFlag(
-				"slow",
-				fmt.Sprintf("a rate more than `PERCENT` below the usual is slow (default: %g)", limits.SlowPercent),
-			),
-			textFlag(
-				"hot",
-				fmt.Sprintf(
-					"a temperature more than `DEGREES` above the usual is hot (default: %g)",
-					limits.HotDegrees,
-				),
-			),
-			textFlag(
-				"power",
-				fmt.Sprintf("power more than `PERCENT` from the usual stands out (default: %g)", limits.PowerPercent),
-			),
+			textFlag("slow", fmt.Sprintf(
+				"a rate more than `PERCENT` below the usual is slow (default: %g)", limits.SlowPercent)),
+			textFlag("hot", fmt.Sprintf(
+				"a temperature more than `DEGREES` above the usual is hot (default: %g)", limits.HotDegrees)),
+			textFlag("power", fmt.Sprintf(
+				"power more than `PERCENT` from the usual stands out (default: %g)", limits.PowerPercent)),
 			boolFlag("strict", "every outlier fails, also those that are warnings otherwise"),
 			boolFlag("allow-emulated", "let the result be a pass when every run was on the emulator"),
 		}, formatFlags(fleetFormats)...),
@@ -63,25 +55,40 @@ func compareSaved(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	in := compare.Load(c.Args().Slice())
-	if len(in.Runs)+len(opts.Hosts)+opts.Nodes == 0 {
-		errs := []error{errors.New("found no report to compare; a run saves one with --json FILE.json")}
-		for _, f := range in.Unreadable {
-			errs = append(errs, fmt.Errorf("  %q: %s", f.File, f.Message))
-		}
-		return errors.Join(errs...)
-	}
-	set := output.Set{Inputs: append(in.Files(), c.String("baseline"))}
-	outputs, err := openFormats(c, &set, fleetFormats)
+	set := newOutputSet(c, c.String("baseline"))
+	set.Searched = c.Args().Slice()
+	out, err := openOutputs(c, set, fleetFormats, compare.WriteText)
 	if err != nil {
 		return err
 	}
-	fleet := compare.Compare(in, opts)
-	err = errors.Join(saveFormats(outputs, fleet), compare.WriteText(set.Text(), fleet))
-	if fleet.Verdict == report.Pass {
-		return cannotTest(err)
+	fleet, err := judge(out, fleetWithError, func() (*compare.Fleet, error) { return readAndCompare(c, opts) })
+	if err != nil {
+		return err
 	}
-	return &exitError{verdict: fleet.Verdict, cause: err}
+	return exit(fleet.Verdict)
+}
+
+func readAndCompare(c *cli.Context, opts compare.Options) (*compare.Fleet, error) {
+	baseline := map[string]scenario.Shape{"baseline": scenario.Parsed(&opts.Baseline, compare.LoadBaseline)}
+	if err := readFlags(c, baseline); err != nil {
+		return nil, err
+	}
+	inputs := compare.Load(c.Args().Slice())
+	if len(inputs.Runs) > 0 || opts.ExpectsNodes() {
+		return compare.Compare(inputs, opts), nil
+	}
+	errs := []error{errors.New("found no report to compare; a run saves one with --json FILE.json")}
+	for _, finding := range inputs.Unreadable {
+		errs = append(errs, fmt.Errorf("  %q: %s", finding.File, finding.Message))
+	}
+	return nil, errors.Join(errs...)
+}
+
+func fleetWithError(fleet *compare.Fleet, err error) *compare.Fleet {
+	amended := *cmp.Or(fleet, &compare.Fleet{SchemaVersion: compare.SchemaVersion})
+	amended.Verdict = notPassed(amended.Verdict)
+	amended.Errors = append(slices.Clip(amended.Errors), err.Error())
+	return &amended
 }
 
 func compareOptions(c *cli.Context) (compare.Options, error) {
@@ -105,7 +112,6 @@ func compareOptions(c *cli.Context) (compare.Options, error) {
 		"slow":           scenario.Float(&opts.Limits.SlowPercent, "%", 1, 99, "15%"),
 		"hot":            scenario.Float(&opts.Limits.HotDegrees, "°Cc", 1, 100, "15"),
 		"power":          scenario.Float(&opts.Limits.PowerPercent, "%", 1, 100, "15%"),
-		"baseline":       scenario.Parsed(&opts.Baseline, compare.LoadBaseline),
 	})
 	if maxAge > 0 {
 		opts.Since = time.Now().Add(-maxAge)

@@ -16,10 +16,8 @@ import (
 
 	"hipstress/stress/display"
 	"hipstress/stress/fuzz"
-	"hipstress/stress/output"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
-	"hipstress/stress/render"
 	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
@@ -94,39 +92,24 @@ func runFuzz(c *cli.Context) error {
 	if err := checkFolder(campaign.Out, c.IsSet("out")); err != nil {
 		return fmt.Errorf("findings cannot be saved in %s: %w; name another folder with --out", campaign.Out, err)
 	}
-	var set output.Set
-	outputs, err := openFormats(c, &set, reportFormats)
+	out, err := openRunOutputs(c, reportFormats)
 	if err != nil {
 		return err
 	}
-	var recorder output.Recorder
-	for _, o := range outputs {
-		recorder.Add(o.target, o.write)
-	}
-	// Until the search ends, the outputs hold an incomplete report in place of an earlier run's verdict.
-	began := time.Now()
-	lab.Options.Observers = []supervise.Observer{{Tick: func(s *supervise.Supervisor) {
-		if err := recorder.Refresh(s.Report, time.Since(began).Seconds()); err != nil {
-			lab.Say("warning: %v", err)
-		}
-	}}}
+	out.quiet = true
+	lab.Options.Observers = []supervise.Observer{{Tick: func(s *supervise.Supervisor) { out.Progress(s.Report) }}}
 	lab.Options.Replay = replayCommand(c, lab.Plan.Seed)
 	lab.Say("fuzzing with seed %d", lab.Plan.Seed)
 	opening := openingReport(&lab.Plan, &lab.Options)
-	if err := recorder.Begin(opening); err != nil {
+	if err := out.Begin(opening); err != nil {
 		return err
 	}
 	r, err := lab.Fuzz(ctx, campaign)
 	if err != nil {
-		recorder.Abandon(opening, err)
+		out.Abandon(reportWithError(opening, err))
 		return err
 	}
-	if err := recorder.Finish(
-		r,
-		func() error { return render.WriteText(cmp.Or(set.Text(), os.Stderr), r) },
-	); err != nil {
-		fmt.Fprintln(os.Stderr, "hipstress:", err)
-	}
+	deliverRun(out, r)
 	return exit(r.Verdict)
 }
 

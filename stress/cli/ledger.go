@@ -14,6 +14,7 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/ledger"
 	"hipstress/stress/marker"
+	"hipstress/stress/output"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
@@ -51,7 +52,7 @@ var _ = registerFeature(feature{
 })
 
 func (s *session) startLedger() error {
-	target, err := s.outputs.Add("ledger", s.String("ledger"))
+	target, err := s.outputs.Add("ledger", s.String("ledger"), output.Ledger)
 	if err != nil {
 		return err
 	}

@@ -1,38 +1,39 @@
 package cli
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/live"
 	"hipstress/stress/output"
-	"hipstress/stress/plan"
 	"hipstress/stress/render"
 	"hipstress/stress/report"
-	"hipstress/stress/supervise"
+	"hipstress/stress/scenario"
 )
 
 // format is one form in which a result of type T can be saved.
 type format[T any] struct {
-	flag, what string
-	write      func(io.Writer, T) error
+	flag  string
+	what  string
+	kind  output.Kind
+	write func(io.Writer, T) error
 }
 
 var reportFormats = []format[*report.Report]{
-	{"json", "the report as JSON", report.WriteJSON},
-	{"html", "the report as one HTML page", render.WriteHTML},
-	{"junit", "the report as JUnit XML", render.WriteJUnit},
-	{"prometheus", "metrics for node_exporter", render.WritePrometheus},
-	{"summary", "the verdict and its reason, on one line,", render.WriteSummary},
+	{"json", "the report as JSON", output.RunJSON, report.WriteJSON},
+	{"html", "the report as one HTML page", output.HTML, render.WriteHTML},
+	{"junit", "the report as JUnit XML", output.JUnit, render.WriteJUnit},
+	{"prometheus", "metrics for node_exporter", output.Prometheus, render.WritePrometheus},
+	{"summary", "the verdict and its reason, on one line,", output.Summary, render.WriteSummary},
 }
 
+// formatFlags returns a flag for each format.
 func formatFlags[T any](formats []format[T]) []cli.Flag {
 	var flags []cli.Flag
 	for i, f := range formats {
@@ -45,102 +46,132 @@ func formatFlags[T any](formats []format[T]) []cli.Flag {
 	return flags
 }
 
-// outputFlags are the flags that [startFormats] reads.
+// outputFlags are the flags that [openRunOutputs] reads.
 func outputFlags(formats []format[*report.Report]) []cli.Flag {
 	return append(formatFlags(formats), boolFlag("quiet", "show no progress"))
 }
 
-// chosen is a format with the place that its flag names.
-type chosen[T any] struct {
-	format[T]
-	target *output.Target
+// newOutputSet returns an empty set of outputs for a command that reads the given files and folders.
+func newOutputSet(c *cli.Context, inputs ...string) *output.Set {
+	return &output.Set{Inputs: inputs, IsArgument: func(word string) bool {
+		if strings.ContainsAny(word, "./") {
+			return false
+		}
+		isScenario := slices.ContainsFunc(scenario.Builtin(), func(s scenario.Summary) bool {
+			return strings.EqualFold(s.Name, strings.ReplaceAll(word, "_", "-"))
+		})
+		return isScenario || c.App.Command(word) != nil
+	}}
 }
 
-// openFormats checks the path of each format whose flag was given. An error is bad usage.
-func openFormats[T any](c *cli.Context, set *output.Set, formats []format[T]) ([]chosen[T], error) {
-	var all []chosen[T]
+// outputs is where a command's result goes: the places that its flags name, and the text for people.
+type outputs[T any] struct {
+	*output.Set
+	// writeText writes the text for people.
+	writeText func(io.Writer, T) error
+
+	recorder  output.Recorder[T]
+	textShown bool
+}
+
+// openOutputs adds to a set the path of each format whose flag was given. It changes no file. An error is bad usage.
+func openOutputs[T any](
+	c *cli.Context, set *output.Set, formats []format[T], writeText func(io.Writer, T) error,
+) (*outputs[T], error) {
+	out := &outputs[T]{Set: set, writeText: writeText}
 	for _, f := range formats {
-		if c.IsSet(f.flag) {
-			target, err := set.Add(f.flag, c.String(f.flag))
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, chosen[T]{f, target})
+		if !c.IsSet(f.flag) {
+			continue
 		}
+		target, err := set.Add(f.flag, c.String(f.flag), f.kind)
+		if err != nil {
+			return nil, err
+		}
+		out.recorder.Add(target, f.write)
 	}
-	return all, nil
+	return out, nil
 }
 
-// saveFormats writes a finished result to every output that it can.
-func saveFormats[T any](outputs []chosen[T], result T) error {
-	var errs []error
-	for _, o := range outputs {
-		var buf bytes.Buffer
-		err := o.write(&buf, result)
-		if err == nil {
-			err = o.target.Write(buf.Bytes())
-		}
-		errs = append(errs, err)
+// Deliver writes a finished result, which it never changes: to the files, then the streams, then as text. It returns
+// at the first output that is lost. The caller then records the loss in a new result and delivers that, until there is
+// no error. Each output is lost at most once, so this ends.
+func (out *outputs[T]) Deliver(result T) error {
+	lost := out.recorder.Deliver(result)
+	if lost == nil && !out.textShown {
+		out.textShown = true
+		lost = out.writeText(out.Text(), result)
 	}
-	return errors.Join(errs...)
+	if lost != nil {
+		fmt.Fprintln(os.Stderr, "hipstress:", lost) // The text may be lost too, or go to a file that nobody reads.
+	}
+	return lost
 }
 
-var _ = registerFeature(feature{
-	flags:  outputFlags(reportFormats),
-	output: true,
-	start:  startOutputs,
-})
+// Abandon ends a command that has begun, and has no result but the reason why. Only the files get that.
+func (out *outputs[T]) Abandon(reason T) {
+	_ = out.recorder.SaveFiles(reason) // A file that is lost keeps no verdict, and the command fails in any case.
+}
 
-func startOutputs(s *session) error { return startFormats(s, reportFormats) }
+// runOutputs is the outputs of a command that runs a plan. They follow the run as it goes on.
+type runOutputs struct {
+	*outputs[*report.Report]
+	// quiet turns the live view off. It starts as --quiet says.
+	quiet bool
 
-// startFormats makes a session show its progress, and keep the chosen formats current until it ends.
-func startFormats(s *session, formats []format[*report.Report]) error {
-	outputs, err := openFormats(s.Context, &s.outputs, formats)
+	view  *live.View
+	began time.Time
+	// known counts the devices and faults at the last call of Progress.
+	known int
+}
+
+// openRunOutputs checks the paths of a run's outputs against each other and the run's input files.
+func openRunOutputs(c *cli.Context, formats []format[*report.Report], inputs ...string) (*runOutputs, error) {
+	out, err := openOutputs(c, newOutputSet(c, inputs...), formats, render.WriteText)
 	if err != nil {
+		return nil, err
+	}
+	return &runOutputs{outputs: out, quiet: c.Bool("quiet")}, nil
+}
+
+// Begin replaces any earlier verdict in the files with r, as incomplete. Nothing may run after an error.
+func (out *runOutputs) Begin(r *report.Report) error {
+	if err := out.recorder.Begin(r.Unfinished()); err != nil {
 		return err
 	}
-	var recorder output.Recorder
-	for _, o := range outputs {
-		recorder.Add(o.target, o.write)
-	}
-	view := live.New(os.Stderr, s.Bool("quiet"))
-	began := time.Now()
-	s.options.Observers = append(s.options.Observers, supervise.Observer{Tick: func(sv *supervise.Supervisor) {
-		now := time.Since(began).Seconds()
-		if err := recorder.Refresh(sv.Report, now); err != nil {
-			view.Say("warning: " + err.Error())
-		}
-		view.Update(sv.Report, now)
-	}})
-	execute := s.execute
-	show := s.show
-	s.execute = func(ctx context.Context, p plan.Plan, options supervise.Options) (*report.Report, error) {
-		defer view.Close()
-		opening := openingReport(&p, &options)
-		if err := recorder.Begin(opening); err != nil {
-			return nil, err
-		}
-		r, err := execute(ctx, p, options)
-		if err != nil {
-			recorder.Abandon(opening, err)
-			return nil, err
-		}
-		r.Settings = opening.Settings
-		return r, nil
-	}
-	s.show = func(r *report.Report) error {
-		if err := recorder.Finish(r, func() error { return show(r) }); err != nil {
-			fmt.Fprintln(os.Stderr, "hipstress:", err)
-		}
-		return nil // Finish has put any error in the verdict.
-	}
+	out.began = time.Now()
+	out.view = live.New(os.Stderr, out.quiet)
 	return nil
 }
 
-// openingReport is what is known of a run before any worker has started.
-func openingReport(p *plan.Plan, options *supervise.Options) *report.Report {
-	return &report.Report{
-		Version: options.Version, Host: report.HostName(), Scenario: p.Scenario, Settings: report.SettingsOf(p),
-		Seed: p.Seed, Replay: options.Replay, Started: time.Now(),
+// Progress shows a run that has begun, and saves it as incomplete in the files that are due. It never waits.
+func (out *runOutputs) Progress(r *report.Report) {
+	// A new device or fault is saved at once, since the machine may be about to stop.
+	if known := len(r.Devices) + len(r.Faults); known != out.known {
+		out.known = known
+		out.recorder.Hurry()
+	}
+	now := time.Since(out.began).Seconds()
+	if err := out.recorder.Refresh(r.Unfinished, now); err != nil {
+		out.view.Say("warning: " + err.Error())
+	}
+	out.view.Update(r, now)
+}
+
+// Deliver takes the progress off the screen, and then is [outputs.Deliver].
+func (out *runOutputs) Deliver(r *report.Report) error {
+	out.closeView()
+	return out.outputs.Deliver(r)
+}
+
+// Abandon takes the progress off the screen, and then is [outputs.Abandon].
+func (out *runOutputs) Abandon(r *report.Report) {
+	out.closeView()
+	out.outputs.Abandon(r)
+}
+
+func (out *runOutputs) closeView() {
+	if out.view != nil {
+		out.view.Close()
+		out.view = nil
 	}
 }

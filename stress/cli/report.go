@@ -1,22 +1,25 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/output"
 	"hipstress/stress/render"
 	"hipstress/stress/report"
 )
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name: "report", Usage: "render a saved run again", ArgsUsage: "RUN.json",
+		Name:      "report",
+		Usage:     "render a saved run again",
+		ArgsUsage: "RUN.json",
 		Flags: append(formatFlags(reportFormats),
 			boolFlag("exit-code", "exit with the saved run's code, in place of 0"),
 			boolFlag("schema", "print the JSON Schema of reports")),
@@ -33,31 +36,45 @@ func renderSaved(c *cli.Context) error {
 		return cannotTest(err)
 	}
 	if c.NArg() != 1 {
-		return errors.New(
-			"report takes one file that a run saved with --json, or - for standard input; compare takes several",
-		)
+		return errors.New("report takes one file that a run saved with --json, or - for standard input; " +
+			"compare takes several")
 	}
 	path := c.Args().First()
-	r, err := readSaved(path)
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
+	input := path
+	if path == "-" {
+		input = "/dev/stdin"
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	set := output.Set{Inputs: []string{path}}
-	outputs, err := openFormats(c, &set, reportFormats)
+	out, err := openOutputs(c, newOutputSet(c, input), reportFormats, render.WriteText)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		saveFormats(outputs, r),
-		render.WriteText(set.Text(), r),
-	); err != nil ||
-		!c.Bool("exit-code") {
-		return cannotTest(err)
+	// The report is read before any file changes, since a pipe may be bringing it from one of them.
+	saved, readErr := readSaved(path)
+	if named, ok := errors.AsType[*fs.PathError](readErr); ok {
+		readErr = named.Err
 	}
-	return exit(r.Verdict)
+	delivered, err := judge(out, reportWithError, func() (*report.Report, error) {
+		if readErr != nil {
+			return nil, fmt.Errorf("%s: %w", path, readErr)
+		}
+		return saved, nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("exit-code"):
+		return exit(delivered.Verdict)
+	case delivered != saved:
+		return exit(report.Error) // An output was lost.
+	}
+	return nil
+}
+
+func reportWithError(r *report.Report, err error) *report.Report {
+	amended := *cmp.Or(r, &report.Report{Version: version})
+	amended.Verdict = notPassed(amended.Verdict)
+	amended.Errors = append(slices.Clip(amended.Errors), err.Error())
+	return &amended
 }
 
 func readSaved(path string) (*report.Report, error) {

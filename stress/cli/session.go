@@ -26,7 +26,7 @@ type session struct {
 	overrides scenario.Overrides
 	plan      plan.Plan
 	options   supervise.Options
-	outputs   output.Set
+	outputs   *output.Set
 	// execute runs the plan.
 	execute supervise.Runner
 	// after is called in order with the finished report, and then show. Each may still change its verdict.
@@ -35,7 +35,7 @@ type session struct {
 }
 
 func newSession(c *cli.Context, execute supervise.Runner) *session {
-	s := &session{Context: c, execute: execute}
+	s := &session{Context: c, execute: execute, outputs: newOutputSet(c)}
 	s.draining, s.options = supervised()
 	s.show = func(r *report.Report) error { return render.WriteText(s.text(), r) }
 	s.options.Print = func(line string) { _, _ = fmt.Fprintln(s.text(), line) }

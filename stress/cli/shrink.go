@@ -42,9 +42,9 @@ func runShrink(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	set := output.Set{Inputs: []string{c.Args().First()}}
+	set := newOutputSet(c, c.Args().First())
 	path := shrunkPath(c.Args().First(), c.String("out"))
-	target, err := set.Add("out", path)
+	target, err := set.Add("out", path, output.Finding)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ const SchemaVersion = 1
 type Fleet struct {
 	SchemaVersion int            `json:"fleet_schema_version"`
 	Verdict       report.Verdict `json:"verdict"`
+	// Errors says why the comparison itself could not be made or delivered.
+	Errors []string `json:"errors,omitempty"`
 	// Emulated is set if every run was on the CPU emulator.
 	Emulated bool `json:"emulated"`
 	// Reports counts the reports that could be read, and GPUs the distinct devices in them.
@@ -112,6 +114,9 @@ type Options struct {
 	// AllowEmulated lets a fleet pass in which every run was on the emulator.
 	AllowEmulated bool
 }
+
+// ExpectsNodes reports whether nodes are named or counted, which makes the comparison a roll call of one round.
+func (o *Options) ExpectsNodes() bool { return len(o.Hosts) > 0 || o.Nodes > 0 }
 
 // Compare judges the runs. Every report counts, so a later pass does not clear an earlier failure.
 func Compare(in Inputs, opts Options) *Fleet {

@@ -27,18 +27,6 @@ type Inputs struct {
 	Saved []*Fleet
 }
 
-// Files lists the files that a comparison's output must not replace.
-func (in Inputs) Files() []string {
-	var files []string
-	for _, run := range in.Runs {
-		files = append(files, run.File)
-	}
-	for _, finding := range in.Unreadable {
-		files = append(files, finding.File)
-	}
-	return files
-}
-
 // input is one file, and what became of reading it.
 type input struct {
 	path  string

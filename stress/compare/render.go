@@ -23,6 +23,7 @@ func WriteJSON(w io.Writer, f *Fleet) error {
 	c := *f
 	c.Findings = append([]Finding{}, f.Findings...)
 	c.Nodes = append([]Node{}, f.Nodes...)
+	c.Groups = append([]*Group{}, f.Groups...)
 	return display.JSON(w, c)
 }
 
@@ -85,6 +86,10 @@ func (f *Fleet) title() string {
 func (f *Fleet) summary() string { return f.Verdict.Summary(f.headline()) }
 
 func (f *Fleet) headline() string {
+	errors := display.Line(strings.Join(f.Errors, "; "))
+	if errors != "" && len(f.Nodes) == 0 {
+		return errors
+	}
 	noun := "GPU"
 	suffix := ""
 	if f.Emulated {
@@ -108,7 +113,7 @@ func (f *Fleet) headline() string {
 		display.Plural(len(f.Nodes), "node"),
 		display.Plural(f.GPUs, noun),
 	)
-	return display.Join("; ", line, strings.Join(tally, ", ")) + suffix
+	return display.Join("; ", line, strings.Join(tally, ", "), errors) + suffix
 }
 
 func (f *Fleet) hosts(v report.Verdict) []string {

@@ -28,7 +28,13 @@ hipstress() {
 		[[ $* != *--expect-devices* ]] || more+=" --expect-devices 2"
 		;;
 	esac
-	command hipstress "$@" $more
+	# A flag takes one value, so those that are scaled down leave the page's command.
+	local kept=()
+	while [ $# -gt 0 ]; do
+		if [[ $1 == --* && "$more " == *"$1 "?* && $1 != --devices ]]; then shift; else kept+=("$1"); fi
+		shift
+	done
+	command hipstress "${kept[@]}" $more
 }
 # .ci/run itself builds, generates and tests.
 go() { if [ "$1 $2" = "run ." ]; then hipstress "${@:3}"; fi; }

@@ -39,18 +39,24 @@ type View struct {
 	pending strings.Builder
 	next    float64
 	drawn   bool
-	// announced counts the faults that have had a line, and seen those of them that are in shown.
-	announced, seen int
-	shown           *report.Report
+	// announced holds the faults that have had a line. It is nil if none is to have one.
+	announced map[faultKey]bool
+}
+
+// faultKey tells a fault's entry from the others, in whichever report of the run it stands.
+type faultKey struct {
+	device, thread, stream int
+	heading, phase, place  string
 }
 
 // New returns a view that writes to w. Close it before anything else is written there. A quiet one
 // shows only what [View.Say] is given.
 func New(w io.Writer, quiet bool) *View {
 	v := &View{text: make(chan string, 16), written: make(chan struct{}), next: logEvery}
+	v.announced = map[faultKey]bool{}
 	if quiet {
 		v.next = math.Inf(1)
-		v.announced = maxAnnounced
+		v.announced = nil
 	} else if f, ok := w.(*os.File); ok && display.IsTerminal(f) {
 		v.size = func() (int, int) { return room(int(f.Fd())) }
 		v.next = firstFrame
@@ -81,25 +87,14 @@ func (v *View) Say(line string) {
 	v.pending.WriteString("hipstress: " + display.Line(line) + "\n")
 }
 
-// Update shows r, if it is time to. Now is in seconds since the command began. Each cell of a matrix
-// has a report, and a clock, of its own.
+// Update shows r, if it is time to. Now is in seconds since the command began.
 func (v *View) Update(r *report.Report, now float64) {
-	if r != v.shown {
-		v.shown = r
-		v.seen = 0
-	}
 	if len(v.text) == cap(v.text) {
 		return
 	}
 	// The text report follows a short run at once, and tells of its faults in full.
-	for ; now >= firstFrame && v.announced < maxAnnounced && v.seen < len(r.Faults); v.seen++ {
-		f := &r.Faults[v.seen]
-		v.announced++
-		line := "fault at " + display.Clock(f.Seconds) + ": " + r.DeviceLabel(f.Device, ": ") + f.Heading()
-		if f.Case != "" {
-			line += ", in " + display.Join("/", f.Workload, f.Case)
-		}
-		v.Say(line)
+	if now >= firstFrame && v.announced != nil {
+		v.announce(r)
 	}
 	var frame []string
 	switch {
@@ -114,6 +109,24 @@ func (v *View) Update(r *report.Report, now float64) {
 		v.next = now + min(max(now/4, logEvery), logAtMostFor)
 	}
 	v.send(frame)
+}
+
+// announce gives each new fault a line that stays.
+func (v *View) announce(r *report.Report) {
+	for i := 0; i < len(r.Faults) && len(v.announced) < maxAnnounced; i++ {
+		fault := &r.Faults[i]
+		place := display.Join("/", fault.Workload, fault.Case)
+		key := faultKey{fault.Device, fault.Thread, fault.Stream, fault.Heading(), fault.Phase, place}
+		if v.announced[key] {
+			continue
+		}
+		v.announced[key] = true
+		line := "fault at " + display.Clock(fault.Seconds) + ": " + r.DeviceLabel(fault.Device, ": ") + key.heading
+		if fault.Case != "" {
+			line += ", in " + place
+		}
+		v.Say(line)
+	}
 }
 
 // send replaces the last frame with the lines that stay and a new frame. It leaves the cursor above the

@@ -38,9 +38,9 @@ func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 			r.AddFault(reporttest.Hang(1))
 		}
 		next := v.next
-		announced := v.announced
+		announced := len(v.announced)
 		v.Update(r, r.WallSeconds)
-		if v.next != next || v.announced != announced {
+		if v.next != next || len(v.announced) != announced {
 			all = append(all, <-log)
 		}
 	}
@@ -50,7 +50,9 @@ func TestALogGetsAPlainLineNowAndThen(t *testing.T) {
 		strings.Count(text, "GPU 1 (0000:2b:00.0): hang") != 1 {
 		t.Errorf("an hour's log:\n%s", text)
 	}
-	if want := "hipstress: burn-in: 10s elapsed, no faults, 18 TiB verified, 33% done, 20s left, phase links, hottest 42 C\n"; all[0] != want {
+	want := "hipstress: burn-in: 10s elapsed, no faults, 18 TiB verified, 33% done, 20s left, " +
+		"phase links, hottest 42 C\n"
+	if all[0] != want {
 		t.Errorf("got %q, want %q", all[0], want)
 	}
 }

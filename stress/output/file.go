@@ -27,7 +27,8 @@ func pending(path string) (*renameio.PendingFile, error) {
 		renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 }
 
-// probe finds out whether replace would work, and leaves the file as it is.
+// probe finds out whether the file may be replaced, and leaves it as it is. A full disk passes: the first write then
+// fails, and takes away the verdict that the file still holds.
 func probe(path string, exists bool) error {
 	if exists {
 		if err := unix.Access(path, unix.W_OK); err != nil {
@@ -35,14 +36,13 @@ func probe(path string, exists bool) error {
 		}
 	}
 	f, err := pending(path)
-	if err != nil {
-		if exists && onlyInPlace(err) {
-			return nil
-		}
-		return err
+	switch {
+	case err == nil:
+		return f.Cleanup()
+	case exists && (onlyInPlace(err) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)):
+		return nil
 	}
-	_, err = f.Write([]byte{'\n'}) // A full disk often has room for an empty file.
-	return errors.Join(err, f.Cleanup())
+	return err
 }
 
 func replace(path string, data []byte) error {

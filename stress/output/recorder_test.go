@@ -8,124 +8,136 @@ import (
 	"testing"
 	"time"
 
-	"hipstress/stress/render"
-	"hipstress/stress/report"
-	"hipstress/stress/report/reporttest"
+	"golang.org/x/sys/unix"
 )
 
-func passed() *report.Report {
-	r := reporttest.Node{Host: "n", GPUs: 1}.Report()
-	r.WallSeconds = 0
-	return r
+func writeString(w io.Writer, result string) error {
+	_, err := io.WriteString(w, result)
+	return err
 }
 
-func shown() error { return nil }
-
-// settle lets the refreshes in progress end, and leaves their results to be collected.
-func (rec *Recorder) settle() {
-	for _, o := range rec.outputs {
-		if o.busy != nil {
-			o.busy <- <-o.busy
-		}
+func record(t *testing.T, paths ...string) *Recorder[string] {
+	rec := new(Recorder[string])
+	for _, path := range paths {
+		rec.Add(open(t, path), writeString)
 	}
+	return rec
 }
 
-func TestARunInProgressNeverReadsAsAPass(t *testing.T) {
-	path := t.TempDir() + "/run.json"
-	must(t, os.WriteFile(path, []byte(`"verdict": "pass"`), 0o644))
-	var rec Recorder
-	rec.Add(open(t, path), report.WriteJSON)
-	r := passed()
-	refresh := func(seconds float64) string {
-		r.WallSeconds = seconds
-		must(t, rec.Refresh(r, r.WallSeconds))
-		rec.settle()
-		return contents(path)
-	}
-	must(t, rec.Begin(&report.Report{}))
-	opening := contents(path)
-	first := refresh(0)
-	for _, saved := range []string{opening, first} {
-		if !strings.Contains(saved, `"verdict": "incomplete"`) || strings.Contains(saved, `"verdict": "pass"`) {
-			t.Errorf("at the start:\n%s", saved)
+// refresh refreshes the files, waits for the writes, and leaves their results to be collected.
+func refresh(rec *Recorder[string], result string, now float64) error {
+	err := rec.Refresh(func() string { return result }, now)
+	for _, output := range rec.outputs {
+		if output.writing != nil {
+			outcome := <-output.writing
+			output.writing <- outcome
 		}
 	}
-	if !strings.Contains(first, "Simulated GPU") {
-		t.Error("the devices were not saved at once")
-	}
-	if refresh(0.5) != first || refresh(100) == first || !strings.Contains(refresh(101), `"wall_seconds": 100,`) {
-		t.Error("refreshes are not spaced out")
-	}
-	r.AddFault(reporttest.Hang(0))
-	if !strings.Contains(refresh(101.1), `"kind": "hang"`) {
-		t.Error("a fault was not saved at once")
-	}
-	r.Verdict = report.Fail
-	must(t, rec.Finish(r, shown))
-	if !strings.Contains(contents(path), "\n  \"verdict\": \"fail\"") {
-		t.Errorf("at the end:\n%s", contents(path))
+	return err
+}
+
+func expectContents(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); err != nil || string(got) != want {
+		t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
 	}
 }
 
-func TestALostOutputTakesAwayThePass(t *testing.T) {
-	for name, want := range map[string]string{"file": "no such file", "stream": "no space left", "text": "closed pipe"} {
-		dir := t.TempDir()
-		must(t, os.Mkdir(dir+"/gone", 0o755))
-		var rec Recorder
-		rec.Add(open(t, dir+"/summary"), render.WriteSummary)
-		show := shown
-		switch name {
-		case "file":
-			rec.Add(open(t, dir+"/gone/run.json"), report.WriteJSON)
-			must(t, os.Remove(dir+"/gone"))
-		case "stream":
-			rec.Add(open(t, "/dev/full"), report.WriteJSON)
-		case "text":
-			show = func() error { return io.ErrClosedPipe }
-		}
-		r := passed()
-		err := rec.Finish(r, show)
-		if got := contents(
-			dir + "/summary",
-		); r.Verdict != report.Error || len(r.Errors) != 1 || !strings.HasPrefix(got, "ERROR") ||
-			!strings.Contains(r.Errors[0], want) {
-			t.Errorf("%s: verdict %s, errors %q, summary %q", name, r.Verdict, r.Errors, got)
-		}
-		if errors.Is(err, io.ErrClosedPipe) != (name == "text") {
-			t.Errorf("%s: Finish returned %v", name, err)
-		}
+func TestRefreshesAreSpacedOut(t *testing.T) {
+	path := t.TempDir() + "/result"
+	rec := record(t, path)
+	must(t, rec.Begin("begun"))
+	expectContents(t, path, "begun")
+	must(t, refresh(rec, "first", 0), refresh(rec, "too soon", 0.5))
+	expectContents(t, path, "first")
+	must(t, refresh(rec, "second", 100), refresh(rec, "too soon", 101))
+	expectContents(t, path, "second")
+	rec.Hurry()
+	must(t, refresh(rec, "a fault", 101))
+	expectContents(t, path, "a fault")
+	must(t, rec.Deliver("done"))
+	expectContents(t, path, "done")
+}
+
+func TestStandardOutputWaitsForEveryOtherOutput(t *testing.T) {
+	dir := t.TempDir()
+	stdout, err := os.Create(dir + "/stdout")
+	must(t, err, os.Mkdir(dir+"/gone", 0o755))
+	defer func(original *os.File) { os.Stdout = original }(os.Stdout)
+	os.Stdout = stdout
+	rec := record(t, "-", "/dev/full", dir+"/gone/file", dir+"/file")
+	must(t, os.Remove(dir+"/gone"))
+
+	if err := rec.Deliver("pass"); !errors.Is(err, unix.ENOENT) {
+		t.Errorf("the first loss is %v", err)
+	}
+	if err := rec.Deliver("one lost"); !errors.Is(err, unix.ENOSPC) {
+		t.Errorf("the second loss is %v", err)
+	}
+	must(t, rec.Deliver("two lost"), rec.Deliver("three lost"))
+	expectContents(t, dir+"/stdout", "two lost")
+	expectContents(t, dir+"/file", "three lost")
+}
+
+// fillDisk makes every write to a file fail, as on a full disk, until the returned function is called.
+func fillDisk(t *testing.T) (free func()) {
+	var limit unix.Rlimit
+	must(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &limit))
+	must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Max: limit.Max}))
+	return func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &limit)) }
+}
+
+func TestAFullDiskLeavesNoVerdict(t *testing.T) {
+	for name, c := range map[string]struct {
+		before func(*Recorder[string]) error
+		want   string
+	}{
+		"at the start":      {func(*Recorder[string]) error { return nil }, ""},
+		"during the run":    {func(rec *Recorder[string]) error { return rec.Begin("incomplete") }, "incomplete"},
+		"at a second round": {func(rec *Recorder[string]) error { return rec.Deliver("PASS: new") }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := t.TempDir() + "/summary"
+			must(t, os.WriteFile(path, []byte("PASS: old\n"), 0o644))
+			rec := record(t, path)
+			must(t, c.before(rec))
+			free := fillDisk(t)
+			err := rec.SaveFiles("ERROR: lost")
+			free()
+			if !errors.Is(err, unix.EFBIG) {
+				t.Errorf("got %v", err)
+			}
+			expectContents(t, path, c.want)
+		})
 	}
 }
 
-func TestAFailedRefreshIsToldOnceAndIsNoError(t *testing.T) {
+func TestAFailedRefreshIsToldOnceAndLosesNothing(t *testing.T) {
 	dir := t.TempDir() + "/flaky"
 	must(t, os.Mkdir(dir, 0o755))
-	var rec Recorder
-	rec.Add(open(t, dir+"/summary"), render.WriteSummary)
+	rec := record(t, dir+"/summary")
 	must(t, os.Remove(dir))
-	r := passed()
 	told := 0
-	for ; r.WallSeconds < 100; r.WallSeconds += 20 {
-		if rec.Refresh(r, r.WallSeconds) != nil {
+	for now := 0.0; now < 100; now += 20 {
+		if refresh(rec, "incomplete", now) != nil {
 			told++
 		}
-		rec.settle()
 	}
-	must(t, os.Mkdir(dir, 0o755), rec.Finish(r, shown))
-	if told != 1 || !strings.HasPrefix(contents(dir+"/summary"), "PASS") {
-		t.Errorf("told %d times, then saved %q", told, contents(dir+"/summary"))
+	if told != 1 {
+		t.Errorf("told %d times", told)
 	}
+	must(t, os.Mkdir(dir, 0o755), rec.Deliver("pass"))
+	expectContents(t, dir+"/summary", "pass")
 }
 
 func TestAStuckDiskHoldsUpNeitherTheRunNorTheReport(t *testing.T) {
 	defer func(wait time.Duration) { diskWait = wait }(diskWait)
 	diskWait = time.Millisecond
-	var rec Recorder
-	rec.Add(open(t, t.TempDir()+"/run.json"), report.WriteJSON)
-	rec.outputs[0].busy = make(chan error)
-	r := passed()
-	must(t, rec.Refresh(r, r.WallSeconds), rec.Finish(r, shown))
-	if r.Verdict != report.Error || !strings.Contains(r.Reason(), "did not answer") {
-		t.Errorf("got %s", r.Summary())
+	rec := record(t, t.TempDir()+"/result")
+	rec.outputs[0].writing = make(chan error)
+	must(t, rec.Refresh(func() string { return "incomplete" }, 0))
+	if err := rec.Deliver("pass"); err == nil || !strings.Contains(err.Error(), "did not answer") {
+		t.Errorf("got %v", err)
 	}
+	must(t, rec.Deliver("error"))
 }

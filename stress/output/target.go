@@ -1,4 +1,3 @@
-// Package output delivers results to the paths that flags name, so that none is lost or left half written.
 package output
 
 import (
@@ -7,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,48 +27,6 @@ type Target struct {
 	existing fs.FileInfo
 }
 
-// Set is the outputs of one command. The zero value is empty.
-type Set struct {
-	// Inputs are files that the command reads, which no output may replace.
-	Inputs  []string
-	targets []*Target
-}
-
-// Add checks that the path given to a flag can be written, and that nothing else claims it. It changes no file.
-func (s *Set) Add(flag, path string) (*Target, error) {
-	t := &Target{flag: flag, name: path}
-	if err := t.open(); err != nil {
-		return nil, t.blame(err)
-	}
-	for _, input := range s.Inputs {
-		if info, err := os.Stat(input); err == nil && t.IsFile() && os.SameFile(info, t.existing) {
-			return nil, t.blame(errors.New("that would replace an input; name another file"))
-		}
-	}
-	for _, other := range s.targets {
-		switch {
-		case t.stream == os.Stdout && other.stream == os.Stdout:
-			return nil, fmt.Errorf(
-				"--%s and --%s both name standard output, which holds one output alone",
-				other.flag,
-				flag,
-			)
-		case t.IsFile() && t.file == other.file, !t.isDevice() && os.SameFile(t.existing, other.existing):
-			return nil, fmt.Errorf("--%s and --%s both name %s; give each a file of its own", other.flag, flag, t.name)
-		}
-	}
-	s.targets = append(s.targets, t)
-	return t, nil
-}
-
-// Text returns the target for the text that people read: standard output, unless an output has that to itself.
-func (s *Set) Text() *os.File {
-	if slices.ContainsFunc(s.targets, func(t *Target) bool { return t.stream == os.Stdout }) {
-		return os.Stderr
-	}
-	return os.Stdout
-}
-
 // IsFile reports whether the target can be written more than once.
 func (t *Target) IsFile() bool { return t.stream == nil }
 
@@ -88,6 +44,20 @@ func (t *Target) Write(data []byte) error {
 	_, err := t.stream.Write(data)
 	return t.blame(err)
 }
+
+// discard takes the verdict out of a file that could not be written. A full disk usually has room for an empty file,
+// which every reader takes for an error, whereas some would overlook a missing one.
+func (t *Target) discard() error {
+	if replace(t.file, nil) == nil {
+		return nil
+	}
+	if err := os.Remove(t.file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--%s: %q is out of date, and cannot be removed", t.flag, t.name)
+	}
+	return nil
+}
+
+func (t *Target) isStdout() bool { return t.stream == os.Stdout }
 
 func (t *Target) isDevice() bool { return t.existing != nil && t.existing.Mode()&fs.ModeDevice != 0 }
 
@@ -126,7 +96,8 @@ func (t *Target) open() error {
 	if fd, ok := descriptor(path); ok {
 		return t.openDescriptor(fd)
 	}
-	if t.existing, err = os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	t.existing, err = os.Stat(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	switch {
@@ -147,7 +118,7 @@ func (t *Target) open() error {
 		}
 	}
 	t.file = path
-	return probe(path, t.existing != nil)
+	return nil
 }
 
 var errFolder = errors.New("it is a folder; name a file in it")

@@ -29,7 +29,7 @@ func contents(path string) string {
 
 func open(t *testing.T, path string) *Target {
 	t.Helper()
-	target, err := new(Set).Add("json", path)
+	target, err := new(Set).Add("json", path, Summary)
 	must(t, err)
 	return target
 }
@@ -38,15 +38,16 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer func(wait time.Duration) { readerWait = wait }(readerWait)
 	readerWait = 0
-	must(
-		t,
-		os.WriteFile("old", []byte("kept"), 0o644),
+	must(t,
+		os.WriteFile("old", []byte("PASS: kept"), 0o644),
 		os.WriteFile("input", nil, 0o644),
+		os.WriteFile("notes", []byte("PASS: so far\nbut there is more\n"), 0o644),
 		os.Mkdir("folder", 0o755),
-		os.Symlink(
-			"old",
-			"link",
-		),
+		os.Mkdir("inputs", 0o755),
+		os.Mkdir("searched", 0o755),
+		os.WriteFile("searched/empty", nil, 0o644),
+		os.Symlink("inputs", "shortcut"),
+		os.Symlink("old", "link"),
 		os.Link("old", "twin"),
 		os.Symlink("loop", "loop"),
 		os.Symlink("new", "ahead"),
@@ -65,6 +66,9 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 		{"old", "/dev/fd/999", "bad file descriptor"},
 		{"old", "{node}.json", "{node} is no placeholder"},
 		{"old", "./input", "replace an input"},
+		{"old", "shortcut/new", "folder of inputs"},
+		{"searched/new", "searched/empty", "replace an input"},
+		{"old", "notes", "is not a one-line summary"},
 		{"old", "link", "both name"},
 		{"old", "twin", "both name"},
 		{"new", "folder/../new", "both name"},
@@ -72,18 +76,15 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 		{"-", "-", "both name standard output"},
 		{"-", "/dev/stdout", "both name standard output"},
 	} {
-		set := Set{Inputs: []string{"input"}}
-		_, err := set.Add("json", c.first)
+		set := Set{Inputs: []string{"input", "inputs"}, Searched: []string{"searched"}}
+		_, err := set.Add("json", c.first, Summary)
 		must(t, err)
-		if _, err = set.Add(
-			"junit",
-			c.path,
-		); err == nil || !strings.Contains(err.Error(), c.want) ||
-			!strings.Contains(err.Error(), "--junit") {
+		_, err = set.Add("junit", c.path, Summary)
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "--junit") {
 			t.Errorf("%.20q after %q: got %v, want %q", c.path, c.first, err, c.want)
 		}
 	}
-	if left, _ := os.ReadDir("."); len(left) != 8 || contents("old") != "kept" {
+	if left, _ := os.ReadDir("."); len(left) != 12 || contents("old") != "PASS: kept" {
 		t.Errorf("checking changed the folder: %v", left)
 	}
 }
@@ -98,7 +99,8 @@ func TestPermissions(t *testing.T) {
 	must(t, os.WriteFile(dir+"/mine", nil, 0o644), os.WriteFile(dir+"/locked", nil, 0o444), os.Chmod(dir, 0o555))
 	defer func() { must(t, os.Chmod(dir, 0o755)) }()
 	for _, name := range []string{"/locked", "/new"} {
-		if _, err := new(Set).Add("json", dir+name); err == nil || !strings.Contains(err.Error(), "permission denied") {
+		_, err := new(Set).Add("json", dir+name, Summary)
+		if err == nil || !strings.Contains(err.Error(), "permission denied") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -110,7 +112,7 @@ func TestPermissions(t *testing.T) {
 
 func TestAFileIsReplacedWholeThroughItsLink(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, os.WriteFile("run.json", []byte("old"), 0o640), os.Symlink("run.json", "latest"))
+	must(t, os.WriteFile("run.json", []byte("PASS: old"), 0o640), os.Symlink("run.json", "latest"))
 	reader, err := os.Open("run.json")
 	must(t, err)
 	defer func() { _ = reader.Close() }()
@@ -120,8 +122,8 @@ func TestAFileIsReplacedWholeThroughItsLink(t *testing.T) {
 	link, _ := os.Readlink("latest")
 	info, _ := os.Stat("run.json")
 	left, _ := os.ReadDir(".")
-	if string(seen) != "old" || contents("run.json") != "new" || link != "run.json" || info.Mode().Perm() != 0o640 ||
-		len(left) != 2 {
+	replaced := string(seen) == "PASS: old" && contents("run.json") == "new"
+	if !replaced || link != "run.json" || info.Mode().Perm() != 0o640 || len(left) != 2 {
 		t.Errorf("an earlier reader saw %q; the link is %q, the mode %v, the folder %v", seen, link, info.Mode(), left)
 	}
 }
@@ -131,7 +133,8 @@ func TestStreamsAreWrittenAndNotReplaced(t *testing.T) {
 	must(t, unix.Mkfifo(dir+"/pipe", 0o600))
 	read := make(chan string)
 	go func() { read <- contents(dir + "/pipe") }()
-	pipe, long := open(t, dir+"/pipe"), strings.Repeat("more than a pipe holds ", 1<<15)
+	pipe := open(t, dir+"/pipe")
+	long := strings.Repeat("more than a pipe holds ", 1<<15)
 	must(t, pipe.Write([]byte(long)), pipe.Stream().Close())
 	if got := <-read; got != long || pipe.IsFile() {
 		t.Errorf("the pipe gave %d of %d bytes", len(got), len(long))
@@ -148,11 +151,11 @@ func TestStreamsAreWrittenAndNotReplaced(t *testing.T) {
 
 	var set Set
 	for _, flag := range []string{"json", "html"} {
-		if null, err := set.Add(flag, os.DevNull); err != nil || null.IsFile() || set.Text() != os.Stdout {
+		if null, err := set.Add(flag, os.DevNull, Summary); err != nil || null.IsFile() || set.Text() != os.Stdout {
 			t.Errorf("--%s %s: %v", flag, os.DevNull, err)
 		}
 	}
-	if _, err := set.Add("junit", "/dev/stdout"); err != nil || set.Text() != os.Stderr {
+	if _, err := set.Add("junit", "/dev/stdout", Summary); err != nil || set.Text() != os.Stderr {
 		t.Errorf("the text shares standard output: %v", err)
 	}
 }
