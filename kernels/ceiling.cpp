@@ -39,7 +39,10 @@ KERNEL(ceiling_fp64, THREADS, u32* out, u64 terms, u64 one) { scalar_peak<double
 template <Format F> constexpr u32 ELEMENT_BYTES = F == FP16 || F == BF16 ? 2 : 1;
 
 template <Format F> DEVICE void fill_with_ones(u32* rows, u32 words, u32 one) {
-    constexpr u32 ONES = F == FP16 ? 0x3c003c00 : F == BF16 ? 0x3f803f80 : F == INT8 ? 0x01010101 : 0x08080808 * FP8_BIAS;
+    constexpr u32 ONES = F == FP16   ? 0x3c003c00
+                         : F == BF16 ? 0x3f803f80
+                         : F == INT8 ? 0x01010101
+                                     : 0x08080808 * FP8_BIAS;
     for (u32 i = thread_idx(); i < words; i += block_dim()) rows[i] = one * ONES;
 }
 
@@ -76,17 +79,20 @@ template <Format F> DEVICE void matrix_peak(u32* out, u32 terms, u32 one) {
     const u32 lane = thread_idx() % M::LANES;
     const typename M::Operand ones = M::load((const u8*)rows, lane);
     typename M::Tile sums[CHAINS];
-    UNROLL for (u32 i = 0; i < CHAINS; i++) UNROLL for (u32 e = 0; e < M::RESULTS; e++) sums[i][e] = F == INT8 ? i : bit_cast<u32>(float(i));
+    UNROLL for (u32 i = 0; i < CHAINS; i++)
+        UNROLL for (u32 e = 0; e < M::RESULTS; e++) sums[i][e] = F == INT8 ? i : bit_cast<u32>(float(i));
     NO_UNROLL for (u32 done = 0; done < terms; done += CHAINS * M::RESULTS * M::ROW_BYTES / ELEMENT_BYTES<F>)
         UNROLL for (u32 i = 0; i < CHAINS; i++) M::multiply(sums[i], ones, ones, lane);
     u32 total = 0;
-    UNROLL for (u32 i = 0; i < CHAINS; i++) UNROLL for (u32 e = 0; e < M::RESULTS; e++) total += whole<F>(sums[i][e]) - i;
+    UNROLL for (u32 i = 0; i < CHAINS; i++)
+        UNROLL for (u32 e = 0; e < M::RESULTS; e++) total += whole<F>(sums[i][e]) - i;
     out[global_idx()] = total;
 }
 
 #endif
 
-#define MATRIX(name, format) KERNEL(name, THREADS, u32* out, u64 terms, u64 one) { matrix_peak<format>(out, terms, one); }
+#define MATRIX(name, format) \
+    KERNEL(name, THREADS, u32* out, u64 terms, u64 one) { matrix_peak<format>(out, terms, one); }
 
 MATRIX(ceiling_fp16, FP16)
 MATRIX(ceiling_bf16, BF16)

@@ -19,14 +19,19 @@ DEVICE bool any(u32x4 v) { return v[0] | v[1] | v[2] | v[3]; }
 
 // Compares data[0, n) with expected(i), which gives words i to i + 3. Data is 16-byte aligned and n is
 // below 2^32. The launch has a block of CHECK_THREADS for every CHECK_BLOCK_WORDS words.
-template <class Expected> DEVICE void check_words(CheckRecord* record, const u32* data, u32 n, u32 salt, Expected expected) {
+template <class Expected>
+DEVICE void check_words(CheckRecord* record, const u32* data, u32 n, u32 salt, Expected expected) {
     // Going backwards starts on what is still in cache, and on another unit than the one that wrote it.
     const u32 base = (grid_dim() - 1 - block_idx()) * CHECK_BLOCK_WORDS;
     const u32 count = n - base < CHECK_BLOCK_WORDS ? n - base : CHECK_BLOCK_WORDS;
     u32 wrong = 0, first = 0;
     u32x4 first_got = {}, first_diff = {};
     auto compare = [&](u32 i, u32x4 got, u32x4 diff) {
-        if (!wrong) first = i, first_got = got, first_diff = diff;
+        if (!wrong) {
+            first = i;
+            first_got = got;
+            first_diff = diff;
+        }
         wrong += !!diff[0] + !!diff[1] + !!diff[2] + !!diff[3];
     };
     if (count == CHECK_BLOCK_WORDS) {
@@ -34,7 +39,10 @@ template <class Expected> DEVICE void check_words(CheckRecord* record, const u32
         auto at = [=](u32 v) { return (v * CHECK_THREADS + thread_idx()) * 4; };
         u32x4 got[CHECK_VECTORS], diff[CHECK_VECTORS], all = {};
         UNROLL for (u32 v = 0; v < CHECK_VECTORS; v++) got[v] = *(const u32x4*)(data + base + at(v));
-        UNROLL for (u32 v = 0; v < CHECK_VECTORS; v++) all |= diff[v] = got[v] ^ expected(base + at(v));
+        UNROLL for (u32 v = 0; v < CHECK_VECTORS; v++) {
+            diff[v] = got[v] ^ expected(base + at(v));
+            all |= diff[v];
+        }
         if (__builtin_expect(any(all), 0)) {
             UNROLL for (u32 v = 0; v < CHECK_VECTORS; v++) compare(base + at(v), got[v], diff[v]);
         }
@@ -57,5 +65,6 @@ template <class Expected> DEVICE void check_words(CheckRecord* record, const u32
         atomic_max(&record->again, u64(~first) << 32 | ((const volatile u32*)data)[first]);
     }
     if (thread_idx() == 0) atomic_add(&record->checked, count);
-    if (block_idx() == 0 && thread_idx() < CHECK_SAMPLES) record->samples[thread_idx()] = data[mix(salt + thread_idx()) % n];
+    if (block_idx() == 0 && thread_idx() < CHECK_SAMPLES)
+        record->samples[thread_idx()] = data[mix(salt + thread_idx()) % n];
 }

@@ -13,7 +13,8 @@ template <class T> struct Window {
 
 // Each block writes its tile to `out`, between its guards if `guarded`, and its rank to `ranks`.
 // Shared memory starts filled with the byte `sentinel`.
-template <class T, bool NATIVE> DEVICE void load_tile(T* out, u32* ranks, const T* in, u32 mask, u8 sentinel, bool guarded) {
+template <class T, bool NATIVE>
+DEVICE void load_tile(T* out, u32* ranks, const T* in, u32 mask, u8 sentinel, bool guarded) {
     SHARED(Window<T>, window, 1);
     T* const tile = window->cells + THREADS;
     const u32 t = thread_idx();
@@ -33,7 +34,8 @@ template <class T, bool NATIVE> DEVICE void load_tile(T* out, u32* ranks, const 
     if (t == 0) ranks[block_idx()] = rank;
     // Each thread writes out cells that another loaded, so the data has to pass through shared memory.
     const u32 count = guarded ? 3 * THREADS : THREADS;
-    for (u32 i = THREADS - 1 - t; i < count; i += THREADS) out[block_idx() * count + i] = (guarded ? window->cells : tile)[i];
+    for (u32 i = THREADS - 1 - t; i < count; i += THREADS)
+        out[block_idx() * count + i] = (guarded ? window->cells : tile)[i];
 }
 
 #define FORM(name, T, native)                                                                     \

@@ -29,24 +29,26 @@ template <class Word, u32 Size, u32 Bytes = TEAM_BYTES> struct Member {
     u64 planted;
     u64 digest = 0;
     u32 trail = 0;
-    const u32 rank = thread_idx() % Size, unit = unit_id();
+    const u32 rank = thread_idx() % Size;
+    const u32 unit = unit_id();
 
     DEVICE Member(Answer* answers, u8* all_results, Plant plant) {
         const u64 team = global_idx() / Size;
         answer = answers + team;
         results = (Word*)(all_results + team * Bytes);
-        const bool struck = rank == 0 && (plant.team == EVERY || plant.team == team) && (plant.unit == EVERY || plant.unit == unit);
-        planted = struck ? plant.bits : 0;
+        const bool this_team = plant.team == EVERY || plant.team == team;
+        const bool this_unit = plant.unit == EVERY || plant.unit == unit;
+        planted = rank == 0 && this_team && this_unit ? plant.bits : 0;
     }
 
     // Returns v, damaged on the first call if a fault is planted here.
-    DEVICE Word first(Word v) {
+    DEVICE Word maybe_plant(Word v) {
         v = (v ^ u32(planted)) | Word(planted >> 32) << (sizeof(Word) * 8 - 32);
         planted = 0;
         return v;
     }
 
-    DEVICE void note(Word v) { trail += u32(v) + u32(u64(v) >> 32); }
+    DEVICE void add_to_trail(Word v) { trail += u32(v) + u32(u64(v) >> 32); }
 
     // Gives the result with the index base + offset.
     DEVICE void result(u64 base, u64 offset, Word v) {
@@ -60,13 +62,16 @@ template <class Word, u32 Size, u32 Bytes = TEAM_BYTES> struct Member {
         atomic_add(&answer->digest, digest);
         atomic_add(&answer->trail, trail);
         atomic_add(&answer->threads, 1);
-        if (rank == 0) atomic_add(&answer->unit, unit), atomic_add(&answer->not_unit, ~unit);
+        if (rank == 0) {
+            atomic_add(&answer->unit, unit);
+            atomic_add(&answer->not_unit, ~unit);
+        }
     }
 };
 
 // A problem has `depth` slices, and the work is done 2 * pairs + 1 times over.
-#define COMPUTE_KERNEL(name, threads, ...)                                                                   \
-    KERNEL(name, threads, Answer* answers, u8* results, const u8* problem, u64 depth, u64 pairs,             \
-           u64 plant_bits, u64 plant_team, u64 plant_unit) {                                                 \
-        __VA_ARGS__({answers, results, {plant_bits, plant_team, plant_unit}}, problem, depth, pairs);        \
+#define COMPUTE_KERNEL(name, threads, ...)                                                                       \
+    KERNEL(name, threads, Answer* answers, u8* results, const u8* problem, u64 depth, u64 pairs, u64 plant_bits, \
+           u64 plant_team, u64 plant_unit) {                                                                     \
+        __VA_ARGS__({answers, results, {plant_bits, plant_team, plant_unit}}, problem, depth, pairs);            \
     }

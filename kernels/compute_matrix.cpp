@@ -24,22 +24,26 @@ DEVICE u64 pack_form(bool native, u32 columns, u32 lanes, u32 row_bytes) {
 using W = WarpgroupOf<64>;  // Narrow tiles let twice as many teams share an SM.
 constexpr u32 TILE_BYTES = 64 * W::COLUMNS * sizeof(u32);
 
-// A team is a warpgroup. While some of a block's four note their results, the others multiply.
-template <Format F> DEVICE void multiply(Member<u32, W::LANES, TILE_BYTES> me, const u8* problem, u32 depth, u32 pairs) {
+// A team is a warpgroup. While some of a block's four add their results to the trail, the others multiply.
+template <Format F>
+DEVICE void multiply(Member<u32, W::LANES, TILE_BYTES> me, const u8* problem, u32 depth, u32 pairs) {
     constexpr u32 B_VECTORS = W::COLUMNS * W::ROW_BYTES / 16;
     SHARED(u32x4, b, 2 * B_VECTORS);
     auto place = [](u32 lane, u32 e) -> u64 { return W::row(lane, e) * W::COLUMNS + W::column(lane, e); };
-    const u64 base = place(me.rank, 0), plus = W::describe(b), minus = W::describe(b + B_VECTORS);
+    const u64 base = place(me.rank, 0);
+    const u64 plus = W::describe(b);
+    const u64 minus = W::describe(b + B_VECTORS);
     u32 sums[W::RESULTS];
     UNROLL for (u32 e = 0; e < W::RESULTS; e++) sums[e] = ((const u32*)problem + base)[place(0, e)];
-    sums[0] = me.first(sums[0]);
+    sums[0] = me.maybe_plant(sums[0]);
 
     u32 parts[4] = {};
     const u8* rows = problem + TILE_BYTES;
     for (u32 slice = 0; slice < depth; slice++, rows += (64 + 2 * W::COLUMNS) * W::ROW_BYTES) {
         const W::Operand a = W::load(rows, me.rank);
         sync_threads();
-        if (thread_idx() < 2 * B_VECTORS) b[W::staged(thread_idx())] = ((const u32x4*)(rows + 64 * W::ROW_BYTES))[thread_idx()];
+        if (thread_idx() < 2 * B_VECTORS)
+            b[W::staged(thread_idx())] = ((const u32x4*)(rows + 64 * W::ROW_BYTES))[thread_idx()];
         W::publish();
         sync_threads();
         auto step = [&](u64 b) __attribute__((always_inline)) {
@@ -48,10 +52,13 @@ template <Format F> DEVICE void multiply(Member<u32, W::LANES, TILE_BYTES> me, c
             W::multiply<F>(sums, a, b);
         };
         step(plus);
-        _Pragma("GCC unroll 1") for (u32 pair = 0; pair < pairs; pair++) step(minus), step(plus);
+        NEVER_UNROLL for (u32 pair = 0; pair < pairs; pair++) {
+            step(minus);
+            step(plus);
+        }
     }
 
-    UNROLL for (u32 part : parts) me.note(part);
+    UNROLL for (u32 part : parts) me.add_to_trail(part);
     UNROLL for (u32 e = 0; e < W::RESULTS; e++) me.result(base, place(0, e), sums[e]);
     me.finish();
 }
@@ -66,12 +73,15 @@ constexpr u32 DOWN = 4, ACROSS = 2;
 template <Format F> DEVICE void multiply(Member<u32, Matrix<F>::LANES> me, const u8* problem, u32 depth, u32 pairs) {
     using M = Matrix<F>;
     // One base and constant offsets take far fewer registers than a place for each result.
-    auto place = [](u32 lane, u32 i, u32 j, u32 e) -> u64 { return (i * 16 + M::row(lane, e)) * ACROSS * 16 + j * 16 + M::column(lane, e); };
+    auto place = [](u32 lane, u32 i, u32 j, u32 e) -> u64 {
+        return (i * 16 + M::row(lane, e)) * ACROSS * 16 + j * 16 + M::column(lane, e);
+    };
     const u64 base = place(me.rank, 0, 0, 0);
     typename M::Tile sums[DOWN][ACROSS];
-    UNROLL for (u32 i = 0; i < DOWN; i++) UNROLL for (u32 j = 0; j < ACROSS; j++)
-        UNROLL for (u32 e = 0; e < M::RESULTS; e++) sums[i][j][e] = ((const u32*)problem + base)[place(0, i, j, e)];
-    sums[0][0][0] = me.first(sums[0][0][0]);
+    UNROLL for (u32 i = 0; i < DOWN; i++)
+        UNROLL for (u32 j = 0; j < ACROSS; j++)
+            UNROLL for (u32 e = 0; e < M::RESULTS; e++) sums[i][j][e] = ((const u32*)problem + base)[place(0, i, j, e)];
+    sums[0][0][0] = me.maybe_plant(sums[0][0][0]);
 
     const u8* rows = problem + DOWN * ACROSS * 256 * sizeof(u32);
     for (u32 slice = 0; slice < depth; slice++) {
@@ -79,24 +89,31 @@ template <Format F> DEVICE void multiply(Member<u32, Matrix<F>::LANES> me, const
         UNROLL for (u32 i = 0; i < DOWN; i++, rows += 16 * M::ROW_BYTES) a[i] = M::load(rows, me.rank);
         UNROLL for (u32 j = 0; j < ACROSS; j++, rows += 16 * M::ROW_BYTES) plus[j] = M::load(rows, me.rank);
         UNROLL for (u32 j = 0; j < ACROSS; j++, rows += 16 * M::ROW_BYTES) minus[j] = M::load(rows, me.rank);
-        // A result is noted just before it is used, when it has long been ready.
+        // A result joins the trail just before it is used, when it has long been ready.
         auto step = [&](const typename M::Operand* b) __attribute__((always_inline)) {
-            UNROLL for (u32 i = 0; i < DOWN; i++) UNROLL for (u32 j = 0; j < ACROSS; j++) {
-                UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.note(sums[i][j][e]);
-                settle(me.trail);
-                M::multiply(sums[i][j], a[i], b[j], me.rank);
-            }
+            UNROLL for (u32 i = 0; i < DOWN; i++)
+                UNROLL for (u32 j = 0; j < ACROSS; j++) {
+                    UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.add_to_trail(sums[i][j][e]);
+                    keep_sum(me.trail);
+                    M::multiply(sums[i][j], a[i], b[j], me.rank);
+                }
         };
         step(plus);
-        _Pragma("GCC unroll 1") for (u32 pair = 0; pair < pairs; pair++) step(minus), step(plus);
+        NEVER_UNROLL for (u32 pair = 0; pair < pairs; pair++) {
+            step(minus);
+            step(plus);
+        }
     }
 
-    UNROLL for (u32 i = 0; i < DOWN; i++) UNROLL for (u32 j = 0; j < ACROSS; j++)
-        UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.result(base, place(0, i, j, e), sums[i][j][e]);
+    UNROLL for (u32 i = 0; i < DOWN; i++)
+        UNROLL for (u32 j = 0; j < ACROSS; j++)
+            UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.result(base, place(0, i, j, e), sums[i][j][e]);
     me.finish();
 }
 
-template <Format F> DEVICE u64 form() { return pack_form(Matrix<F>::NATIVE, ACROSS * 16, Matrix<F>::LANES, Matrix<F>::ROW_BYTES); }
+template <Format F> DEVICE u64 form() {
+    return pack_form(Matrix<F>::NATIVE, ACROSS * 16, Matrix<F>::LANES, Matrix<F>::ROW_BYTES);
+}
 
 #endif
 
@@ -107,5 +124,8 @@ COMPUTE_KERNEL(compute_fp8, MOST_THREADS, multiply<FP8>)
 
 // Tells the host how this target multiplies each format.
 KERNEL(check_forms, 1, u64* forms) {
-    forms[FP16] = form<FP16>(), forms[BF16] = form<BF16>(), forms[INT8] = form<INT8>(), forms[FP8] = form<FP8>();
+    forms[FP16] = form<FP16>();
+    forms[BF16] = form<BF16>();
+    forms[INT8] = form<INT8>();
+    forms[FP8] = form<FP8>();
 }

@@ -39,18 +39,24 @@ template <class Op> DEVICE void chains(Member<typename Op::Word, THREADS> me, co
         const Word* next = (const Word*)problem + me.rank;
         Word sums[WIDTH], a[WIDTH], b[WIDTH];
         UNROLL for (u32 i = 0; i < WIDTH; i++, next += THREADS) sums[i] = *next;
-        sums[0] = me.first(sums[0]);
+        sums[0] = me.maybe_plant(sums[0]);
         for (u32 slice = 0; slice < depth; slice++) {
             UNROLL for (u32 i = 0; i < WIDTH; i++, next += THREADS) a[i] = *next;
             UNROLL for (u32 i = 0; i < WIDTH; i++, next += THREADS) b[i] = *next;
             for (u32 turn = 0; turn < WIDTH; turn++) {
-                UNROLL for (u32 i = 0; i < WIDTH; i++) me.note(sums[i]), sums[i] = Op::of(i, sums[i], a[i], b[i]);
+                UNROLL for (u32 i = 0; i < WIDTH; i++) {
+                    me.add_to_trail(sums[i]);
+                    sums[i] = Op::of(i, sums[i], a[i], b[i]);
+                }
                 const Word head = b[0];
                 UNROLL for (u32 i = 0; i + 1 < WIDTH; i++) b[i] = b[i + 1];
                 b[WIDTH - 1] = head;
             }
         }
-        UNROLL for (u32 i = 0; i < WIDTH; i++) me.note(sums[i]), all[i] ^= sums[i];
+        UNROLL for (u32 i = 0; i < WIDTH; i++) {
+            me.add_to_trail(sums[i]);
+            all[i] ^= sums[i];
+        }
     }
     UNROLL for (u32 i = 0; i < WIDTH; i++) me.result(me.rank, i * THREADS, all[i]);
     me.finish();
@@ -70,12 +76,15 @@ DEVICE void permute(Member<u32, THREADS> me, const u8* problem, u32 depth, u32 p
     for (u32 pass = 0; pass <= 2 * pairs; pass++) {
         u32 words[TABLE_ROWS];
         UNROLL for (u32 i = 0; i < TABLE_ROWS; i++) words[i] = start[i * THREADS + me.rank];
-        words[0] = me.first(words[0]);
+        words[0] = me.maybe_plant(words[0]);
         for (u32 slice = 0; slice < depth; slice++) {
             const u32 key = keys[slice];
             UNROLL for (u32 i = 0; i < TABLE_ROWS; i++) table[i * THREADS + me.rank] = words[i] ^ key;
             sync_threads();
-            UNROLL for (u32 i = 0; i < TABLE_ROWS; i++) me.note(words[i] = table[((i * THREADS + me.rank) * (key | 1) + (key >> 16)) % TABLE_WORDS]);
+            UNROLL for (u32 i = 0; i < TABLE_ROWS; i++) {
+                words[i] = table[((i * THREADS + me.rank) * (key | 1) + (key >> 16)) % TABLE_WORDS];
+                me.add_to_trail(words[i]);
+            }
             sync_threads();
         }
         UNROLL for (u32 i = 0; i < TABLE_ROWS; i++) all[i % WIDTH] ^= words[i];
@@ -88,7 +97,7 @@ COMPUTE_KERNEL(compute_shared, THREADS, permute)
 
 // Threads collide on four rows of bins, a row for each operation. Any order of arrival gives the same bins,
 // and the same sum of the tickets that the last row hands out.
-DEVICE u32 strike(u32* bins, u32 v) {
+DEVICE u32 update_bins(u32* bins, u32 v) {
     constexpr u32 ROW = THREADS / 4;
     atomic_add(bins + v % ROW, v);
     block_xor(bins + ROW + (v >> 6) % ROW, v);
@@ -100,19 +109,21 @@ DEVICE u32 strike(u32* bins, u32 v) {
 DEVICE void collide(Member<u32, THREADS> me, const u8* problem, u32 depth, u32 pairs) {
     SHARED(u32, near, THREADS);
     u32* const far = me.results + 2 * THREADS;
-    block_exchange(near + me.rank, me.first(0));
+    block_exchange(near + me.rank, me.maybe_plant(0));
     block_exchange(far + me.rank, 0);
     u32 all_near = 0, all_far = 0;
     for (u32 pass = 0; pass <= 2 * pairs; pass++) {
         sync_threads();
         for (u32 slice = 0; slice < depth; slice++) {
             const u32 v = ((const u32*)problem)[slice * THREADS + me.rank];
-            me.note(strike(near, v) + strike(far, v));
+            me.add_to_trail(update_bins(near, v) + update_bins(far, v));
         }
         sync_threads();
-        const u32 near_bin = block_exchange(near + me.rank, 0), far_bin = block_exchange(far + me.rank, 0);
-        me.note(near_bin + far_bin);
-        all_near ^= near_bin, all_far ^= far_bin;
+        const u32 near_bin = block_exchange(near + me.rank, 0);
+        const u32 far_bin = block_exchange(far + me.rank, 0);
+        me.add_to_trail(near_bin + far_bin);
+        all_near ^= near_bin;
+        all_far ^= far_bin;
     }
     me.result(me.rank, 0, all_near);
     me.result(me.rank, THREADS, all_far);

@@ -17,9 +17,19 @@ KERNEL(conformance_step, THREADS, u32* out, const u32* in, u64 n, u64 key) {
     if (i < n) out[i] = mix(in[i] + u32(key));
 }
 
-KERNEL(conformance_arguments, 1, u64* out, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 g, u64 h, u64 i, u64 j, u64 k) {
-    out[0] = a, out[1] = b, out[2] = c, out[3] = d, out[4] = e, out[5] = f;
-    out[6] = g, out[7] = h, out[8] = i, out[9] = j, out[10] = k;
+KERNEL(conformance_arguments, 1, u64* out, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 g, u64 h, u64 i, u64 j,
+       u64 k) {
+    out[0] = a;
+    out[1] = b;
+    out[2] = c;
+    out[3] = d;
+    out[4] = e;
+    out[5] = f;
+    out[6] = g;
+    out[7] = h;
+    out[8] = i;
+    out[9] = j;
+    out[10] = k;
 }
 
 // Each thread writes what it knows of its place. `rows` is the height of a block.

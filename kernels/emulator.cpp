@@ -31,7 +31,10 @@ struct Queue {
     Fiber *head, *tail;
     void push(Fiber* f) {
         f->next = nullptr;
-        (head ? tail->next : head) = f;
+        if (head)
+            tail->next = f;
+        else
+            head = f;
         tail = f;
     }
 };
@@ -97,7 +100,8 @@ void run(Processor* p, Fiber* f, Queue& waiting) {
     p->idle = f;
 }
 
-// Lets a warp's lanes pass barriers of at most that scope: one such, then any that reach only the warp.
+// Resumes the lanes of a warp that wait at a barrier no wider than `scope`. They then run on through any further
+// barriers of the warp alone, until each has ended or waits at a wider one.
 void release(Processor* p, Queue& waiting, Scope scope) {
     for (bool moved = true; moved; scope = WARP) {
         moved = false;
@@ -129,10 +133,12 @@ bool start_warp(Processor* p, Queue& waiting) {
 
 bool run_cluster(Processor* p, u64 first_block, u32 blocks) {
     const emu_launch& l = state.launch;
-    const u32 threads = l.block_x * l.block_y, warps = (threads + l.warp_size - 1) / l.warp_size;
+    const u32 threads = l.block_x * l.block_y;
+    const u32 warps = (threads + l.warp_size - 1) / l.warp_size;
     for (u32 rank = 0; rank < blocks; rank++) {
         const u64 block = first_block + rank;
-        const Place place = {0, u32(block % l.grid_x), u32(block / l.grid_x), rank, u32(block % l.units), p->shared[rank]};
+        const Place place = {0,    u32(block % l.grid_x), u32(block / l.grid_x),
+                             rank, u32(block % l.units),  p->shared[rank]};
         for (u32 w = 0; w < warps; w++) {
             state.place = place;
             state.next_thread = w * l.warp_size;
@@ -144,8 +150,10 @@ bool run_cluster(Processor* p, u64 first_block, u32 blocks) {
         // Every thread has now ended or waits, so the narrowest barrier is complete.
         Fiber* narrowest = nullptr;
         for (u32 rank = 0; rank < blocks; rank++)
-            for (u32 w = 0; w < warps; w++)
-                if (Fiber* f = p->waiting[rank][w].head; f && (!narrowest || f->scope < narrowest->scope)) narrowest = f;
+            for (u32 w = 0; w < warps; w++) {
+                Fiber* f = p->waiting[rank][w].head;
+                if (f && (!narrowest || f->scope < narrowest->scope)) narrowest = f;
+            }
         if (!narrowest) return true;
         const Scope scope = narrowest->scope;
         for (u32 rank = 0; rank < blocks; rank++)
@@ -180,7 +188,8 @@ int emu_run(const emu_kernel* kernel, const emu_launch* launch, uint64_t first, 
     Processor* p = idle_processors;
     if (p) idle_processors = p->next;
     pthread_mutex_unlock(&idle_lock);
-    if (!p && !(p = (Processor*)map(sizeof(Processor)))) return 1;
+    if (!p) p = (Processor*)map(sizeof(Processor));
+    if (!p) return 1;
 
     processor = p;
     p->run_lanes = kernel->run_lanes;

@@ -48,7 +48,8 @@ template <class... P> constexpr u32 count_params(void (*)(P...)) { return sizeof
 template <auto F> struct Registered : emu_kernel {
     static_assert(count_params(F) <= EMU_MAX_ARGS);
     static void run() { emu::run_lanes<F>(F, std::make_index_sequence<count_params(F)>()); }
-    Registered(const char* file, const char* name, u32 threads) : emu_kernel{file, name, count_params(F), threads, run, nullptr} {
+    Registered(const char* file, const char* name, u32 threads)
+        : emu_kernel{file, name, count_params(F), threads, run, nullptr} {
         add(this);
     }
 };
@@ -61,14 +62,16 @@ template <auto F> struct Registered : emu_kernel {
 #define SHARED(type, name, count)                               \
     static_assert(sizeof(type) * (count) <= emu::SHARED_BYTES); \
     type* const name = (type*)emu::state.place.shared
-#define KERNEL(name, threads, ...)                                                \
-    static inline void name(__VA_ARGS__);                                         \
+#define KERNEL(name, threads, ...)                                                 \
+    static inline void name(__VA_ARGS__);                                          \
     static emu::Registered<name> registered_##name(__BASE_FILE__, #name, threads); \
     static inline void name(__VA_ARGS__)
 
 DEVICE u32 block_dim() { return emu::state.launch.block_x; }
 DEVICE u32 grid_dim() { return emu::state.launch.grid_x; }
-DEVICE u32 thread_idx() { return emu::state.launch.block_y == 1 ? emu::state.place.thread : emu::state.place.thread % block_dim(); }
+DEVICE u32 thread_idx() {
+    return emu::state.launch.block_y == 1 ? emu::state.place.thread : emu::state.place.thread % block_dim();
+}
 DEVICE u32 thread_idx_y() { return emu::state.place.thread / block_dim(); }
 DEVICE u32 block_idx() { return emu::state.place.block_x; }
 DEVICE u32 block_idx_y() { return emu::state.place.block_y; }
@@ -108,6 +111,7 @@ DEVICE u32 atomic_add(u32* p, u32 v) { return __atomic_fetch_add(p, v, __ATOMIC_
 DEVICE u64 atomic_or(u64* p, u64 v) { return __atomic_fetch_or(p, v, __ATOMIC_RELAXED); }
 DEVICE u64 atomic_max(u64* p, u64 v) {
     u64 old = __atomic_load_n(p, __ATOMIC_RELAXED);
-    while (old < v && !__atomic_compare_exchange_n(p, &old, v, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+    while (old < v && !__atomic_compare_exchange_n(p, &old, v, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
     return old;
 }

@@ -59,7 +59,8 @@ struct Tally {
 };
 
 // Logs the wrong words among a thread's vectors, which have not been overwritten yet.
-DEVICE void log_faults(Tally* tally, Log* log, u32 region, const u64x2* at, u32 vectors, const u64x2* got, const u64x2* want) {
+DEVICE void log_faults(Tally* tally, Log* log, u32 region, const u64x2* at, u32 vectors, const u64x2* got,
+                       const u64x2* want) {
     const bool detail = *(const volatile u64*)&log->detailed < LOG_DETAIL;
     u32 wrong = 0;
     u64 first = 0, last = 0;
@@ -71,9 +72,11 @@ DEVICE void log_faults(Tally* tally, Log* log, u32 region, const u64x2* at, u32 
             if (wrong++ == 0) first = last;
             if (!detail) continue;
             const u64 slot = atomic_add(&log->detailed, 1);
-            if (slot < LOG_WORDS) log->words[slot] = {last, want[v][k], got[v][k], ((const volatile u64*)(at + v * THREADS))[k]};
+            if (slot < LOG_WORDS)
+                log->words[slot] = {last, want[v][k], got[v][k], ((const volatile u64*)(at + v * THREADS))[k]};
             if (slot < LOG_DETAIL)
-                for (u64 bits = got[v][k] ^ want[v][k]; bits; bits &= bits - 1) atomic_add(&log->bits[__builtin_ctzll(bits)], 1);
+                for (u64 bits = got[v][k] ^ want[v][k]; bits; bits &= bits - 1)
+                    atomic_add(&log->bits[__builtin_ctzll(bits)], 1);
         }
     }
     atomic_add(&tally->wrong, wrong);
@@ -98,12 +101,14 @@ DEVICE void sweep(u64x2* memory, Tally* tally, Log* log, u64 bytes, bool descend
 #if HAS_CLUSTERS  // On older chips the prefetch makes the sweep spill registers.
             // Beside compute, a unit has room for too few loads to fill the bus, so it asks for its next step too.
             const u32 next = descending ? step - grid_dim() : step + grid_dim();
-            if (next < rows / VECTORS) prefetch_global<Cache::L2>(memory + u64(next) * STEP_VECTORS + thread_idx() * VECTORS);
+            if (next < rows / VECTORS)
+                prefetch_global<Cache::L2>(memory + u64(next) * STEP_VECTORS + thread_idx() * VECTORS);
 #endif
             before.make(at, data);
             UNROLL for (u32 v = 0; v < VECTORS; v++)
                 if (v < vectors) diff |= got[v] ^ data[v];
-            if (__builtin_expect((diff[0] | diff[1]) != 0, 0)) log_faults(tally, log, step * LOG_REGIONS / steps, at, vectors, got, data);
+            if (__builtin_expect((diff[0] | diff[1]) != 0, 0))
+                log_faults(tally, log, step * LOG_REGIONS / steps, at, vectors, got, data);
         }
         if (Write) {
             after.make(at, data);
@@ -115,9 +120,10 @@ DEVICE void sweep(u64x2* memory, Tally* tally, Log* log, u64 bytes, bool descend
     if (thread_idx() == 0) atomic_add(&tally->swept, u64(swept) * THREADS * 2);
 }
 
-#define SWEEP(name, Check, Write, first, second)                                                                              \
-    KERNEL(name, THREADS, first, second, Log* log, u64 bytes, u64 descending, u64 before, u64 before_key, u64 after, u64 after_key) { \
-        sweep<Check, Write>(memory, tally, log, bytes, descending, {before, before_key}, {after, after_key});                 \
+#define SWEEP(name, Check, Write, first, second)                                                                     \
+    KERNEL(name, THREADS, first, second, Log* log, u64 bytes, u64 descending, u64 before, u64 before_key, u64 after, \
+           u64 after_key) {                                                                                          \
+        sweep<Check, Write>(memory, tally, log, bytes, descending, {before, before_key}, {after, after_key});        \
     }
 
 SWEEP(memory_write, false, true, u64x2* memory, Tally* tally)

@@ -28,9 +28,15 @@ typedef float f32x4 __attribute__((vector_size(16)));
 // Between polls, the emulator gives up its core for about this long. A GPU has no need to.
 DEVICE void nap(u32 /* nanoseconds */) {}
 
-DEVICE u64 atomic_add(u64* p, u64 v) { return __scoped_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
-DEVICE u32 atomic_add(u32* p, u32 v) { return __scoped_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
-DEVICE u64 atomic_max(u64* p, u64 v) { return __scoped_atomic_fetch_max(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
+DEVICE u64 atomic_add(u64* p, u64 v) {
+    return __scoped_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+DEVICE u32 atomic_add(u32* p, u32 v) {
+    return __scoped_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+DEVICE u64 atomic_max(u64* p, u64 v) {
+    return __scoped_atomic_fetch_max(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
 DEVICE u64 atomic_or(u64* p, u64 v) { return __scoped_atomic_fetch_or(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
 
 #endif
@@ -93,6 +99,9 @@ DEVICE u64 now_ns() {
 #else
 #include "emulator.h"
 #endif
+
+// Unlike NO_UNROLL, this holds on the emulator too, where unrolling a long loop only slows the build.
+#define NEVER_UNROLL _Pragma("GCC unroll 1")
 
 DEVICE u64 global_idx() { return u64(block_idx()) * block_dim() + thread_idx(); }
 

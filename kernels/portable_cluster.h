@@ -15,10 +15,11 @@ DEVICE u32 cluster_rank() { return __builtin_amdgcn_cluster_workgroup_flat_id();
 template <class T> DEVICE bool cluster_load(T* tile, const T* from, u32 mask, u64*) {
     typedef int i32x2 __attribute__((ext_vector_type(2)));
     typedef int i32x4 __attribute__((ext_vector_type(4)));
-#define CLUSTER_LOAD(bits, type)                                                                              \
-    if constexpr (sizeof(T) * 8 == bits)                                                                      \
+#define CLUSTER_LOAD(bits, type)                                                                                       \
+    if constexpr (sizeof(T) * 8 == bits)                                                                               \
     __builtin_amdgcn_cluster_load_async_to_lds_b##bits((__attribute__((address_space(1))) type*)(from + thread_idx()), \
-                                                       (__attribute__((address_space(3))) type*)(tile + thread_idx()), 0, 0, mask)
+                                                       (__attribute__((address_space(3))) type*)(tile + thread_idx()), \
+                                                       0, 0, mask)
     if (mask >> cluster_rank() & 1) {
         CLUSTER_LOAD(8, char);
         CLUSTER_LOAD(32, int);
@@ -40,13 +41,16 @@ DEVICE u32 shared_address(const void* p) { return u32(u64((const __attribute__((
 DEVICE bool first_phase_done(u32 barrier) {
     u32 done;
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(done) : "r"(barrier) : "memory");
+                 : "=r"(done)
+                 : "r"(barrier)
+                 : "memory");
     return done;
 }
 
 // The first block in the mask issues one multicast, which signals a barrier in each block that it reaches.
 template <class T> DEVICE bool cluster_load(T* tile, const T* from, u32 mask, u64* barrier) {
-    const u32 bytes = block_dim() * sizeof(T), bar = shared_address(barrier);
+    const u32 bytes = block_dim() * sizeof(T);
+    const u32 bar = shared_address(barrier);
     const bool receives = mask >> cluster_rank() & 1;
     if (thread_idx() == 0 && receives) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(bar) : "memory");
@@ -57,12 +61,15 @@ template <class T> DEVICE bool cluster_load(T* tile, const T* from, u32 mask, u6
     sync_cluster();
     if (thread_idx() == 0 && cluster_rank() == __builtin_ctz(mask))
         asm volatile("{ .reg .u64 g; cvta.to.global.u64 g, %1; "
-                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [g], %2, [%3], %4; }"
-                     ::"r"(shared_address(tile)), "l"(from), "r"(bytes), "r"(bar), "h"(u16(mask)) : "memory");
+                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+                     "[%0], [g], %2, [%3], %4; }" ::"r"(shared_address(tile)),
+                     "l"(from), "r"(bytes), "r"(bar), "h"(u16(mask))
+                     : "memory");
     bool arrived = true;
     if (receives) {
         const u64 deadline = now_ns() + 5'000'000'000;
-        while (!first_phase_done(bar) && now_ns() < deadline) {}
+        while (!first_phase_done(bar) && now_ns() < deadline) {
+        }
         arrived = first_phase_done(bar);  // The block may have been switched out across the deadline.
     }
     sync_cluster();  // No block leaves, or reads its sentinels, while the copy is in flight.

@@ -33,11 +33,13 @@ template <Format F> struct Matrix {
     }
 
     static DEVICE void multiply(Tile& d, Operand a, Operand b, u32 lane) {
-        _Pragma("GCC unroll 1") for (u32 k = 0; k < (F == INT8 || F == FP8 ? ROW_BYTES : ROW_BYTES / 2); k++)
+        NEVER_UNROLL for (u32 k = 0; k < (F == INT8 || F == FP8 ? ROW_BYTES : ROW_BYTES / 2); k++)
             UNROLL for (u32 e = 0; e < RESULTS; e++) {
                 const u8 *x = a + row(lane, e) * ROW_BYTES, *y = b + column(lane, e) * ROW_BYTES;
-                if (F == INT8) d[e] += (signed char)x[k] * (signed char)y[k];
-                else d[e] = bit_cast<u32>(bit_cast<float>(d[e]) + widen(x, k) * widen(y, k));
+                if (F == INT8)
+                    d[e] += (signed char)x[k] * (signed char)y[k];
+                else
+                    d[e] = bit_cast<u32>(bit_cast<float>(d[e]) + widen(x, k) * widen(y, k));
             }
     }
 };
@@ -62,7 +64,8 @@ template <u32 Words> struct Mma {
     static DEVICE Operand load(const u8* rows, u32 lane) {
         Operand x;
         UNROLL for (u32 r = 0; r < 2; r++)
-            UNROLL for (u32 w = 0; w < Words; w++) x.rows[r][w] = ((const u32*)(rows + (r * 8 + lane / 4) * ROW_BYTES))[w * 4 + lane % 4];
+            UNROLL for (u32 w = 0; w < Words; w++)
+                x.rows[r][w] = ((const u32*)(rows + (r * 8 + lane / 4) * ROW_BYTES))[w * 4 + lane % 4];
         return x;
     }
     static DEVICE u32 row(u32 lane, u32 e) { return lane / 4 + e / 2 % 2 * 8; }
@@ -84,19 +87,23 @@ template <u32 Words> struct Mma {
     };
 
 #if __CUDA_ARCH__ >= 800
-#define MMA(shape, types)                                                                                     \
+#define MMA(shape, types)                                                                                             \
     asm volatile("mma.sync.aligned." shape ".row.col." types " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
-                 : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])                                             \
+                 : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])                                                     \
                  : "r"(top[0]), "r"(bottom[0]), "r"(top[1]), "r"(bottom[1]), "r"(y[0]), "r"(y[1]))
 NATIVE_MATRIX(FP16, 2, MMA("m16n8k16", "f32.f16.f16.f32"))
 NATIVE_MATRIX(BF16, 2, MMA("m16n8k16", "f32.bf16.bf16.f32"))
 NATIVE_MATRIX(INT8, 2, MMA("m16n8k32", "s32.s8.s8.s32"))
 #else
-#define MMA_INT8(low, high, x) \
-    asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};" : "+r"(low), "+r"(high) : "r"(x[0]), "r"(y[0]))
-NATIVE_MATRIX(FP16, 1,
-              asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-                           : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3]) : "r"(top[0]), "r"(bottom[0]), "r"(y[0])))
+#define MMA_INT8(low, high, x)                                                                  \
+    asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
+                 : "+r"(low), "+r"(high)                                                        \
+                 : "r"(x[0]), "r"(y[0]))
+#define MMA_FP16                                                                                                 \
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};" \
+                 : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])                                                \
+                 : "r"(top[0]), "r"(bottom[0]), "r"(y[0]))
+NATIVE_MATRIX(FP16, 1, MMA_FP16)
 NATIVE_MATRIX(INT8, 1, MMA_INT8(c[0], c[1], top); MMA_INT8(c[2], c[3], bottom))
 #endif
 
@@ -123,7 +130,9 @@ template <class Part, class Sum> struct Wave {
     using Operand = Part;
     using Tile = Vector<u32, RESULTS>;
     using Sums = Vector<Sum, RESULTS>;
-    static DEVICE Operand load(const u8* rows, u32 lane) { return ((const Part*)rows)[lane % 16 * PARTS + lane / 16 % PARTS]; }
+    static DEVICE Operand load(const u8* rows, u32 lane) {
+        return ((const Part*)rows)[lane % 16 * PARTS + lane / 16 % PARTS];
+    }
     static DEVICE u32 column(u32 lane, u32) { return lane % 16; }
 };
 

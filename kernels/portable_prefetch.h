@@ -38,7 +38,8 @@ template <u32 BYTES> DEVICE void prefetch_buffer(const void* p) {
     __builtin_amdgcn_s_buffer_prefetch_data(__builtin_amdgcn_make_buffer_rsrc((void*)p, 0, BYTES, raw_buffer), 0,
                                             BYTES / CACHE_LINE - 1);
 #elif HAS_BUFFER_PREFETCH
-    asm volatile("{ .reg .u64 g; cvta.to.global.u64 g, %0; cp.async.bulk.prefetch.L2.global [g], %1; }" ::"l"(p), "n"(BYTES));
+    asm volatile("{ .reg .u64 g; cvta.to.global.u64 g, %0; cp.async.bulk.prefetch.L2.global [g], %1; }" ::"l"(p),
+                 "n"(BYTES));
 #endif
 }
 

@@ -39,18 +39,22 @@ DEVICE void keep(u32& v) { asm volatile("" : "+v"(v)); }
 DEVICE void keep(u32& v) { asm volatile("" : "+r"(v)); }
 #endif
 
-// The same, where ptxas would regroup a sum afterwards. It stops at a product, and a block's depth is 1.
+// The same for a running sum, which ptxas would otherwise regroup. It does not regroup across a multiplication, so
+// the sum is multiplied by the block's depth, which is always 1.
 #if defined(__NVPTX__)
-DEVICE void settle(u32& v) { asm volatile("mul.lo.u32 %0, %0, %1;" : "+r"(v) : "r"(__nvvm_read_ptx_sreg_ntid_z())); }
+DEVICE void keep_sum(u32& v) { asm volatile("mul.lo.u32 %0, %0, %1;" : "+r"(v) : "r"(__nvvm_read_ptx_sreg_ntid_z())); }
 #else
-DEVICE void settle(u32& v) { keep(v); }
+DEVICE void keep_sum(u32& v) { keep(v); }
 #endif
 
-// These are for words that only the caller's block touches.
+// Atomics for words that only the caller's block touches. The emulator runs a block on one host thread, so there
+// they are plain operations.
 #if defined(__AMDGCN__) || defined(__NVPTX__)
 DEVICE void block_xor(u32* p, u32 v) { __scoped_atomic_fetch_xor(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
 DEVICE void block_max(u32* p, u32 v) { __scoped_atomic_fetch_max(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
-DEVICE u32 block_exchange(u32* p, u32 v) { return __scoped_atomic_exchange_n(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); }
+DEVICE u32 block_exchange(u32* p, u32 v) {
+    return __scoped_atomic_exchange_n(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
 #else
 DEVICE void block_xor(u32* p, u32 v) { *p ^= v; }
 DEVICE void block_max(u32* p, u32 v) { *p = v > *p ? v : *p; }

@@ -10,7 +10,9 @@ template <u32 Columns> struct WarpgroupOf {
     static constexpr u32 LANES = 128, COLUMNS = Columns, RESULTS = Columns / 2, ROW_BYTES = 32;
     using Operand = Mma<2>::Operand;
 
-    static DEVICE Operand load(const u8* rows, u32 lane) { return Mma<2>::load(rows + lane / 32 * 16 * ROW_BYTES, lane % 32); }
+    static DEVICE Operand load(const u8* rows, u32 lane) {
+        return Mma<2>::load(rows + lane / 32 * 16 * ROW_BYTES, lane % 32);
+    }
     static DEVICE u32 row(u32 lane, u32 e) { return lane / 32 * 16 + Mma<2>::row(lane % 32, e); }
     static DEVICE u32 column(u32 lane, u32 e) { return Mma<2>::column(lane % 32, e); }
 
@@ -25,19 +27,23 @@ template <u32 Columns> struct WarpgroupOf {
     }
 
     template <Format F> static DEVICE void multiply(u32 (&d)[RESULTS], const Operand& a, u64 b) {
-#define EIGHT(i) "+r"(d[i]), "+r"(d[i + 1]), "+r"(d[i + 2]), "+r"(d[i + 3]), "+r"(d[i + 4]), "+r"(d[i + 5]), "+r"(d[i + 6]), "+r"(d[i + 7])
+#define EIGHT(i)                                                                                                \
+    "+r"(d[i]), "+r"(d[i + 1]), "+r"(d[i + 2]), "+r"(d[i + 3]), "+r"(d[i + 4]), "+r"(d[i + 5]), "+r"(d[i + 6]), \
+        "+r"(d[i + 7])
 #define TEN(n) "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7,%" #n "8,%" #n "9,"
-#define WGMMA_OF(shape, operands, ...)                                                                                   \
-    asm volatile("wgmma.fence.sync.aligned;\n\twgmma.mma_async.sync.aligned.m64" shape " {" TEN() TEN(1) TEN(2) operands \
-                 ";\n\twgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;"                             \
-                 : EIGHT(0), EIGHT(8), EIGHT(16), __VA_ARGS__                                                            \
-                 : "r"(a.rows[0][0]), "r"(a.rows[1][0]), "r"(a.rows[0][1]), "r"(a.rows[1][1]), "l"(b)                    \
+#define WGMMA_OF(shape, operands, ...)                                                                          \
+    asm volatile("wgmma.fence.sync.aligned;\n\twgmma.mma_async.sync.aligned.m64" shape " {" TEN() TEN(1) TEN(2) \
+                     operands ";\n\twgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;"       \
+                 : EIGHT(0), EIGHT(8), EIGHT(16), __VA_ARGS__                                                   \
+                 : "r"(a.rows[0][0]), "r"(a.rows[1][0]), "r"(a.rows[0][1]), "r"(a.rows[1][1]), "l"(b)           \
                  : "memory")
-#define WGMMA(shape, modifiers)                                                                                          \
-    do {                                                                                                                 \
-        if constexpr (Columns == 64) WGMMA_OF("n64" shape, "%30,%31}, {%32,%33,%34,%35}, %36, 1" modifiers, EIGHT(24));  \
-        else WGMMA_OF("n128" shape, TEN(3) TEN(4) TEN(5) "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, 1" modifiers,        \
-                      EIGHT(24), EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56));                                            \
+#define WGMMA(shape, modifiers)                                                                                  \
+    do {                                                                                                         \
+        if constexpr (Columns == 64)                                                                             \
+            WGMMA_OF("n64" shape, "%30,%31}, {%32,%33,%34,%35}, %36, 1" modifiers, EIGHT(24));                   \
+        else                                                                                                     \
+            WGMMA_OF("n128" shape, TEN(3) TEN(4) TEN(5) "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, 1" modifiers, \
+                     EIGHT(24), EIGHT(32), EIGHT(40), EIGHT(48), EIGHT(56));                                     \
     } while (0)
         if (F == FP16) WGMMA("k16.f32.f16.f16", ", 1, 1, 0");
         if (F == BF16) WGMMA("k16.f32.bf16.bf16", ", 1, 1, 0");

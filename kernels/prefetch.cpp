@@ -31,9 +31,13 @@ template <class T, Form FORM, Cache LEVEL> DEVICE void sum(T* out, const T* in, 
     out[i] = total;
 }
 
-#define CASE(name, T, form, level) \
-    KERNEL(name, THREADS, T* out, const T* in, const T* table, u64 enabled) { sum<T, Form::form, Cache::level>(out, in, table, enabled); }
-#define CASES(name, form, level) CASE(name##_float, float, form, level) CASE(name##_double, double, form, level)
+#define CASE(name, T, form, level)                                            \
+    KERNEL(name, THREADS, T* out, const T* in, const T* table, u64 enabled) { \
+        sum<T, Form::form, Cache::level>(out, in, table, enabled);            \
+    }
+#define CASES(name, form, level)           \
+    CASE(name##_float, float, form, level) \
+    CASE(name##_double, double, form, level)
 
 CASES(prefetch_scalar, Scalar, L1)
 CASES(prefetch_buffer, Buffer, L1)

@@ -4,10 +4,11 @@
 
 constexpr u32 THREADS = 64;
 
-#define STAGE(name, Op)                                                                                                        \
-    KERNEL(name, THREADS, float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 row, u64 n) { \
-        const u64 i = block_idx_y() * row + u64(block_idx()) * THREADS + thread_idx();                                         \
-        if (i < n) out[i] = Op::of(x[i], y[i]);                                                                                \
+#define STAGE(name, Op)                                                                                               \
+    KERNEL(name, THREADS, float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 row, \
+           u64 n) {                                                                                                   \
+        const u64 i = block_idx_y() * row + u64(block_idx()) * THREADS + thread_idx();                                \
+        if (i < n) out[i] = Op::of(x[i], y[i]);                                                                       \
     }
 
 STAGE(addition_kernel, Add)

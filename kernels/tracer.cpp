@@ -25,7 +25,8 @@ KERNEL(tracer_timed, THREADS, u64* slot, u64 nanos, const u64* before, u64 key, 
     if ((block_idx() | block_idx_y() | thread_idx() | thread_idx_y()) == 0) {
         // A reading takes more than a nanosecond, so the count ends the loop only if the timer has stopped.
         const u64 start = now_ns();
-        for (u64 readings = 0; readings < nanos && now_ns() - start < nanos; readings++) {}
+        for (u64 readings = 0; readings < nanos && now_ns() - start < nanos; readings++) {
+        }
     }
     mark(slot, before, key, last);
 }

@@ -22,14 +22,15 @@ struct Parcel {
 };
 
 // Blanks a trip's destination and fills its source. Each is `words` long: a multiple of four, below 2^29.
-KERNEL(transfer_fill, CHECK_THREADS, u32x4* dst, u32x4* src, u64 words, u64 key, u64 bytes, u64 dst_offset, u64 dst_margin,
-       u64 src_offset, u64 src_margin) {
+KERNEL(transfer_fill, CHECK_THREADS, u32x4* dst, u32x4* src, u64 words, u64 key, u64 bytes, u64 dst_offset,
+       u64 dst_margin, u64 src_offset, u64 src_margin) {
     const u32 i = global_idx();
     if (i * 4 >= words) return;
     dst[i] = Parcel{key, dst_offset, 0, dst_margin}(i * 4);
     src[i] = Parcel{key, src_offset, bytes, src_margin}(i * 4);
 }
 
-KERNEL(transfer_check, CHECK_THREADS, CheckRecord* record, const u32* dst, u64 words, u64 key, u64 bytes, u64 offset, u64 margin) {
+KERNEL(transfer_check, CHECK_THREADS, CheckRecord* record, const u32* dst, u64 words, u64 key, u64 bytes, u64 offset,
+       u64 margin) {
     check_words(record, dst, words, key, Parcel{key, offset, bytes, margin});
 }

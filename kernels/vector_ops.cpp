@@ -6,7 +6,8 @@
 constexpr u32 THREADS = 256;
 
 // A thread takes four elements, as 16-byte accesses are what reaches the memory's ceiling.
-template <class Op> DEVICE void apply(float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 n) {
+template <class Op>
+DEVICE void apply(float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 n) {
     const u64 i = (u64(block_idx()) * THREADS + thread_idx()) * 4;
     if (i + 4 <= n) {
         *(f32x4*)(out + i) = Op::of(*(const f32x4*)(x + i), *(const f32x4*)(y + i));
@@ -16,8 +17,10 @@ template <class Op> DEVICE void apply(float* __restrict__ out, const float* __re
         if (i + k < n) out[i + k] = Op::of(x[i + k], y[i + k]);
 }
 
-#define STAGE(name, Op) \
-    KERNEL(name, THREADS, float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 n) { apply<Op>(out, x, y, n); }
+#define STAGE(name, Op)                                                                                               \
+    KERNEL(name, THREADS, float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 n) { \
+        apply<Op>(out, x, y, n);                                                                                      \
+    }
 
 STAGE(addition_kernel, Add)
 STAGE(subtract_kernel, Subtract)
@@ -30,19 +33,20 @@ struct Inputs {
     f32x4 b, c;
     DEVICE explicit Inputs(u32 position) {
         const u32 h = mix(position >> 2);
-        const u32x4 x = h * u32x4{0x9e3779b1, 0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f}, y = (x ^ x >> 15) * 0x2c1b3c6du;
+        const u32x4 x = h * u32x4{0x9e3779b1, 0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f};
+        const u32x4 y = (x ^ x >> 15) * 0x2c1b3c6du;
         b = (f32x4)((x >> 6) + 0x40800000u);
         c = (f32x4)((y >> 6) + 0x40800000u);
     }
 };
 
 // `start` is the position of data[0] in the sequence, a multiple of four.
-#define CHECK(name, value)                                                                     \
-    KERNEL(name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 start) {      \
-        check_words(record, data, n, start, [=](u32 i) {                                       \
-            const Inputs in(start + i);                                                        \
-            return (u32x4)(value);                                                             \
-        });                                                                                    \
+#define CHECK(name, value)                                                                \
+    KERNEL(name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 start) { \
+        check_words(record, data, n, start, [=](u32 i) {                                  \
+            const Inputs in(start + i);                                                   \
+            return (u32x4)(value);                                                        \
+        });                                                                               \
     }
 
 CHECK(check_upload_b, in.b)

@@ -49,7 +49,8 @@ template <Exchange KIND, u32 THREADS, u32 WARP> DEVICE void exchange(u32* out, u
     UNROLL for (u32 t = 0; t < TILES; t++) {
         const u32 base = t * TILE + warp;
         u32x4 items;
-        UNROLL for (u32 i = 0; i < ITEMS; i++) items[i] = tiles[padded(base + (KIND == Exchange::StripedToBlocked ? blocked(i) : striped(i)))];
+        UNROLL for (u32 i = 0; i < ITEMS; i++)
+            items[i] = tiles[padded(base + (KIND == Exchange::StripedToBlocked ? blocked(i) : striped(i)))];
         *(u32x4*)(out + block + base + blocked(0)) = items;
     }
 }
@@ -72,10 +73,13 @@ template <Exchange KIND> DEVICE u32x4 exchanged(u32 at, u32 key, u32 shift) {
 
 #define SHAPE(name, kind, threads, warp) \
     KERNEL(name##_##threads##_##warp, threads, u32* out, u64 key) { exchange<Exchange::kind, threads, warp>(out, key); }
-#define EXCHANGE(name, kind)                                                                                   \
-    SHAPE(name, kind, 128, 16) SHAPE(name, kind, 128, 32) SHAPE(name, kind, 256, 32)                           \
-    SHAPE(name, kind, 128, 64) SHAPE(name, kind, 256, 64)                                                      \
-    KERNEL(check_##name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 key, u64 shift) {     \
+#define EXCHANGE(name, kind)                                                                                  \
+    SHAPE(name, kind, 128, 16)                                                                                \
+    SHAPE(name, kind, 128, 32)                                                                                \
+    SHAPE(name, kind, 256, 32)                                                                                \
+    SHAPE(name, kind, 128, 64)                                                                                \
+    SHAPE(name, kind, 256, 64)                                                                                \
+    KERNEL(check_##name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 key, u64 shift) {    \
         check_words(record, data, n, key, [=](u32 at) { return exchanged<Exchange::kind>(at, key, shift); }); \
     }
 
