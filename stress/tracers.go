@@ -9,13 +9,10 @@ import (
 	"hipstress/stress/marker"
 )
 
-// LedgerExtra is the name under which a plan holds the path of a ledger for its workers to join.
-const LedgerExtra = "ledger"
-
 var _ = RegisterTap(func(w *Worker) (Tap, error) {
-	var path string
-	if err := w.Plan.Extra(LedgerExtra, &path); err != nil || path == "" {
-		return &tracerTap{}, err
+	path := w.Plan.Ledger
+	if path == "" {
+		return &tracerTap{}, nil
 	}
 	tracer := marker.Detect()
 	writer, err := ledger.Open(path, ledger.Process{

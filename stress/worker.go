@@ -27,16 +27,16 @@ type Job struct {
 	Run func(w *Worker) error
 }
 
-var jobs = map[string]Job{"": {Run: runPhases}}
+var jobs = map[plan.Job]Job{"": {Run: runPhases}}
 
 // RegisterJob adds a job. It is for a package's initialisation, and returns the name.
-func RegisterJob(name string, j Job) string {
+func RegisterJob(name plan.Job, j Job) plan.Job {
 	jobs[name] = j
 	return name
 }
 
 // FindJob returns the job of that name.
-func FindJob(name string) Job { return jobs[name] }
+func FindJob(name plan.Job) Job { return jobs[name] }
 
 // Worker is one process's part in a run. Its methods are safe for concurrent use.
 type Worker struct {

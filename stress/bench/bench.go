@@ -23,15 +23,16 @@ func Plan(p *plan.Plan, r Request) error {
 	}
 	p.Scenario = jobName
 	p.Job = jobName
-	return p.SetExtra(jobName, order{Series: all, Size: r.Size, Trials: r.Trials})
+	p.Bench = &plan.Bench{Size: r.Size, Trials: r.Trials}
+	for _, s := range all {
+		p.Bench.Series = append(p.Bench.Series, plan.BenchSeries(s))
+	}
+	return nil
 }
 
 // Run carries out a plan from [Plan]. It has the contract of [supervise.Run].
 func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.Report, error) {
-	var o order
-	if err := p.Extra(jobName, &o); err != nil {
-		return nil, supervise.UsageError(err.Error())
-	}
+	o := p.Bench
 	var outcomes []outcome
 	options.Result = supervise.Results(func(next outcome) { outcomes = append(outcomes, next) })
 	progress := supervise.Observer{Tick: func(s *supervise.Supervisor) {

@@ -24,10 +24,7 @@ type outcome struct {
 
 // runJob takes one device at a time, since devices share the host's cores, memory and links.
 func runJob(w *stress.Worker) error {
-	var o order
-	if err := w.Plan.Extra(jobName, &o); err != nil {
-		return err
-	}
+	o := order(*w.Plan.Bench)
 	if err := w.Open(); err != nil {
 		return err
 	}
@@ -44,7 +41,7 @@ func runJob(w *stress.Worker) error {
 			if err != nil {
 				return err
 			}
-			measure(load, &s)
+			measure(load, (*series)(&s))
 		}
 		ceilings := series{Workload: catalog.Ceilings.Name}
 		for i, c := range catalog.Ceilings.Cases {

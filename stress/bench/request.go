@@ -31,13 +31,7 @@ type Request struct {
 	Trials int
 }
 
-// A series is one workload, set up once and timed over all the trials.
-type series struct {
-	Workload, Variant string
-	// Cases are those that were asked for. Others may run beside them.
-	Cases   []int
-	Options map[string]string
-}
+type series plan.BenchSeries
 
 // name is what filters match and tables show: "prefetch/scalar-float/on".
 func name(workloadName, caseName, variant string) string {
@@ -103,12 +97,7 @@ func merged(under, over map[string]string) map[string]string {
 	return m
 }
 
-// order is what the worker is told.
-type order struct {
-	Series []series
-	Size   uint64
-	Trials int
-}
+type order plan.Bench
 
 func emulated(d *hipc.Device) bool { return d.Arch == string(target.Host) }
 

@@ -70,7 +70,11 @@ func runFuzz(c *cli.Context) error {
 		c,
 		plan.Plan{Scenario: "fuzz", Timeout: 5 * time.Second, FailFast: c.Bool("fail-fast")},
 	)
-	campaign := fuzz.Campaign{Out: cmp.Or(c.String("out"), "findings"), KnownBugs: c.Bool("known-bugs"), Effort: effort}
+	campaign := fuzz.Campaign{
+		Out:       cmp.Or(c.String("out"), "findings"),
+		Generator: plan.Generator{KnownBugs: c.Bool("known-bugs")},
+		Effort:    effort,
+	}
 	err = cmp.Or(noArguments(c), err, readFlags(c, map[string]scenario.Shape{
 		"duration":    scenario.Duration(&campaign.Duration),
 		"iterations":  scenario.Int(&campaign.Programs, 1, math.MaxUint32),

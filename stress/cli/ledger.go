@@ -10,7 +10,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress"
 	"hipstress/stress/display"
 	"hipstress/stress/ledger"
 	"hipstress/stress/marker"
@@ -91,7 +90,8 @@ func (s *session) startLedger() error {
 		}
 		return execute(ctx, p, options)
 	}
-	return s.plan.SetExtra(stress.LedgerExtra, path)
+	s.plan.Ledger = path
+	return nil
 }
 
 var _ = registerCommand(func() *cli.Command {

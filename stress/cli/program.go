@@ -21,7 +21,9 @@ var _ = registerFeature(feature{start: func(s *session) error {
 		return err
 	}
 	finish, err := fuzz.Fit(schedule, &s.plan, &s.options)
-	s.after = append(s.after, finish)
+	if s.plan.Job == plan.JobProgram {
+		s.after = append(s.after, finish)
+	}
 	return err
 }})
 

@@ -13,7 +13,6 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/render"
 	"hipstress/stress/report"
-	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
 
@@ -21,12 +20,10 @@ import (
 type session struct {
 	*cli.Context
 	// draining is cancelled by the first signal.
-	draining  context.Context
-	scenario  *scenario.Scenario
-	overrides scenario.Overrides
-	plan      plan.Plan
-	options   supervise.Options
-	outputs   *output.Set
+	draining context.Context
+	plan     plan.Plan
+	options  supervise.Options
+	outputs  *output.Set
 	// execute runs the plan.
 	execute supervise.Runner
 	// after is called in order with the finished report, and then show. Each may still change its verdict.

@@ -14,25 +14,14 @@ import (
 	"time"
 
 	"hipstress/stress/display"
+	"hipstress/stress/plan"
 	"hipstress/stress/program/generate"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
 
 // Campaign is a search for programs that fail.
-type Campaign struct {
-	// Programs and Duration bound the search, and the first that is reached ends it. Zero is no bound.
-	Programs uint64
-	Duration time.Duration
-	// Ops, if set, is about how many operations a program has.
-	Ops        int
-	MaxLatency time.Duration
-	// KnownBugs lets programs do what a healthy device is known, or is allowed, to get wrong.
-	KnownBugs bool
-	// Out is the folder for findings.
-	Out    string
-	Effort Effort
-}
+type Campaign = plan.Fuzz
 
 type campaign struct {
 	*Lab
@@ -75,7 +64,7 @@ func (l *Lab) Fuzz(ctx context.Context, settings Campaign) (*report.Report, erro
 	began := time.Now()
 	end := cmp.Or(settings.Programs, math.MaxUint64)
 	for c.next < end && ctx.Err() == nil {
-		s := search{First: c.next, End: end, Ops: c.Ops, MaxLatency: c.MaxLatency, KnownBugs: c.KnownBugs}
+		s := search{First: c.next, End: end, Generator: c.Generator}
 		if c.Duration > 0 {
 			s.Duration = c.Duration - time.Since(began)
 			if s.Duration <= 0 && c.report != nil {
@@ -107,11 +96,8 @@ func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
 	p := c.Plan
 	options := c.Options
 	p.Job = searchJob
-	p.Extras = nil
+	p.Search = (*plan.Search)(&s)
 	p.FailFast = true
-	if err := p.SetExtra(searchJob, s); err != nil {
-		return nil, err
-	}
 	var made generate.Options
 	said := time.Now()
 	options.Result = supervise.Results(func(n news) {

@@ -23,8 +23,7 @@ func scriptedCampaign(t *testing.T, inSearch report.Fault, alone *report.Fault) 
 		if p.Job != searchJob {
 			return trial(ctx, p, o)
 		}
-		var s search
-		err := p.Extra(searchJob, &s)
+		s := p.Search
 		r := &report.Report{Replay: "the search"}
 		last := s.End - 1
 		if s.First == 0 {
@@ -35,7 +34,7 @@ func scriptedCampaign(t *testing.T, inSearch report.Fault, alone *report.Fault) 
 			data, _ := json.Marshal(n)
 			o.Result(0, data)
 		}
-		return r, err
+		return r, nil
 	}
 	out := t.TempDir()
 	r, err := lab.Fuzz(t.Context(), Campaign{Programs: 3, Out: out, Effort: testEffort})

@@ -3,7 +3,6 @@
 package fuzz
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,26 +12,15 @@ import (
 	"hipstress/stress/program/execute"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
-	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
 
 // programJob names the job, the section of a scenario, and the plan's extra that holds its task.
-const programJob = "program"
+const programJob = plan.JobProgram
 
 var _ = stress.RegisterJob(programJob, stress.Job{Cold: true, Run: runProgram})
 
-// task is the input of the program job.
-type task struct {
-	Program *program.Program
-	// Duration, if set, ends the rounds early.
-	Duration time.Duration
-	// Shift, if set, is the only position among the selected devices that the program's device 0 takes.
-	// Otherwise it takes each in turn.
-	Shift *int
-	// Retime runs each of the program's [timings] after its rounds.
-	Retime bool
-}
+type task = plan.Program
 
 // progress is what the program job emits: before rounds 0, 1, 2, 4 and so on, and at its end with Counts.
 type progress struct {
@@ -42,66 +30,12 @@ type progress struct {
 	Counts *report.Counts `json:",omitempty"`
 }
 
-func init() {
-	scenario.Register(scenario.Section{
-		Name: programJob, Job: programJob, Shape: programShape, Repeat: repeatProgram,
-		Doc: "A stream program after `|`, with one operation to a line. It runs in place of workloads.",
-	})
-}
-
-func programShape(p *plan.Plan) scenario.Shape {
-	var lines []scenario.Line
-	return scenario.Lines(&lines).Then(func(v scenario.Value) error {
-		texts := make([]string, len(lines))
-		for i, l := range lines {
-			texts[i] = l.Text
-		}
-		locate := func(number int, message string) error {
-			for _, l := range lines {
-				if l.Number == number {
-					return l.Errorf("%s", message)
-				}
-			}
-			return v.Errorf("%s", message)
-		}
-		parsed, err := program.ParseLines(texts, func(i int) int { return lines[i].Number })
-		if e, ok := errors.AsType[*program.Error](err); ok {
-			return locate(e.Line, e.Message)
-		}
-		_, err = oracle.Predict(parsed)
-		if r, ok := errors.AsType[*oracle.Refusal](err); ok && r.Op != nil {
-			return locate(r.Op.Line, r.Message)
-		} else if err != nil {
-			return err
-		}
-		return p.SetExtra(programJob, task{Program: parsed})
-	})
-}
-
-func repeatProgram(p *plan.Plan, iterations uint64, duration time.Duration) error {
-	var t task
-	if err := p.Extra(programJob, &t); err != nil {
-		return err
-	}
-	switch {
-	case iterations > program.MaxRounds:
-		return fmt.Errorf("--iterations: a program runs at most %d rounds", program.MaxRounds)
-	case iterations > 0:
-		t.Program.Rounds = int(iterations)
-	case duration > 0:
-		t.Program.Rounds = program.MaxRounds
-	}
-	t.Duration = duration
-	return p.SetExtra(programJob, t)
-}
-
 // ScheduleOf returns the prediction for a plan's program, or nil if the plan has none.
 func ScheduleOf(p *plan.Plan) (*oracle.Schedule, error) {
-	var t task
-	if err := p.Extra(programJob, &t); err != nil || t.Program == nil {
-		return nil, err
+	if p.Program == nil {
+		return nil, nil
 	}
-	return oracle.Predict(t.Program)
+	return oracle.Predict(p.Program.Program)
 }
 
 // Fit adapts a run to its program. It returns a function that adds the work done to the finished report.
@@ -148,8 +82,8 @@ func workload(r *report.Report, counts report.Counts) report.Workload {
 }
 
 func runProgram(w *stress.Worker) error {
-	var t task
-	if err := errors.Join(w.Plan.Extra(programJob, &t), w.Open()); err != nil {
+	t := w.Plan.Program
+	if err := w.Open(); err != nil {
 		return err
 	}
 	s, err := oracle.Predict(t.Program)
@@ -173,8 +107,8 @@ func runProgram(w *stress.Worker) error {
 				w.Emit(progress{Round: round, Shift: shift})
 			}
 		})
-		if t.Retime && err == nil {
-			err = runTimings(w, m, t.Program, shift)
+		if err == nil {
+			err = runTimings(w, m, t.Variants, shift)
 		}
 	}
 	w.Emit(progress{Counts: &m.Counts})
@@ -182,8 +116,8 @@ func runProgram(w *stress.Worker) error {
 }
 
 // runTimings runs each of a valid program's timings once. The only error is [execute.ErrStopped].
-func runTimings(w *stress.Worker, m *execute.Machine, p *program.Program, shift int) error {
-	for i, variant := range timings(p, warmDelay) {
+func runTimings(w *stress.Worker, m *execute.Machine, variants []*program.Program, shift int) error {
+	for i, variant := range variants {
 		s, _ := oracle.Predict(variant) // Delays order nothing.
 		w.Emit(progress{Shift: shift, Timing: i + 1})
 		if err := m.Start(s, shift).Round(); err != nil {

@@ -78,10 +78,10 @@ func (l *Lab) renumber(f *Finding) error {
 		return err
 	}
 	p, err := saved.Plan(scenario.Overrides{})
-	var t task
-	if err = cmp.Or(err, p.Extra(programJob, &t)); err != nil {
+	if err != nil {
 		return err
 	}
+	t := p.Program
 	lines := map[string]string{}
 	before := slices.Collect(f.Program.All())
 	for i, op := range slices.Collect(t.Program.All()) {

@@ -1,7 +1,6 @@
 package fuzz
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"hipstress/hipc"
 	"hipstress/stress"
 	"hipstress/stress/inject"
+	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/program/execute"
 	"hipstress/stress/program/generate"
@@ -18,20 +18,11 @@ import (
 )
 
 // searchJob runs generated programs in one process, up to the first that fails.
-const searchJob = "fuzz"
+const searchJob = plan.JobSearch
 
 var _ = stress.RegisterJob(searchJob, stress.Job{Run: runSearch})
 
-// search is the input of the search job.
-type search struct {
-	// First and End bound the numbers of the programs.
-	First, End uint64
-	Duration   time.Duration
-	// Ops and MaxLatency are zero unless flags set them.
-	Ops        int
-	MaxLatency time.Duration
-	KnownBugs  bool
-}
+type search plan.Search
 
 // news is what the search job emits. One field is set.
 type news struct {
@@ -63,8 +54,8 @@ func (s *search) predict(seed, number uint64, o generate.Options) (await func() 
 }
 
 func runSearch(w *stress.Worker) error {
-	var s search
-	if err := errors.Join(w.Plan.Extra(searchJob, &s), w.Open()); err != nil {
+	s := search(*w.Plan.Search)
+	if err := w.Open(); err != nil {
 		return err
 	}
 	options, err := s.options(w)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hipstress/stress/display"
+	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/program/execute"
 	"hipstress/stress/program/minimise"
@@ -37,14 +38,7 @@ type Finding struct {
 }
 
 // Effort bounds the work of shrinking.
-type Effort struct {
-	// Tries is the number of fresh processes that measure a hit rate.
-	Tries int
-	// Patience is how long each of them repeats a program while it does not fail.
-	Patience time.Duration
-	// Time bounds the search for smaller programs.
-	Time time.Duration
-}
+type Effort = plan.Effort
 
 // NotReproducedError says that a program did not fail as it was to.
 type NotReproducedError struct {
@@ -225,7 +219,10 @@ func has(p *program.Program, match func(*program.Op) bool) bool {
 // repeats gets rounds in their place, so that a rare failure has as many chances. If the variant fails only
 // with its delays elsewhere, it is changed to have them there.
 func (s *shrinker) fails(p *program.Program, timeout time.Duration) bool {
-	t := trial{task: task{Program: withRounds(p, s.rounds), Duration: s.limit, Retime: s.racy()}, timeout: timeout}
+	t := trial{task: task{Program: withRounds(p, s.rounds), Duration: s.limit}, timeout: timeout}
+	if s.racy() {
+		t.Variants = timings(p, warmDelay)
+	}
 	if lost := s.repetition / repetition(p); lost >= 2 && !leaks(p) {
 		t.Program.Rounds = int(min(lost*float64(s.rounds), program.MaxRounds))
 	}

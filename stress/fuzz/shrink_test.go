@@ -43,15 +43,14 @@ func scriptedLabOf(
 		t.Fatal(err)
 	}
 	run := func(_ context.Context, p plan.Plan, o supervise.Options) (*report.Report, error) {
-		var job task
+		job := p.Program
 		r := &report.Report{Verdict: report.Pass, Backend: p.Backend}
-		err := p.Extra(programJob, &job)
 		o.Result(0, json.RawMessage("{}"))
 		if f := behave(job.Program, p.Timeout); f != nil {
 			r.Verdict = report.Fail
 			r.Faults = []report.Fault{*f}
 		}
-		return r, err
+		return r, nil
 	}
 	return &Lab{Plan: plan.Plan{Timeout: time.Second}, Run: run, Say: t.Logf}, &Finding{Program: p}
 }

@@ -77,7 +77,7 @@ func (l *Lab) try(ctx context.Context, t trial) (o outcome, err error) {
 	options := l.Options
 	l.trials++
 	p.Job = programJob
-	p.Extras = nil
+	p.Program = &t.task
 	p.Seed += l.trials
 	p.Timeout = t.timeout
 	p.Env = map[string]string{}
@@ -97,9 +97,6 @@ func (l *Lab) try(ctx context.Context, t trial) (o outcome, err error) {
 			o.began = true
 		}
 	})
-	if err := p.SetExtra(programJob, t.task); err != nil {
-		return o, err
-	}
 	if o.Report, err = l.Run(ctx, p, options); err == nil {
 		l.backend = cmp.Or(o.Backend, l.backend)
 	}

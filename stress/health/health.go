@@ -35,7 +35,7 @@ type Unload func(device int, reason string)
 
 // A Monitor watches the devices of one run. Its methods belong to the goroutine that owns the report.
 type Monitor struct {
-	settings Settings
+	settings plan.Health
 	// open returns the way to read a device, or nil for one that has no sensors.
 	open    func(backend string, d hipc.Device) func() (sensor, error)
 	period  time.Duration
@@ -55,7 +55,7 @@ type watch struct {
 }
 
 // NewMonitor returns a monitor that has read nothing yet.
-func NewMonitor(p *plan.Plan, s Settings) *Monitor {
+func NewMonitor(p *plan.Plan, s plan.Health) *Monitor {
 	if p.BurnIn && !s.Off && p.Backend != "cpu" && p.Backend != "hip" {
 		// On a large machine this takes seconds, which can pass while the devices are being listed.
 		go systemNVML() //nolint:errcheck // the result is kept for the pollers

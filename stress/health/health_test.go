@@ -242,7 +242,7 @@ func TestTurnedOff(t *testing.T) {
 }
 
 func TestSection(t *testing.T) {
-	load := func(section string) (*Settings, error) {
+	load := func(section string) (*plan.Health, error) {
 		s, err := scenario.Parse(
 			"test.yaml",
 			[]byte("version: 1\niterations: 1\nworkloads: [vector-ops]\nhealth:\n"+section),
@@ -254,10 +254,10 @@ func TestSection(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		return SettingsOf(&p)
+		return p.Health, nil
 	}
 	got, err := load("  max-temp: 85 °C\n  slow: 15%\n  max-replays: 0\n  leave-busy: yes\n")
-	if want := (Settings{MaxTemp: 85, SlowPercent: 15, LeaveBusy: true, MaxSlowdown: 10 * time.Second}); err != nil ||
+	if want := (plan.Health{MaxTemp: 85, SlowPercent: 15, LeaveBusy: true, MaxSlowdown: 10 * time.Second}); err != nil ||
 		*got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

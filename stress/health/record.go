@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 )
 
@@ -63,7 +64,7 @@ func (t *tally) add(v, seconds float64, loaded bool) {
 
 // A record is all that has been read of one device, and what has been said about it.
 type record struct {
-	settings Settings
+	settings plan.Health
 	profile  profile
 	tallies  [quantities]tally
 	// seconds is the time of the latest reading.
@@ -74,7 +75,7 @@ type record struct {
 	rules             ruleState
 }
 
-func newRecord(s Settings, p profile) *record {
+func newRecord(s plan.Health, p profile) *record {
 	if s.MaxTemp > 0 {
 		p.tempLimit = s.MaxTemp
 	}

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
+	"hipstress/stress/scenario"
 )
 
 var healthy = values{
@@ -35,13 +37,13 @@ func (v values) reading() reading {
 	return r
 }
 
-func settings(t *testing.T, options string) Settings {
+func settings(t *testing.T, options string) plan.Health {
 	t.Helper()
-	s := Defaults()
+	s := plan.DefaultHealth()
 	for pair := range strings.FieldsSeq(options) {
 		name, text, _ := strings.Cut(pair, "=")
-		all := s.Options()
-		if err := all[slices.IndexFunc(all, func(o Option) bool { return o.Name == name })].Shape.ReadFlag(
+		all := scenario.HealthOptions(s)
+		if err := all[slices.IndexFunc(all, func(o scenario.HealthOption) bool { return o.Name == name })].Shape.ReadFlag(
 			name,
 			text,
 		); err != nil {
@@ -62,7 +64,7 @@ func during(from, to float64, changes values) func(float64) values {
 }
 
 // play judges two minutes of readings, with the device idle for the first 20 s.
-func play(s Settings, changes func(at float64) values, xids []uint64) (r *report.Report, unloaded int) {
+func play(s plan.Health, changes func(at float64) values, xids []uint64) (r *report.Report, unloaded int) {
 	r = &report.Report{Devices: []report.Device{{Work: make([]report.Work, 1)}}}
 	d := &r.Devices[0]
 	c := newRecord(s, testProfile)
@@ -165,7 +167,7 @@ func TestRules(t *testing.T) {
 
 func TestALostGPUFails(t *testing.T) {
 	r := &report.Report{Devices: make([]report.Device, 1)}
-	newRecord(*Defaults(), testProfile).update(r, &r.Devices[0], []reading{{lost: true}, {lost: true}}, nil)
+	newRecord(*plan.DefaultHealth(), testProfile).update(r, &r.Devices[0], []reading{{lost: true}, {lost: true}}, nil)
 	if titles(r) != "GPU lost" {
 		t.Errorf("faults: %+v", r.Faults)
 	}

@@ -12,14 +12,7 @@ import (
 )
 
 // Cell is one of the runs.
-type Cell struct {
-	// Name tells the cell's faults and work from the others'. Settings are its columns in the table.
-	Name     string
-	Settings map[string]string
-	// Replay is the shell command that runs the cell alone.
-	Replay string
-	Plan   plan.Plan
-}
+type Cell = plan.Cell
 
 // Run runs at least one cell. It goes on after a cell that fails, unless that cell's plan is FailFast, and
 // stops when ctx is cancelled. The result is a pass only if every cell ran and passed.

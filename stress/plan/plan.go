@@ -3,7 +3,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"time"
 )
 
@@ -48,11 +47,19 @@ type Plan struct {
 	// SingleProcess runs the worker inside the supervisor's process.
 	SingleProcess bool
 
-	// Job names what the worker does. Empty runs the phases.
-	Job    string
-	Phases []Phase
-	// Extras holds the input of a job, or the settings of a feature, under its name.
-	Extras map[string]json.RawMessage
+	// Health holds the limits on sensors and counters. Only runs of a scenario have it.
+	Health *Health
+	// Ledger, if set, is the path of the file in which workers record their runtime calls.
+	Ledger string
+
+	// Job says what the run does, and so which of the parts below it has.
+	Job     Job
+	Phases  []Phase
+	Program *Program
+	Cells   []Cell
+	Fuzz    *Fuzz
+	Search  *Search
+	Bench   *Bench
 }
 
 // Phase is a stretch of a run with one mix of workloads. It ends after Iterations or Duration,
@@ -94,26 +101,4 @@ func (p *Phase) ThreadCount(devices int) int {
 	default:
 		return max(DefaultThreads, devices)
 	}
-}
-
-// SetExtra stores v under a name in [Plan.Extras].
-func (p *Plan) SetExtra(name string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	if p.Extras == nil {
-		p.Extras = map[string]json.RawMessage{}
-	}
-	p.Extras[name] = data
-	return nil
-}
-
-// Extra decodes what is stored under a name into v. It leaves v alone if nothing is.
-func (p *Plan) Extra(name string, v any) error {
-	data, ok := p.Extras[name]
-	if !ok {
-		return nil
-	}
-	return json.Unmarshal(data, v)
 }

@@ -59,9 +59,9 @@ func (s *Scenario) apply(o Overrides) (plan.Plan, error) {
 	p := s.base
 	p.Timeout = cmp.Or(o.Timeout, p.Timeout)
 	p.ExpectDevices = cmp.Or(o.ExpectDevices, p.ExpectDevices)
-	p.Extras = maps.Clone(p.Extras)
+	p.Health = new(*p.Health)
 	p.Env = merged(p.Env, o.Env)
-	if s.job != nil {
+	if p.Program != nil {
 		return p, s.overrideJob(&p, o)
 	}
 
@@ -137,26 +137,24 @@ func (o *Overrides) applyTo(p *plan.Phase) {
 }
 
 func (s *Scenario) overrideJob(p *plan.Plan, o Overrides) error {
-	repeats := s.job.Repeat != nil
 	for _, flag := range []struct {
 		name    string
 		refused bool
 	}{
 		{"threads", o.Threads > 0}, {"streams", o.Streams > 0}, {"elements", o.Elements > 0},
 		{"workload", o.Workloads != nil}, {"option", o.Options != nil},
-		{"pulse", o.Pulse > 0}, {"iterations", o.Iterations > 0 && !repeats}, {"duration", o.Duration > 0 && !repeats},
+		{"pulse", o.Pulse > 0},
 	} {
 		if flag.refused {
 			return fmt.Errorf(
-				"--%s does not apply to %s, which runs its %s exactly as written",
+				"--%s does not apply to %s, which runs its program exactly as written",
 				flag.name,
 				s.Name,
-				s.job.Name,
 			)
 		}
 	}
 	if o.Iterations > 0 || o.Duration > 0 {
-		return s.job.Repeat(p, o.Iterations, o.Duration)
+		return repeatProgram(p, o.Iterations, o.Duration)
 	}
 	return nil
 }

@@ -29,8 +29,6 @@ type Scenario struct {
 
 	// base is the plan when no flag is given.
 	base plan.Plan
-	// job is the section that runs in place of phases, if there is one.
-	job  *Section
 	axes []axis
 }
 
@@ -99,9 +97,13 @@ func (f *file) shape() Shape {
 		),
 		Key("matrix", "Lists of values. Every combination runs, each in a fresh process.", matrixShape(&f.axes)),
 	)
-	for _, s := range sections {
-		fields = append(fields, Key(s.Name, s.Doc, s.Shape(p)))
-	}
+	p.Health = plan.DefaultHealth()
+	fields = append(fields,
+		Key("health", "Limits on the sensors and counters of each GPU. Flags of the same names override them.",
+			healthShape(p.Health)),
+		Key("program", "A stream program after `|`, with one operation to a line. It runs in place of workloads.",
+			programShape(p)),
+	)
 	return Object(fields...).Then(f.finish)
 }
 
@@ -212,12 +214,8 @@ func (p *phase) inherit(common *plan.Phase) {
 func (f *file) finish(root Value) error {
 	f.base.Scenario = f.Name
 	f.base.Timeout = cmp.Or(f.base.Timeout, plan.DefaultTimeout)
-	for i, s := range sections {
-		if _, ok := root.lookup(s.Name); ok && s.Job != "" {
-			f.job = &sections[i]
-			f.base.Job = s.Job
-			return f.checkJob(root)
-		}
+	if f.base.Program != nil {
+		return f.checkJob(root)
 	}
 	if err := f.common.check(root); err != nil {
 		return err
@@ -261,7 +259,7 @@ func (f *file) addPhase(p phase) error {
 // checkJob refuses the keys that a job would ignore.
 func (f *file) checkJob(root Value) error {
 	refuse := func(at Value) error {
-		return at.Errorf("a scenario with a %s runs only that; remove this key", f.job.Name)
+		return at.Errorf("a scenario with a program runs only that; remove this key")
 	}
 	return errors.Join(
 		each(append(f.common.fields(), Field{name: "phases"}), func(field Field) error {

@@ -18,32 +18,6 @@ import (
 
 var update = flag.Bool("update", false, "write the expected plans of new files in testdata/v1")
 
-func init() {
-	Register(Section{Name: "gauge", Doc: "A section that stands beside phases.", Shape: func(p *plan.Plan) Shape {
-		var settings struct {
-			Limit float64
-			Mode  string
-		}
-		return Object(
-			Key("limit", "A number.", Float(&settings.Limit, "%", 0, 10, "5")),
-			Key("mode", "A word.", Choice(&settings.Mode, "fast", "slow")),
-		).Then(func(Value) error { return p.SetExtra("gauge", settings) })
-	}})
-	Register(
-		Section{Name: "script", Doc: "A section that replaces phases.", Job: "script", Shape: func(p *plan.Plan) Shape {
-			var lines []Line
-			return Lines(&lines).Then(func(Value) error {
-				for _, line := range lines {
-					if line.Text == "bad" {
-						return line.Errorf("a bad line")
-					}
-				}
-				return p.SetExtra("script", len(lines))
-			})
-		}},
-	)
-}
-
 func mustParse(t testing.TB, text string) *Scenario {
 	t.Helper()
 	s, err := Parse("test.yaml", []byte(text))
@@ -210,13 +184,13 @@ func TestErrorsPointAtTheLineAndSuggestAFix(t *testing.T) {
 		{"version: 1\nworkloads: []", 2, "the mix is empty"},
 		{"version: 1\nworkloads:\n  - name: cluster", 3, "name alone"},
 		{"version: 1\nworkloads:\n  - cluster:\n      colour: red", 4, "takes no options"},
-		{head + "gauge:\n  mode: fsat", 4, `did you mean "fast"?`},
-		{head + "gauge:\n  limit: 11", 4, "from 0 to 10"},
-		{head + "script: ok", 2, "remove this key"},
-		{"version: 1\nscript: |\n  ok\n\n  bad\n", 5, "a bad line"},
-		{"version: 1\nscript:\n  - ok\n  - bad\n", 4, "a bad line"},
-		{"version: 1\nscript: >\n  ok\n", 2, "write `|`"},
-		{"version: 1\nscript: ok\nmatrix:\n  threads: [1, 2]", 4, "remove this key"},
+		{head + "health:\n  solw: 5", 4, `did you mean "slow"?`},
+		{head + "health:\n  slow: 101", 4, "from 1 to 100"},
+		{head + "program: [thread t, device-sync]", 2, "remove this key"},
+		{"version: 1\nprogram: |\n  thread t\n\n  bad\n", 5, `"bad"`},
+		{"version: 1\nprogram:\n  - thread t\n  - bad\n", 4, `"bad"`},
+		{"version: 1\nprogram: >\n  ok\n", 2, "write `|`"},
+		{"version: 1\nprogram: [thread t, device-sync]\nmatrix:\n  threads: [1, 2]", 4, "remove this key"},
 		{head + "matrix:\n  threads:\n    - 1\n    - x", 6, "whole number"},
 		{head + "matrix:\n  workloads: [clustr]", 4, `did you mean "cluster"?`},
 		{head + "matrix:\n  options:\n    size: [1]", 5, "WORKLOAD.NAME"},
@@ -277,16 +251,16 @@ func TestLimits(t *testing.T) {
 }
 
 func TestSections(t *testing.T) {
-	p := mustPlan(t, "version: 1\nworkloads: cluster\ngauge: {limit: 2.5, mode: Slow}", Overrides{})
-	if got := string(p.Extras["gauge"]); got != `{"Limit":2.5,"Mode":"slow"}` || p.Job != "" {
-		t.Errorf("got %s, job %q", got, p.Job)
+	p := mustPlan(t, "version: 1\nworkloads: cluster\nhealth: {slow: 2.5}", Overrides{})
+	if p.Health.SlowPercent != 2.5 || p.Job != plan.JobPhases {
+		t.Errorf("got %+v, job %q", p.Health, p.Job)
 	}
-	const script = "version: 1\nscript: |\n  a\n  b\n"
+	const script = "version: 1\nprogram: |\n  thread t\n  device-sync\n"
 	p = mustPlan(t, script, Overrides{Timeout: time.Second})
-	if p.Job != "script" || p.Phases != nil || string(p.Extras["script"]) != "2" || p.Timeout != time.Second {
+	if p.Job != plan.JobProgram || p.Phases != nil || p.Program.Program.Len() != 1 || p.Timeout != time.Second {
 		t.Errorf("got %+v", p)
 	}
-	for flag, o := range map[string]Overrides{"--threads": {Threads: 2}, "--duration": {Duration: time.Second}} {
+	for flag, o := range map[string]Overrides{"--threads": {Threads: 2}, "--pulse": {Pulse: time.Second}} {
 		if _, err := mustParse(t, script).Plan(o); err == nil || !strings.HasPrefix(err.Error(), flag) {
 			t.Errorf("%s: got %v", flag, err)
 		}
@@ -324,7 +298,7 @@ func FuzzParse(f *testing.F) {
 		}
 		f.Add(data)
 	}
-	f.Add([]byte("version: 1\nenv: &e {A: 1}\nscript: |\n  x\nmatrix: {env: {B: [~, '']}}\ngauge: {<<: [{limit: 1}]}"))
+	f.Add([]byte("version: 1\nenv: &e {A: 1}\nprogram: |\n  x\nmatrix: {env: {B: [~, '']}}\nhealth: {<<: [{slow: 1}]}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, err := Parse("fuzz.yaml", data)
 		if err != nil {
