@@ -19,10 +19,14 @@ hipstress() {
 	compare) more=--allow-emulated ;;
 	devices | selftest | shrink) more="--backend cpu" ;;
 	fuzz) more="--backend cpu"; [[ $* == *--inject* ]] || more+=" --duration 200ms" ;;
-	bench) more="--backend cpu --devices 0 --trials 1 --elements 1024"; [[ $* == *--filter* ]] || more+=" --filter blocked-128x16" ;;
+	bench)
+		more="--backend cpu --devices 0 --trials 1 --elements 1024"
+		[[ $* == *--filter* ]] || more+=" --filter blocked-128x16"
+		;;
 	*)
 		more="--backend cpu"
-		command hipstress show "$1" 2>/dev/null | grep -q '^program:' || more+=" --duration 50ms --elements 1024 --threads 2 --streams 2"
+		command hipstress show "$1" 2>/dev/null | grep -q '^program:' ||
+			more+=" --duration 50ms --elements 1024 --threads 2 --streams 2"
 		[[ $* != *--duration* ]] || more+=" --duration 50ms"
 		[[ $* != *--memory* ]] || more+=" --memory 1MiB"
 		[[ $* != *--expect-devices* ]] || more+=" --expect-devices 2"
@@ -77,7 +81,9 @@ func TestDocsCommandsRun(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
-			switch language, body := block[1], block[2]; {
+			language := block[1]
+			body := block[2]
+			switch {
 			case language == "":
 				t.Errorf("a block does not say its language:\n%s", body)
 			case language == "yaml" && strings.Contains(body, "version: 1"):
@@ -112,6 +118,12 @@ func TestDocsCommandsRun(t *testing.T) {
 	})
 }
 
+// hasHeading reports whether a page has the heading that a link's anchor names.
+func hasHeading(page, anchor string) bool {
+	heading := regexp.MustCompile("(?mi)^#+ " + strings.ReplaceAll(anchor, "-", ".") + "$")
+	return heading.MatchString(strings.NewReplacer("`", "", ",", "", "'", "").Replace(page))
+}
+
 func TestDocsLinksLeadSomewhere(t *testing.T) {
 	eachPage(t, func(t *testing.T, path, text string) {
 		for _, l := range link.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1) {
@@ -121,12 +133,7 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Error(err)
-			} else if heading := "(?mi)^#+ " + strings.ReplaceAll(l[2], "-", ".") + "$"; l[2] != "" &&
-				!regexp.MustCompile(
-					heading,
-				).MatchString(
-					strings.NewReplacer("`", "", ",", "", "'", "").Replace(readFile(t, target)),
-				) {
+			} else if l[2] != "" && !hasHeading(readFile(t, target), l[2]) {
 				t.Errorf("%s has no heading %s", target, l[2])
 			}
 		}

@@ -76,10 +76,8 @@ func (p *program) worker() (pid int) {
 		stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 		for _, file := range stats {
 			stat, _ := os.ReadFile(file)
-			if f := strings.Fields(
-				string(stat),
-			); len(f) > 3 && f[1] == "(hipstress-work)" &&
-				f[3] == strconv.Itoa(p.Process.Pid) {
+			f := strings.Fields(string(stat))
+			if len(f) > 3 && f[1] == "(hipstress-work)" && f[3] == strconv.Itoa(p.Process.Pid) {
 				pid, _ = strconv.Atoi(f[0])
 			}
 		}

@@ -23,12 +23,8 @@ func TestPlantedFaultsAreFoundAndPlaced(t *testing.T) {
 				)
 				r := startProgram(t, args).finish(report.Fail)
 				for _, f := range r.Faults {
-					if at := fmt.Sprintf(
-						"device %d, thread %d,",
-						f.Device,
-						f.Thread,
-					); !strings.HasPrefix(r.Injection.Detail, at) || f.Stream != 0 ||
-						f.Workload != workload {
+					at := fmt.Sprintf("device %d, thread %d,", f.Device, f.Thread)
+					if !strings.HasPrefix(r.Injection.Detail, at) || f.Stream != 0 || f.Workload != workload {
 						t.Errorf("%s: planted at %s, found %+v", args, r.Injection.Detail, f)
 					}
 				}

@@ -137,14 +137,15 @@ func TestScenarioSchemaAgreesWithTheLoader(t *testing.T) {
 	}
 
 	for _, bad := range []string{
-		"workloads: cluster", "version: 2\nworkloads: cluster", "version: 1\nworkloads: clustr", "version: 1\nworkloads: []",
-		"version: 1\nworkloads: [{cluster: {colour: red}}]",
+		"workloads: cluster", "version: 2\nworkloads: cluster", "version: 1\nworkloads: clustr",
+		"version: 1\nworkloads: []", "version: 1\nworkloads: [{cluster: {colour: red}}]",
 	} {
 		check([]byte(bad), false)
 	}
 	for _, bad := range []string{
-		"treads: 1", "threads: 0", "streams: 1025", "duration: 90", "duration: soon", "fail-fast: 3", "phases: [{stream: 1}]",
-		"env: {A: [1]}", "matrix: {threads: [0]}", "matrix: {colour: [1]}", "health: {colour: red}",
+		"treads: 1", "threads: 0", "streams: 1025", "duration: 90", "duration: soon", "fail-fast: 3",
+		"phases: [{stream: 1}]", "env: {A: [1]}", "matrix: {threads: [0]}", "matrix: {colour: [1]}",
+		"health: {colour: red}",
 	} {
 		check([]byte("version: 1\nworkloads: cluster\n"+bad), false)
 	}

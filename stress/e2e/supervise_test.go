@@ -164,7 +164,9 @@ func TestKilledSupervisorLeavesNoProcessAndNoPass(t *testing.T) {
 func TestInterferenceIsNotBlamedOnTheDevice(t *testing.T) {
 	slow(t)
 	for signal, want := range map[syscall.Signal]string{
-		syscall.SIGKILL: "killed from outside", syscall.SIGABRT: "killed from outside", syscall.SIGSTOP: "stopped from outside",
+		syscall.SIGKILL: "killed from outside",
+		syscall.SIGABRT: "killed from outside",
+		syscall.SIGSTOP: "stopped from outside",
 	} {
 		p := startProgram(t, light+timeoutFor(signal == syscall.SIGSTOP))
 		_ = syscall.Kill(p.worker(), signal)

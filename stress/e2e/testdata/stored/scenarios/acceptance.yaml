@@ -1,0 +1,25 @@
+# For signing off a delivery. It lasts long enough for a rack and its room to reach their working
+# temperature, and for faults that come once in hours to show. The last phases repeat the first, so
+# that the report shows what a night of heat has changed.
+version: 1
+description: Fourteen hours of burn-in, for accepting new hardware
+burn-in: true
+phases:
+  - name: compute
+    duration: 2h
+    workloads: [compute]
+  - name: memory
+    duration: 2h
+    workloads: [memory]
+  - name: transfer
+    duration: 1h
+    workloads: [transfer]
+  - name: mixed
+    duration: 6h
+    workloads: [compute, memory]
+  - name: hot-memory
+    duration: 1h
+    workloads: [memory]
+  - name: hot-compute
+    duration: 2h
+    workloads: [compute]
