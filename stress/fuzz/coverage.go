@@ -58,7 +58,7 @@ func cover(s *oracle.Schedule) (c coverage) {
 			}
 			if second >= 0 {
 				last[q] = second
-			} else if step.Op.Refs[program.Stream].Name != "" {
+			} else if step.Op.Has(program.Stream) {
 				delete(last, q)
 			}
 		}

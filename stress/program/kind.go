@@ -1,6 +1,9 @@
 package program
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Kind is the type of an operation.
 type Kind uint8
@@ -68,97 +71,136 @@ const (
 )
 
 // A trait is a property that several kinds share.
-type trait uint8
+type trait uint16
 
 const (
-	call   trait = 1 << iota // goes to the runtime
-	async                    // should return without waiting for the device
-	kernel                   // launches a kernel
+	// call marks an operation that goes to the runtime.
+	call trait = 1 << iota
+	// async marks a call that should return without waiting for the device.
+	async
+	// launches marks a call that launches a kernel.
+	launches
+	// creates and destroys say what becomes of the object that is the first argument.
+	creates
+	destroys
+	// usesPools marks a call that needs stream-ordered allocation.
+	usesPools
+
+	queued = call | async
+	kernel = queued | launches
 )
 
 // A syntax is how a kind is written: its name, its arguments in order, and its options in any order.
 type syntax struct {
 	name    string
 	traits  trait
-	args    []param
-	options []param
+	args    []*param
+	options []*param
 }
 
+func define(name string, traits trait, args ...*param) syntax {
+	return syntax{name: name, traits: traits, args: args}
+}
+
+func (s syntax) with(options ...*param) syntax {
+	s.options = options
+	return s
+}
+
+// syntaxes has a row for each kind. docs/extending.md lists the other tables that a new kind needs a row in.
 var syntaxes = [NumKinds]syntax{
-	SetDevice:      {"set-device", call, []param{pDevice}, nil},
-	EnablePeer:     {"enable-peer", call, []param{pDevice}, nil},
-	DeviceSync:     {"device-sync", call, nil, nil},
-	StreamCreate:   {"stream-create", call, []param{pStream}, []param{pNonBlocking, pPriority}},
-	StreamDestroy:  {"stream-destroy", call, []param{pStream}, nil},
-	StreamSync:     {"stream-sync", call, []param{pStream}, nil},
-	StreamPoll:     {"stream-poll", call, []param{pStream}, nil},
-	StreamQuery:    {"stream-query", call | async, []param{pStream}, nil},
-	EventCreate:    {"event-create", call, []param{pEvent}, []param{pBlockingSync, pNoTiming}},
-	EventDestroy:   {"event-destroy", call, []param{pEvent}, nil},
-	Record:         {"record", call | async, []param{pEvent, pStream}, nil},
-	Wait:           {"wait", call | async, []param{pStream, pEvent}, nil},
-	EventSync:      {"event-sync", call, []param{pEvent}, nil},
-	EventPoll:      {"event-poll", call, []param{pEvent}, nil},
-	EventQuery:     {"event-query", call | async, []param{pEvent}, nil},
-	EventElapsed:   {"event-elapsed", call, []param{pSince, pEvent}, nil},
-	Malloc:         {"malloc", call, []param{pBuffer, pSize}, nil},
-	MallocPinned:   {"malloc-pinned", call, []param{pBuffer, pSize}, nil},
-	MallocPageable: {"malloc-pageable", 0, []param{pBuffer, pSize}, nil},
-	Free:           {"free", call, []param{pBuffer}, nil},
-	MallocAsync:    {"malloc-async", call, []param{pBuffer, pSize, pStream}, []param{pFromPool}},
-	FreeAsync:      {"free-async", call, []param{pBuffer, pStream}, nil},
-	Register:       {"register", call, []param{pBuffer}, nil},
-	Unregister:     {"unregister", call, []param{pBuffer}, nil},
-	PoolCreate:     {"pool-create", call, []param{pPool}, nil},
-	PoolDestroy:    {"pool-destroy", call, []param{pPool}, nil},
-	PoolThreshold:  {"pool-threshold", call, []param{pBound}, []param{pFromPool}},
-	Copy:           {"copy", call, []param{pDst, pSrc}, []param{pBytes}},
-	CopyAsync:      {"copy-async", call | async, []param{pDst, pSrc, pStream}, []param{pBytes}},
-	Memset:         {"memset", call, []param{pRange, pByte}, []param{pBytes}},
-	MemsetAsync:    {"memset-async", call | async, []param{pRange, pByte, pStream}, []param{pBytes}},
-	ModuleLoad:     {"module-load", call, []param{pModule}, nil},
-	ModuleUnload:   {"module-unload", call, []param{pModule}, nil},
-	Fill:           {"fill", call | async | kernel, []param{pRange, pStream}, []param{pBytes, pDelay, pInModule}},
-	Transform: {
-		"transform",
-		call | async | kernel,
-		[]param{pDst, pSrc, pStream},
-		[]param{pBytes, pDelay, pInModule},
-	},
-	Check:            {"check", call | async | kernel, []param{pRange, pStream}, []param{pBytes, pDelay, pInModule}},
-	Spin:             {"spin", call | async | kernel, []param{pStream, pTime}, []param{pInModule}},
-	FlagWait:         {"flag-wait", call | async | kernel, []param{pFlag, pStream, pTime}, []param{pInModule}},
-	HostFunc:         {"host-func", call | async, []param{pStream}, []param{pTo, pFrom, pBytes, pDelay}},
-	CaptureMode:      {"capture-mode", call, []param{pMode}, nil},
-	CaptureBegin:     {"capture-begin", call, []param{pStream, pMode}, nil},
-	CaptureEnd:       {"capture-end", call, []param{pGraph, pStream}, nil},
-	GraphInstantiate: {"graph-instantiate", call, []param{pExec, pGraph}, nil},
-	GraphDestroy:     {"graph-destroy", call, []param{pGraph}, nil},
-	GraphLaunch:      {"graph-launch", call, []param{pExec, pStream}, nil},
-	ExecDestroy:      {"exec-destroy", call, []param{pExec}, nil},
-	HostFill:         {"host-fill", 0, []param{pRange}, []param{pBytes}},
-	HostCheck:        {"host-check", 0, []param{pRange}, []param{pBytes}},
-	FlagSet:          {"flag-set", 0, []param{pFlag}, nil},
-	FlagClear:        {"flag-clear", 0, []param{pFlag}, nil},
-	Stamp:            {"stamp", 0, nil, nil},
-	Sleep:            {"sleep", 0, []param{pTime}, nil},
-	MemoryMark:       {"memory-mark", 0, []param{pSide}, nil},
-	MemoryCheck:      {"memory-check", 0, []param{pSide, pBound}, nil},
-	Barrier:          {"barrier", 0, []param{pMeeting}, nil},
-	Repeat:           {"repeat", 0, []param{pCount}, nil},
+	SetDevice:  define("set-device", call, pDevice),
+	EnablePeer: define("enable-peer", call, pDevice),
+	DeviceSync: define("device-sync", call),
+
+	StreamCreate:  define("stream-create", call|creates, pStream).with(pNonBlocking, pPriority),
+	StreamDestroy: define("stream-destroy", call|destroys, pStream),
+	StreamSync:    define("stream-sync", call, pStream),
+	StreamPoll:    define("stream-poll", call, pStream),
+	StreamQuery:   define("stream-query", queued, pStream),
+
+	EventCreate:  define("event-create", call|creates, pEvent).with(pBlockingSync, pNoTiming),
+	EventDestroy: define("event-destroy", call|destroys, pEvent),
+	Record:       define("record", queued, pEvent, pStream),
+	Wait:         define("wait", queued, pStream, pEvent),
+	EventSync:    define("event-sync", call, pEvent),
+	EventPoll:    define("event-poll", call, pEvent),
+	EventQuery:   define("event-query", queued, pEvent),
+	EventElapsed: define("event-elapsed", call, pSince, pEvent),
+
+	Malloc:         define("malloc", call|creates, pBuffer, pSize),
+	MallocPinned:   define("malloc-pinned", call|creates, pBuffer, pSize),
+	MallocPageable: define("malloc-pageable", creates, pBuffer, pSize),
+	Free:           define("free", call|destroys, pBuffer),
+	MallocAsync:    define("malloc-async", call|creates|usesPools, pBuffer, pSize, pStream).with(pFromPool),
+	FreeAsync:      define("free-async", call|destroys|usesPools, pBuffer, pStream),
+	Register:       define("register", call, pBuffer),
+	Unregister:     define("unregister", call, pBuffer),
+	PoolCreate:     define("pool-create", call|creates|usesPools, pPool),
+	PoolDestroy:    define("pool-destroy", call|destroys|usesPools, pPool),
+	PoolThreshold:  define("pool-threshold", call|usesPools, pBound).with(pFromPool),
+
+	Copy:        define("copy", call, pDst, pSrc).with(pBytes),
+	CopyAsync:   define("copy-async", queued, pDst, pSrc, pStream).with(pBytes),
+	Memset:      define("memset", call, pRange, pByte).with(pBytes),
+	MemsetAsync: define("memset-async", queued, pRange, pByte, pStream).with(pBytes),
+
+	ModuleLoad:   define("module-load", call|creates, pModule),
+	ModuleUnload: define("module-unload", call|destroys, pModule),
+	Fill:         define("fill", kernel, pRange, pStream).with(pBytes, pDelay, pInModule),
+	Transform:    define("transform", kernel, pDst, pSrc, pStream).with(pBytes, pDelay, pInModule),
+	Check:        define("check", kernel, pRange, pStream).with(pBytes, pDelay, pInModule),
+	Spin:         define("spin", kernel, pStream, pTime).with(pInModule),
+	FlagWait:     define("flag-wait", kernel, pFlag, pStream, pTime).with(pInModule),
+	HostFunc:     define("host-func", queued, pStream).with(pTo, pFrom, pBytes, pDelay),
+
+	CaptureMode:      define("capture-mode", call, pMode),
+	CaptureBegin:     define("capture-begin", call, pStream, pMode),
+	CaptureEnd:       define("capture-end", call|creates, pGraph, pStream),
+	GraphInstantiate: define("graph-instantiate", call|creates, pExec, pGraph),
+	GraphDestroy:     define("graph-destroy", call|destroys, pGraph),
+	GraphLaunch:      define("graph-launch", call, pExec, pStream),
+	ExecDestroy:      define("exec-destroy", call|destroys, pExec),
+
+	HostFill:    define("host-fill", 0, pRange).with(pBytes),
+	HostCheck:   define("host-check", 0, pRange).with(pBytes),
+	FlagSet:     define("flag-set", 0, pFlag),
+	FlagClear:   define("flag-clear", 0, pFlag),
+	Stamp:       define("stamp", 0),
+	Sleep:       define("sleep", 0, pTime),
+	MemoryMark:  define("memory-mark", 0, pSide),
+	MemoryCheck: define("memory-check", 0, pSide, pBound),
+	Barrier:     define("barrier", 0, pBarrier),
+	Repeat:      define("repeat", 0, pCount),
+}
+
+// Steps yields every kind that a thread can execute, which is all but [Repeat].
+func Steps() iter.Seq[Kind] {
+	return func(yield func(Kind) bool) {
+		for kind := range NumKinds {
+			if kind != Repeat && !yield(kind) {
+				return
+			}
+		}
+	}
 }
 
 // String is the word that starts the kind's line.
 func (k Kind) String() string { return syntaxes[k].name }
 
+func (k Kind) has(t trait) bool { return syntaxes[k].traits&t != 0 }
+
 // Calls reports whether the operation is a call to the runtime.
-func (k Kind) Calls() bool { return syntaxes[k].traits&call != 0 }
+func (k Kind) Calls() bool { return k.has(call) }
 
 // Async reports whether the call should return without waiting for the device.
-func (k Kind) Async() bool { return syntaxes[k].traits&async != 0 }
+func (k Kind) Async() bool { return k.has(async) }
 
 // Kernel reports whether the operation launches a kernel.
-func (k Kind) Kernel() bool { return syntaxes[k].traits&kernel != 0 }
+func (k Kind) Kernel() bool { return k.has(launches) }
+
+// UsesPools reports whether the operation needs stream-ordered allocation.
+func (k Kind) UsesPools() bool { return k.has(usesPools) }
 
 // Delays reports whether the operation can hold up its stream for [Op.Delay] before it does its work.
 func (k Kind) Delays() bool { return slices.Contains(syntaxes[k].options, pDelay) }
@@ -167,39 +209,24 @@ func (k Kind) Delays() bool { return slices.Contains(syntaxes[k].options, pDelay
 func (k Kind) Usage() string {
 	usage := k.String()
 	for _, p := range syntaxes[k].args {
-		usage += " " + params[p].hint
+		usage += " " + p.hint
 	}
 	for _, p := range syntaxes[k].options {
-		usage += " [" + params[p].option(params[p].hint) + "]"
+		usage += " [" + p.option(p.hint) + "]"
 	}
 	return usage
 }
 
 // Creates returns the role of the object that the operation makes, if it makes one.
-func (k Kind) Creates() (Role, bool) {
-	switch k {
-	case StreamCreate,
-		EventCreate,
-		Malloc,
-		MallocPinned,
-		MallocPageable,
-		MallocAsync,
-		PoolCreate,
-		ModuleLoad,
-		CaptureEnd,
-		GraphInstantiate:
-		return params[syntaxes[k].args[0]].role, true
-	default:
-		return 0, false
-	}
-}
+func (k Kind) Creates() (Role, bool) { return k.subject(creates) }
 
 // Destroys returns the role of the object that the operation releases, if it releases one.
-func (k Kind) Destroys() (Role, bool) {
-	switch k {
-	case StreamDestroy, EventDestroy, Free, FreeAsync, PoolDestroy, ModuleUnload, GraphDestroy, ExecDestroy:
-		return params[syntaxes[k].args[0]].role, true
-	default:
+func (k Kind) Destroys() (Role, bool) { return k.subject(destroys) }
+
+// subject returns the role of the first argument, if the kind has a trait.
+func (k Kind) subject(t trait) (Role, bool) {
+	if !k.has(t) {
 		return 0, false
 	}
+	return syntaxes[k].args[0].role, true
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/suggest"
 )
 
@@ -111,13 +112,13 @@ func (ps *parser) setting(words []string) (err error) {
 	switch words[0] {
 	case "processes":
 		repeated = p.Processes != 0
-		p.Processes, err = parseNumber(words[1], 1, MaxProcesses)
+		p.Processes, err = quantity.Whole(words[1], 1, MaxProcesses)
 	case "rounds":
 		repeated = p.Rounds != 0
-		p.Rounds, err = parseNumber(words[1], 1, MaxRounds)
+		p.Rounds, err = quantity.Whole(words[1], 1, MaxRounds)
 	default:
 		repeated = p.MaxLatency != 0
-		p.MaxLatency, err = parseTime(words[1])
+		p.MaxLatency, err = quantity.Time(words[1], 0, MaxDelay)
 	}
 	if repeated {
 		return fmt.Errorf("%s is set twice", words[0])
@@ -134,7 +135,7 @@ func (ps *parser) thread(words []string) (err error) {
 	}
 	t := Thread{Name: words[0], Copies: 1}
 	if len(words) == 2 {
-		if t.Copies, err = parseNumber(strings.TrimPrefix(words[1], "copies="), 1, MaxThreads); err != nil {
+		if t.Copies, err = quantity.Whole(strings.TrimPrefix(words[1], "copies="), 1, MaxThreads); err != nil {
 			return err
 		}
 	}
@@ -172,7 +173,7 @@ func unknownOp(word string) error {
 }
 
 // allOptions adds the option that every runtime call has.
-func (s *syntax) allOptions() []param {
+func (s *syntax) allOptions() []*param {
 	if s.traits&call == 0 {
 		return s.options
 	}
@@ -183,20 +184,20 @@ func (op *Op) setParams(words []string) error {
 	s := &syntaxes[op.Kind]
 	for i, p := range s.args {
 		if i == len(words) {
-			return fmt.Errorf("%s is missing", params[p].hint)
+			return fmt.Errorf("%s is missing", p.hint)
 		}
-		if err := params[p].set(op, words[i]); err != nil {
+		if err := p.parse(op, words[i]); err != nil {
 			return err
 		}
 	}
 	unused := slices.Clone(s.allOptions())
 	for _, word := range words[len(s.args):] {
 		key, value, _ := strings.Cut(word, "=")
-		i := slices.IndexFunc(unused, func(p param) bool { return params[p].key == key })
+		i := slices.IndexFunc(unused, func(p *param) bool { return p.key == key })
 		if i < 0 {
 			return fmt.Errorf("%q is not an option here, or is given twice", word)
 		}
-		if err := params[unused[i]].set(op, value); err != nil {
+		if err := unused[i].parse(op, value); err != nil {
 			return err
 		}
 		unused = slices.Delete(unused, i, i+1)

@@ -27,6 +27,7 @@ func TestTextAsPeopleTypeIt(t *testing.T) {
 		"upper case": strings.ToUpper(clean),
 		"tabs":       strings.ReplaceAll(clean, " ", "\t"),
 		"comments":   "# A title\n\n" + strings.ReplaceAll(clean, "\n", " # why\n\n"),
+		"fractions":  strings.NewReplacer("1MiB", "0.0009765625GiB", "repeat 4", "repeat 0x4").Replace(clean),
 		"units":      strings.NewReplacer("1MiB", "1048576", "200us", "0.2ms").Replace(clean),
 	} {
 		if p, err := Parse(text); err != nil || p.String() != clean {
@@ -39,16 +40,16 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                             "line 1: the program has no operations",
 		"device-sync":                                  "line 1: an operation belongs to a thread",
-		"thread a\nstream-synk s":                      `line 2: unknown operation "stream-synk"; did you mean "stream-sync"?`,
+		"thread a\nstream-synk s":                      `operation "stream-synk"; did you mean "stream-sync"?`,
 		"thread a\nrecord e":                           "STREAM is missing; the form is `record EVENT STREAM`",
 		"thread a\nrecord e, s":                        `"e," is not a name`,
 		"thread a\nrecord null s":                      "null is a stream",
-		"thread a\nmalloc b 64MB":                      `"64mb" is not a size`,
-		"thread a\nmalloc b 1,5MiB":                    "is not a size",
+		"thread a\nmalloc b 64MX":                      `expected a size`,
+		"thread a\nmalloc b 1,5MiB":                    "expected a size",
 		"thread a\nmalloc b 6":                         "not a multiple of 4",
-		"thread a\nmalloc b 99999999999TiB":            "is not from 4B to",
-		"thread a\nspin s 11s":                         "at most 10s",
-		"thread a\nspin s 5":                           "is not a time",
+		"thread a\nmalloc b 99999999999TiB":            "out of range; use 4B to",
+		"thread a\nspin s 11s":                         "use 0s to 10s",
+		"thread a\nspin s 5":                           "has no unit",
 		"thread a\nfill b s delay=1s delay=":           "given twice",
 		"thread a\nsleep 1s expect=error":              "not an option here",
 		"thread a\nfree b[j]":                          "bad index",
@@ -75,5 +76,20 @@ func TestJSONKeepsLineNumbers(t *testing.T) {
 	var q Program
 	if err := json.Unmarshal(data, &q); err != nil || q.Threads[0].Ops[0].Line != 6 {
 		t.Errorf("got %+v, error %v", q, err)
+	}
+}
+
+func TestEveryKindHasASyntaxOfItsOwn(t *testing.T) {
+	seen := map[string]bool{"": true}
+	for kind := range NumKinds {
+		if seen[kind.String()] {
+			t.Errorf("kind %d has no name of its own: give it a row in syntaxes", kind)
+		}
+		seen[kind.String()] = true
+	}
+	for role := range NumRoles {
+		if role.String() == "" || role != Stream && role.Class() == Stream {
+			t.Errorf("role %d needs a row in roles", role)
+		}
 	}
 }

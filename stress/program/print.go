@@ -3,6 +3,8 @@ package program
 import (
 	"fmt"
 	"strings"
+
+	"hipstress/stress/internal/quantity"
 )
 
 // String is the text form, which [Parse] reads back.
@@ -15,7 +17,7 @@ func (p *Program) String() string {
 		fmt.Fprintf(&b, "rounds %d\n", p.Rounds)
 	}
 	if p.MaxLatency > 0 {
-		fmt.Fprintf(&b, "max-latency %s\n", formatTime(p.MaxLatency))
+		fmt.Fprintf(&b, "max-latency %s\n", quantity.FormatTime(p.MaxLatency))
 	}
 	for _, t := range p.Threads {
 		switch {
@@ -46,12 +48,12 @@ func (op *Op) String() string {
 	s := &syntaxes[op.Kind]
 	words := []string{s.name}
 	for _, p := range s.args {
-		text, _ := params[p].get(op)
+		text, _ := p.format(op)
 		words = append(words, text)
 	}
 	for _, p := range s.allOptions() {
-		if text, set := params[p].get(op); set {
-			words = append(words, params[p].option(text))
+		if text, set := p.format(op); set {
+			words = append(words, p.option(text))
 		}
 	}
 	return strings.Join(words, " ")
@@ -68,7 +70,7 @@ func (r Ref) String() string {
 		text += fmt.Sprintf("[i+%d]", r.Index)
 	}
 	if r.Offset != 0 {
-		text += "+" + FormatSize(r.Offset)
+		text += "+" + quantity.FormatSize(r.Offset)
 	}
 	return text
 }

@@ -55,13 +55,8 @@ func (t *thread) faultf(kind report.Kind, title, format string, args ...any) {
 
 func (t *thread) checkLatency(took time.Duration) {
 	if bound := t.Program.MaxLatency; took > bound {
-		t.faultf(
-			report.KindLatency,
-			"an asynchronous call blocked",
-			"it took %s, and the bound is %v",
-			display.Seconds(took.Seconds()),
-			bound,
-		)
+		const title = "an asynchronous call blocked"
+		t.faultf(report.KindLatency, title, "it took %s, and the bound is %v", display.Seconds(took.Seconds()), bound)
 	}
 }
 
@@ -80,11 +75,8 @@ func (t *thread) checkRefusal(err error) {
 
 func (t *thread) checkQuery(done bool) {
 	if t.step.Done && !done && t.Err() == nil {
-		t.faultf(
-			report.KindOrder,
-			"finished work is reported as pending",
-			"the thread has waited for that work already",
-		)
+		const title = "finished work is reported as pending"
+		t.faultf(report.KindOrder, title, "the thread has waited for that work already")
 	}
 }
 
@@ -97,12 +89,8 @@ func (t *thread) poll(call hipc.Op, done func() bool) {
 			// The process may have been suspended since the last answer.
 			time.Sleep(t.w.Plan.Timeout / 10)
 			if !done() && t.Err() == nil {
-				t.faultf(
-					report.KindHang,
-					"hang while polling "+call.String(),
-					"the work is still pending after %s",
-					display.Seconds(spent.Seconds()),
-				)
+				title := "hang while polling " + call.String()
+				t.faultf(report.KindHang, title, "the work is still pending after %s", display.Seconds(spent.Seconds()))
 			}
 			return
 		case t.emulated || spent > eager:
@@ -170,13 +158,11 @@ func hex(word uint32) string { return fmt.Sprintf("0x%08x", word) }
 func (r *round) mismatch(check *oracle.Step, word uint64, got uint32) report.Fault {
 	want := r.data(check).At(word * program.WordBytes).Base
 	m := &report.Mismatch{
-		Kernel:    check.Writer.Op.Kind.String(),
-		Iteration: uint64(r.done),
-		Element:   word,
-		Elements:  check.Bytes / program.WordBytes,
-		Expected: hex(
-			want,
-		),
+		Kernel:     check.Writer.Op.Kind.String(),
+		Iteration:  uint64(r.done),
+		Element:    word,
+		Elements:   check.Bytes / program.WordBytes,
+		Expected:   hex(want),
 		Got:        hex(got),
 		XOR:        hex(want ^ got),
 		Looks:      r.looks(check, word, want, got),
@@ -188,15 +174,15 @@ func (r *round) mismatch(check *oracle.Step, word uint64, got uint32) report.Fau
 	return f
 }
 
-// looks names the likeliest story of a wrong word, first by searching for the step that writes it there.
+// looks says where a wrong word most likely came from. It first searches for a step that writes that value there.
 func (r *round) looks(check *oracle.Step, word uint64, want, got uint32) string {
 	if got == 0 {
 		return "zeros"
 	}
-	at := check.Op.Refs[program.Buffer].Offset + word*program.WordBytes
+	at := check.Op.Ref(program.Buffer).Offset + word*program.WordBytes
 	other := ""
 	for step := range r.All() {
-		offset := step.Op.Refs[program.Buffer].Offset
+		offset := step.Op.Ref(program.Buffer).Offset
 		kind := step.Op.Kind
 		if kind == program.Check || kind == program.HostCheck || at-offset >= step.Bytes ||
 			r.data(step).At(at-offset).Base != got {
@@ -232,40 +218,29 @@ func (r *round) verify() {
 		}
 	}
 	if missing != nil {
-		r.record(
-			report.NewFault(report.KindOrder, unfinished, "the kernel had not run when all work should have ended"),
-			missing,
-		)
+		r.recordUnfinished("kernel", missing)
 		return
 	}
 	r.verifyStamps()
 	for _, slot := range r.flagSlots() {
 		if hipc.View[flag](r.values[slot], 1)[0].expired != 0 && r.NoteExpiry {
-			r.w.Note(
-				fmt.Sprintf(
-					"a wait for %s expired, which is no fault: streams need not run concurrently",
-					r.Objects[slot],
-				),
-			)
+			const format = "a wait for %s expired, which is no fault: streams need not run concurrently"
+			r.w.Note(fmt.Sprintf(format, r.Objects[slot]))
 		}
 	}
 }
 
-const unfinished = "work is unfinished after the wait for it"
+func (r *round) recordUnfinished(what string, step *oracle.Step) {
+	message := "the " + what + " had not run when all work should have ended"
+	r.record(report.NewFault(report.KindOrder, "work is unfinished after the wait for it", message), step)
+}
 
 func (r *round) verifyStamps() {
 	tasks := r.hostTasks()
 	stamp := func(step *oracle.Step) uint64 { return atomic.LoadUint64(&tasks[step.Cell].Stamp) }
 	for step := range r.All() {
 		if step.Op.Kind == program.HostFunc && step.Runs > 0 && stamp(step) == 0 {
-			r.record(
-				report.NewFault(
-					report.KindOrder,
-					unfinished,
-					"the host function had not run when all work should have ended",
-				),
-				step,
-			)
+			r.recordUnfinished("host function", step)
 			return
 		}
 	}

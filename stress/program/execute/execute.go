@@ -53,8 +53,7 @@ func (m *Machine) Fits(s *oracle.Schedule) error {
 	}
 	for op := range s.Program.All() {
 		for _, d := range m.w.Selected {
-			if d.NoPools != "" &&
-				(op.Kind == program.MallocAsync || op.Kind == program.PoolCreate || op.Kind == program.PoolThreshold) {
+			if d.NoPools != "" && op.Kind.UsesPools() {
 				return fmt.Errorf(
 					"the program cannot run here: line %d needs a memory pool, and %s",
 					op.Line,
@@ -156,17 +155,13 @@ func (r *Run) Finish() error {
 
 func (r *Run) newRound() *round {
 	r.rounds++
-	seed := r.w.Plan.Seed
 	now := &round{
 		Run:      r,
 		values:   make([]uint64, len(r.Objects)),
 		stop:     make(chan struct{}),
 		modules:  map[oracle.Slot]*kernelSet{},
 		barriers: make(map[oracle.Slot]*barrier, len(r.Barriers)),
-		// Memory often comes back with an earlier round's data, or another process's.
-		salt: uint32(
-			(seed ^ seed>>32 + r.rounds*program.MaxProcesses + uint64(r.w.Process)) * 0x9e3779b97f4a7c15 >> 32,
-		),
+		salt:     r.nextSalt(),
 	}
 	now.values[oracle.PerThreadSlot] = uint64(hipc.PerThreadStream)
 	for slot, threads := range r.Barriers {
@@ -178,6 +173,15 @@ func (r *Run) newRound() *round {
 		}
 	}
 	return now
+}
+
+// nextSalt makes the next round's data its own, since memory often comes back with that of an earlier round or of
+// another process.
+func (r *Run) nextSalt() uint32 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	seed := r.w.Plan.Seed
+	distinct := seed ^ seed>>32 + r.rounds*program.MaxProcesses + uint64(r.w.Process)
+	return uint32(distinct * goldenRatio >> 32)
 }
 
 func (r *round) runThreads() {

@@ -1,8 +1,8 @@
 package execute
 
 import (
+	"fmt"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"hipstress/hipc"
@@ -59,8 +59,8 @@ func (t *thread) event() hipc.Event               { return hipc.Event(*t.value(p
 func (t *thread) pool() hipc.Pool                 { return hipc.Pool(*t.value(program.Pool)) }
 func (t *thread) graph() hipc.Graph               { return hipc.Graph(*t.value(program.Graph)) }
 func (t *thread) exec() hipc.GraphExec            { return hipc.GraphExec(*t.value(program.Exec)) }
-func (t *thread) to() hipc.Ptr                    { return *t.value(program.Buffer) + t.op.Refs[program.Buffer].Offset }
-func (t *thread) from() hipc.Ptr                  { return *t.value(program.Source) + t.op.Refs[program.Source].Offset }
+func (t *thread) to() hipc.Ptr                    { return *t.value(program.Buffer) + t.op.Ref(program.Buffer).Offset }
+func (t *thread) from() hipc.Ptr                  { return *t.value(program.Source) + t.op.Ref(program.Source).Offset }
 func (t *thread) flag() *flag                     { return &hipc.View[flag](*t.value(program.Flag), 1)[0] }
 
 // keep gives a name to what a call made, unless it failed.
@@ -70,125 +70,33 @@ func keep[H ~uintptr | ~uint64](t *thread, role program.Role, handle H) {
 	}
 }
 
-//nolint:gocyclo,cyclop,funlen // One flat case for each operation is the clearest form.
 func (t *thread) perform() {
-	op := t.op
-	step := t.step
-	switch op.Kind {
-	case program.SetDevice:
-		t.SetDevice(t.device(op.Number).Index)
-	case program.EnablePeer:
-		t.enablePeer(t.device(int(step.Device)).Index, t.device(op.Number).Index)
-	case program.DeviceSync:
-		t.DeviceSync()
-
-	case program.StreamCreate:
-		keep(t, program.Stream, t.StreamCreate(op.Flags, op.Number))
-	case program.StreamDestroy:
-		t.StreamDestroy(t.stream())
-	case program.StreamSync:
-		t.StreamSync(t.stream())
-	case program.StreamPoll:
-		t.poll(hipc.OpStreamQuery, func() bool { return t.StreamQuery(t.stream()) })
-	case program.StreamQuery:
-		t.checkQuery(t.StreamQuery(t.stream()))
-
-	case program.EventCreate:
-		keep(t, program.Event, t.EventCreate(op.Flags))
-	case program.EventDestroy:
-		t.EventDestroy(t.event())
-	case program.Record:
-		t.EventRecord(t.event(), t.stream())
-	case program.Wait:
-		t.StreamWait(t.stream(), t.event())
-	case program.EventSync:
-		t.EventSync(t.event())
-	case program.EventPoll:
-		t.poll(hipc.OpEventQuery, func() bool { return t.EventQuery(t.event()) })
-	case program.EventQuery:
-		t.checkQuery(t.EventQuery(t.event()))
-	case program.EventElapsed:
-		t.EventElapsed(hipc.Event(*t.value(program.Since)), t.event())
-
-	case program.Malloc:
-		keep(t, program.Buffer, t.Malloc(op.Bytes))
-	case program.MallocPinned:
-		keep(t, program.Buffer, t.HostAlloc(op.Bytes))
-	case program.MallocPageable:
-		start, err := t.pageable.allocate(op.Bytes)
-		t.Fail(err)
-		keep(t, program.Buffer, start)
-	case program.Free:
-		t.free()
-	case program.MallocAsync:
-		keep(t, program.Buffer, t.MallocFromPool(t.pool(), op.Bytes, t.stream()))
-	case program.FreeAsync:
-		t.FreeAsync(t.to(), t.stream())
-	case program.Register:
-		t.HostRegister(t.to(), step.Bytes)
-	case program.Unregister:
-		t.HostUnregister(t.to())
-	case program.PoolCreate:
-		keep(t, program.Pool, t.PoolCreate(t.device(int(step.Device)).Index))
-	case program.PoolDestroy:
-		t.PoolDestroy(t.pool())
-	case program.PoolThreshold:
-		t.PoolThreshold(t.pool(), op.Bytes)
-
-	case program.Copy, program.CopyAsync:
-		t.copy()
-	case program.Memset:
-		t.Memset(t.to(), byte(op.Number), step.Bytes)
-	case program.MemsetAsync:
-		t.MemsetAsync(t.to(), byte(op.Number), step.Bytes, t.stream())
-	case program.ModuleLoad:
-		t.loadModule(step.Slots[program.Module], t.device(int(step.Device)))
-	case program.ModuleUnload:
-		t.ModuleUnload(hipc.Module(*t.value(program.Module)))
-	case program.Fill, program.Transform, program.Check, program.Spin, program.FlagWait:
-		t.launch()
-	case program.HostFunc:
-		tasks := t.hostTasks()[step.Cell:]
-		tasks[0] = hipc.HostTask{Delay: op.Delay, Dst: t.to(), Src: t.from(), Bytes: step.Bytes, Counter: t.tasks.start}
-		t.HostFunc(hipc.Address(tasks), t.stream())
-
-	case program.CaptureMode:
-		t.CaptureMode(op.Flags)
-	case program.CaptureBegin:
-		t.CaptureBegin(t.stream(), op.Flags)
-	case program.CaptureEnd:
-		keep(t, program.Graph, t.CaptureEnd(t.stream()))
-	case program.GraphInstantiate:
-		keep(t, program.Exec, t.GraphInstantiate(t.graph()))
-	case program.GraphDestroy:
-		t.GraphDestroy(t.graph())
-	case program.GraphLaunch:
-		t.GraphLaunch(t.exec(), t.stream())
-	case program.ExecDestroy:
-		t.GraphExecDestroy(t.exec())
-
-	case program.HostFill:
-		t.hostFill()
-	case program.HostCheck:
-		t.hostCheck()
-	case program.FlagSet:
-		atomic.StoreUint32(&t.flag().set, 1)
-	case program.FlagClear:
-		atomic.StoreUint32(&t.flag().set, 0)
-	case program.Stamp:
-		t.hostTasks()[step.Cell].Stamp = atomic.AddUint64(t.counter(), 1)
-	case program.Sleep:
-		t.sleep(op.Delay)
-	case program.MemoryMark:
-		t.marks[op.Flags] = t.memoryInUse()
-	case program.MemoryCheck:
-		t.checkGrowth(t.marks[op.Flags], t.memoryInUse())
-	case program.Barrier:
-		t.meet(t.barriers[step.Slots[program.Meeting]])
-	case program.Repeat, program.NumKinds:
-		panic("a schedule holds no repeats")
+	action := actions[t.op.Kind]
+	if action == nil {
+		t.Fail(fmt.Errorf("nothing executes %s, which is hipstress's own bug", t.op.Kind))
+		return
 	}
+	action(t)
 }
+
+func (t *thread) mallocPageable() {
+	start, err := t.pageable.allocate(t.op.Bytes)
+	t.Fail(err)
+	keep(t, program.Buffer, start)
+}
+
+func (t *thread) mallocAsync() {
+	keep(t, program.Buffer, t.MallocFromPool(t.pool(), t.op.Bytes, t.stream()))
+}
+
+func (t *thread) hostFunc() {
+	tasks := t.hostTasks()[t.step.Cell:]
+	tasks[0] = hipc.HostTask{Delay: t.op.Delay, Dst: t.to(), Src: t.from(), Bytes: t.step.Bytes, Counter: t.tasks.start}
+	t.HostFunc(hipc.Address(tasks), t.stream())
+}
+
+// current is the device that the thread is on.
+func (t *thread) current() *hipc.Device { return t.device(int(t.step.Device)) }
 
 func (r *round) counter() *uint64 { return &hipc.View[uint64](r.tasks.start, 1)[0] }
 
@@ -202,7 +110,9 @@ func (t *thread) sleep(d time.Duration) {
 }
 
 // enablePeer tells devices that cannot reach each other from a runtime that fails.
-func (t *thread) enablePeer(device, peer int) {
+func (t *thread) enablePeer() {
+	device := t.current().Index
+	peer := t.device(t.op.Number).Index
 	t.EnablePeer(peer)
 	err := t.TakeErr()
 	if err != nil && !t.CanAccessPeer(device, peer) && t.Err() == nil {
@@ -221,7 +131,7 @@ func (t *thread) free() {
 		t.HostFree(t.to())
 	case oracle.PageableMemory:
 		t.Fail(t.pageable.free(t.to(), t.step.Bytes))
-	default:
+	case oracle.DeviceMemory, oracle.PoolMemory:
 		t.Free(t.to())
 	}
 }
@@ -253,7 +163,7 @@ func (t *thread) launch() {
 	step := t.step
 	kernels := t.modules[t.step.Slots[program.Module]]
 	if kernels == nil {
-		kernels = t.kernels[t.device(int(step.Device)).Index]
+		kernels = t.kernels[t.current().Index]
 	}
 	geometry := step.Geometry()
 	if t.emulated {
@@ -265,25 +175,19 @@ func (t *thread) launch() {
 	delay := uint64(t.op.Delay)
 	base := uint64(data.Base)
 	slope := uint64(data.Slope)
+	//exhaustive:ignore // Only kernels come here, and any other kind fails.
 	switch t.op.Kind {
 	case program.Fill:
 		t.Launch(kernels.fill, geometry, t.stream(), t.to(), words, base, slope, delay)
 	case program.Transform:
 		t.Launch(kernels.transform, geometry, t.stream(), t.to(), t.from(), words, uint64(step.Addend), delay)
 	case program.Check:
-		t.Launch(
-			kernels.check,
-			geometry,
-			t.stream(),
-			hipc.Address(t.results()[step.Cell:]),
-			t.to(),
-			words,
-			base,
-			slope,
-			delay,
-		)
-	default:
+		cell := hipc.Address(t.results()[step.Cell:])
+		t.Launch(kernels.check, geometry, t.stream(), cell, t.to(), words, base, slope, delay)
+	case program.Spin, program.FlagWait:
 		t.Launch(kernels.wait, geometry, t.stream(), *t.value(program.Flag), delay)
+	default:
+		t.Fail(fmt.Errorf("no kernel does %s, which is hipstress's own bug", t.op.Kind))
 	}
 	t.counts.Launches++
 }

@@ -86,9 +86,8 @@ func (t *thread) prologue() {
 	const least = 64 << 10
 	for _, d := range t.unloaded() {
 		t.SetDevice(d.Index)
-		t.kernels[d.Index] = new(
-			findKernels(func(name string) *hipc.Kernel { return t.w.Kernel(t.Thread.Thread, d, module, name) }),
-		)
+		find := func(name string) *hipc.Kernel { return t.w.Kernel(t.Thread.Thread, d, module, name) }
+		t.kernels[d.Index] = new(findKernels(find))
 	}
 	if need := t.pinnedBytes(); need > t.pinned.bytes {
 		if t.pinned.bytes > 0 {
@@ -116,8 +115,9 @@ func (r *round) reset() {
 }
 
 // loadModule loads the kernels anew.
-func (t *thread) loadModule(slot oracle.Slot, device *hipc.Device) {
-	image, err := t.image(device.Arch)
+func (t *thread) loadModule() {
+	slot := t.step.Slots[program.Module]
+	image, err := t.image(t.current().Arch)
 	t.Fail(err)
 	handle := t.ModuleLoad(image)
 	t.values[slot] = uint64(handle)

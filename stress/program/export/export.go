@@ -70,7 +70,8 @@ func header(p *program.Program, o Options) string {
 		return r
 	}, o.Title)
 	text := "// " + strings.TrimSpace(title) + "\n//\n// Build: " + build + "\n" +
-		"// Exit code: 0 for PASS, 1 for FAIL, 3 if it cannot run here.\n// hipstress wrote this file from the program:\n//\n"
+		"// Exit code: 0 for PASS, 1 for FAIL, 3 if it cannot run here.\n" +
+		"// hipstress wrote this file from the program:\n//\n"
 	return text + "//   " + strings.ReplaceAll(strings.TrimSuffix(p.String(), "\n"), "\n", "\n//   ") + "\n\n"
 }
 
@@ -154,7 +155,7 @@ func newWriter(s *oracle.Schedule) *writer {
 	for _, o := range s.Objects[oracle.PerThreadSlot+1:] {
 		size := 0
 		if o.Ref.Indexing != program.Plain {
-			size = o.Ref.Index + 1
+			size = int(o.Ref.Index) + 1
 		}
 		w.families[family(o)] = max(w.families[family(o)], size)
 		if o.Class == program.Module && w.modules[o.Ref.Name] == 0 {
@@ -162,8 +163,8 @@ func newWriter(s *oracle.Schedule) *writer {
 		}
 	}
 	for op := range s.Program.All() {
-		if module := w.modules[op.Refs[program.Module].Name]; op.Kind.Kernel() &&
-			!slices.Contains(w.kernels[module], kernelName(op.Kind)) {
+		module := w.modules[op.Ref(program.Module).Name]
+		if op.Kind.Kernel() && !slices.Contains(w.kernels[module], kernelName(op.Kind)) {
 			w.kernels[module] = append(w.kernels[module], kernelName(op.Kind))
 		}
 	}
@@ -204,13 +205,13 @@ func (w *writer) constants(timeout time.Duration) string {
 
 func (w *writer) declarations() {
 	types := map[program.Role]string{
-		program.Stream:  "hipStream_t",
-		program.Event:   "hipEvent_t",
-		program.Buffer:  "uint32_t*",
-		program.Pool:    "hipMemPool_t",
-		program.Graph:   "hipGraph_t",
-		program.Exec:    "hipGraphExec_t",
-		program.Meeting: "Barrier",
+		program.Stream:      "hipStream_t",
+		program.Event:       "hipEvent_t",
+		program.Buffer:      "uint32_t*",
+		program.Pool:        "hipMemPool_t",
+		program.Graph:       "hipGraph_t",
+		program.Exec:        "hipGraphExec_t",
+		program.BarrierName: "Barrier",
 	}
 	w.linef("// The program.\n")
 	declared := map[oracle.Object]bool{}
@@ -272,7 +273,7 @@ func (w *writer) prologue() {
 		if w.KernelDevices != 1 {
 			w.linef("CALL(hipSetDevice(%d));", device)
 		}
-		w.load(0)
+		w.linef("%s", w.load(0))
 	}
 	if w.KernelDevices > 1 && w.KernelDevices&1 == 0 {
 		w.linef("CALL(hipSetDevice(0));")
@@ -285,14 +286,17 @@ func (w *writer) prologue() {
 	}
 }
 
-func (w *writer) load(module int) {
+// load returns the statements that load a module's kernels.
+func (w *writer) load(module int) string {
 	kernels := w.kernels[module]
 	if len(kernels) == 0 {
 		kernels = []string{"spin"}
 	}
+	var statements []string
 	for _, kernel := range kernels {
-		w.linef("CALL(load(%s<%d>));", kernel, module)
+		statements = append(statements, fmt.Sprintf("CALL(load(%s<%d>));", kernel, module))
 	}
+	return strings.Join(statements, " ")
 }
 
 func (w *writer) startThreads() {
@@ -307,21 +311,13 @@ func (w *writer) startThreads() {
 		source := threads[i].Source
 		first := i + len(w.Threads) - len(threads)
 		if source.Copies == 1 {
-			w.linef(
-				"threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });",
-				first,
-				len(threads),
-				source.Name,
-			)
-		} else {
-			w.linef(
-				"for (int i = 0; i < %d; i++) threads.emplace_back([&, i] { self = %d + i, start.meet(%d), body_%s(i); });",
-				source.Copies,
-				first,
-				len(threads),
-				source.Name,
-			)
+			const start = "threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });"
+			w.linef(start, first, len(threads), source.Name)
+			continue
 		}
+		const start = "    threads.emplace_back([&, i] { self = %d + i, start.meet(%d), body_%s(i); });"
+		w.linef("for (int i = 0; i < %d; i++)", source.Copies)
+		w.linef(start, first, len(threads), source.Name)
 	}
 	w.linef("for (std::thread& t : threads) t.join();")
 }

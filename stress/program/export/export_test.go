@@ -24,21 +24,10 @@ func build(t *testing.T, p *program.Program, timeout time.Duration) (binary stri
 		t.Fatal(err)
 	}
 	binary = filepath.Join(t.TempDir(), "program")
-	compile := exec.CommandContext(
-		t.Context(),
-		"g++",
-		"-std=c++17",
-		"-pthread",
-		"-Itestdata",
-		"-x",
-		"c++",
-		"-",
-		"-o",
-		binary,
-	)
-	compile.Stdin = strings.NewReader(
-		launch.ReplaceAllString(Source(s, Options{Language: HIP, Timeout: timeout}), "launch($1, $2, "),
-	)
+	flags := []string{"-std=c++17", "-pthread", "-Itestdata", "-x", "c++", "-", "-o", binary}
+	compile := exec.CommandContext(t.Context(), "g++", flags...)
+	source := Source(s, Options{Language: HIP, Timeout: timeout})
+	compile.Stdin = strings.NewReader(launch.ReplaceAllString(source, "launch($1, $2, "))
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -76,9 +65,15 @@ func TestEachCheckOfAnExportCanFail(t *testing.T) {
 	demand(t, binary, "", 0, "PASS")
 	demand(t, binary, "no-device", 3, "CANNOT RUN")
 	for fault, message := range map[string]string{
-		"memset": "word 15 is 00000000, not 07070707\n", "copy": "a second read gives", "launch": "the kernel did not run",
-		"swap": `line \d+ ran before line \d+`, "twice": "4 host functions and stamps ran, not 2", "query": "error 600",
-		"error": "error 719", "refusal": "where an error is due", "leak": "memory grew", "slow": "an asynchronous call took",
+		"memset": "word 15 is 00000000, not 07070707\n",
+		"copy":   "a second read gives",
+		"launch": "the kernel did not run",
+		"swap":   `line \d+ ran before line \d+`, "twice": "4 host functions and stamps ran, not 2",
+		"query":   "error 600",
+		"error":   "error 719",
+		"refusal": "where an error is due",
+		"leak":    "memory grew",
+		"slow":    "an asynchronous call took",
 	} {
 		demand(t, binary, fault, 1, message)
 	}
@@ -100,6 +95,11 @@ func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
 	everything, err := program.Parse(text)
 	if err != nil {
 		t.Fatal(err)
+	}
+	for kind := range program.Steps() {
+		if (calls[kind] == "") == (plain[kind] == "") {
+			t.Errorf("%s needs a row in one of calls and plain", kind)
+		}
 	}
 	demand(t, build(t, everything, time.Minute), "", 0, "PASS")
 

@@ -48,7 +48,7 @@ var calls = [program.NumKinds]string{
 	program.Check:            "LAUNCH({kernel}(CHECK_ARGS({cell}, {runs}, {buffer}, {words}, {data}), {delay}))",
 	program.Spin:             "LAUNCH({kernel}({delay}))",
 	program.FlagWait:         "LAUNCH({kernel}(&{flag}, {delay}))",
-	program.HostFunc:         "hipLaunchHostFunc({stream}, run_task, TASK({cell}, {delay}, {buffer}, {source}, {bytes}))",
+	program.HostFunc:         "hipLaunchHostFunc({stream}, run_task, {task})",
 	program.CaptureMode:      "capture_mode({mode})",
 	program.CaptureBegin:     "hipStreamBeginCapture({stream}, {mode})",
 	program.CaptureEnd:       "hipStreamEndCapture({stream}, &{graph})",
@@ -60,6 +60,7 @@ var calls = [program.NumKinds]string{
 
 var plain = [program.NumKinds]string{
 	program.MallocPageable: "{buffer} = pageable({size});",
+	program.ModuleLoad:     "{load}",
 	program.ModuleUnload:   "// The runtime API cannot unload a module.",
 	program.HostFill:       "host_fill({buffer}, {words}, {data});",
 	program.HostCheck:      "host_check({buffer}, {words}, {data}, __LINE__);",
@@ -83,7 +84,7 @@ func (w *writer) form(step *oracle.Step) string {
 		call = "hipHostFree({buffer})"
 	case op.Kind == program.StreamCreate && op.Number != 0:
 		call = "hipStreamCreateWithPriority(&{stream}, {stream flags}, {number})"
-	case op.Kind == program.MallocAsync && op.Refs[program.Pool].Named():
+	case op.Kind == program.MallocAsync && op.Ref(program.Pool).Named():
 		call = "hipMallocFromPoolAsync((void**)&{buffer}, {size}, {pool}, {stream})"
 	case op.Kind == program.Copy && step.Direction == hipc.PeerToPeer:
 		call = "hipMemcpyPeer({buffer}, {to}, {source}, {from}, {bytes})"
@@ -92,6 +93,8 @@ func (w *writer) form(step *oracle.Step) string {
 	case op.Kind == program.Copy || op.Kind == program.CopyAsync:
 		direction := [...]string{"HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice"}[step.Direction]
 		call = strings.Replace(call, "{direction}", "hipMemcpy"+direction, 1)
+	case call == "" && plain[op.Kind] == "":
+		return "#error hipstress cannot export " + op.Kind.String()
 	case call == "":
 		return plain[op.Kind]
 	}
@@ -106,10 +109,6 @@ func (w *writer) form(step *oracle.Step) string {
 }
 
 func (w *writer) statement(s *site) {
-	if s.op.Kind == program.ModuleLoad {
-		w.load(w.modules[s.op.Refs[program.Module].Name])
-		return
-	}
 	// A name can be device memory for one copy of a thread and pinned memory for another.
 	var forms []string
 	which := s.series(func(step *oracle.Step) uint32 {
@@ -172,7 +171,12 @@ func (w *writer) value(s *site, word string) string {
 	case "stream flags":
 		return [...]string{"hipStreamDefault", "hipStreamNonBlocking"}[op.Flags]
 	case "event flags":
-		return [...]string{"hipEventDefault", "hipEventBlockingSync", "hipEventDisableTiming", "hipEventBlockingSync | hipEventDisableTiming"}[op.Flags]
+		const both = "hipEventBlockingSync | hipEventDisableTiming"
+		return [...]string{"hipEventDefault", "hipEventBlockingSync", "hipEventDisableTiming", both}[op.Flags]
+	case "task":
+		return w.fill(s, "TASK({cell}, {delay}, {buffer}, {source}, {bytes})")
+	case "load":
+		return w.load(w.modules[op.Ref(program.Module).Name])
 	case "mode":
 		return "hipStreamCaptureMode" + [...]string{"Global", "ThreadLocal", "Relaxed"}[op.Flags]
 	case "mark":
@@ -220,8 +224,10 @@ func (w *writer) predicted(s *site, word string) string {
 			return uint32(step.To)
 		case "from":
 			return uint32(step.From)
+		case "threads":
+			return uint32(w.Barriers[step.Slots[program.BarrierName]])
 		default:
-			return uint32(w.Barriers[step.Slots[program.Meeting]])
+			panic("export: no value is named " + word)
 		}
 	})
 }
@@ -236,9 +242,8 @@ func (s *site) size(inWords bool) string {
 		return fmt.Sprint(bytes)
 	}
 	// The largest buffer has 2^32 words, so the series holds one less.
-	words := "(size_t(" + s.series(
-		func(step *oracle.Step) uint32 { return uint32(step.Bytes/program.WordBytes - 1) },
-	) + ") + 1)"
+	lastWord := func(step *oracle.Step) uint32 { return uint32(step.Bytes/program.WordBytes - 1) }
+	words := "(size_t(" + s.series(lastWord) + ") + 1)"
 	if inWords {
 		return words
 	}
@@ -249,21 +254,13 @@ func kernelName(kind program.Kind) string { return strings.ReplaceAll(kind.Strin
 
 func (w *writer) launch(s *site) string {
 	g := s.steps[0].Geometry()
-	return fmt.Sprintf(
-		"%s<%d><<<%d, %d, 0, %s>>>",
-		kernelName(
-			s.op.Kind,
-		),
-		w.modules[s.op.Refs[program.Module].Name],
-		g.Grid.X,
-		g.Block.X,
-		w.name(s, program.Stream),
-	)
+	kernel := fmt.Sprintf("%s<%d>", kernelName(s.op.Kind), w.modules[s.op.Ref(program.Module).Name])
+	return fmt.Sprintf("%s<<<%d, %d, 0, %s>>>", kernel, g.Grid.X, g.Block.X, w.name(s, program.Stream))
 }
 
 // name returns the expression for the object that has a role.
 func (w *writer) name(s *site, role program.Role) string {
-	ref := s.op.Refs[role]
+	ref := s.op.Ref(role)
 	switch ref.Name {
 	case "", program.NullStream:
 		return "0"

@@ -139,9 +139,7 @@ func (g *generator) choose() {
 		maxStreams: pick(g, 2, 2, 3, 4, 9),
 		maxViews:   2 + g.rand.IntN(6),
 		bytes:      min(pick[uint64](g, 4, 64, 1000, 4<<10, 4<<10, 20<<10, 68<<10, 1<<20), g.MaxBytes),
-		null: g.oneIn(
-			2,
-		),
+		null:       g.oneIn(2),
 		perThread:  g.oneIn(4),
 		pool:       g.Pools && !g.Tidy && g.oneIn(3),
 		host:       !g.oneIn(3),
@@ -173,10 +171,8 @@ func (g *generator) choose() {
 	for range threads {
 		t := &thread{name: g.name("t")}
 		for device := 0; g.perThread && device < g.devices; device++ {
-			t.streams = append(
-				t.streams,
-				&stream{name: program.PerThreadStream, device: device, blocking: true, owner: t},
-			)
+			own := &stream{name: program.PerThreadStream, device: device, blocking: true, owner: t}
+			t.streams = append(t.streams, own)
 		}
 		g.threads = append(g.threads, t)
 	}
@@ -185,26 +181,15 @@ func (g *generator) choose() {
 	}
 }
 
-// emit appends an operation. The names fill its roles in order.
-func (g *generator) emit(t *thread, kind program.Kind, names ...named) *program.Op {
-	op := program.Op{Kind: kind}
-	for _, n := range names {
-		op.Refs[n.role] = n.ref
-	}
+// emit appends an operation to a thread. The result is valid until the thread's next one.
+func (g *generator) emit(t *thread, kind program.Kind, operands ...program.Operand) *program.Op {
 	g.emitted++
-	t.ops = append(t.ops, op)
+	t.ops = append(t.ops, program.NewOp(kind, operands...))
 	return &t.ops[len(t.ops)-1]
 }
 
-type named struct {
-	role program.Role
-	ref  program.Ref
-}
-
-func as(role program.Role, name string) named { return named{role, program.Ref{Name: name}} }
-
-func (s *stream) ref() named { return as(program.Stream, s.name) }
-func (e *event) ref() named  { return as(program.Event, e.name) }
+func (s *stream) ref() program.Operand { return program.Stream.Named(s.name) }
+func (e *event) ref() program.Operand  { return program.Event.Named(e.name) }
 
 // on makes a device the thread's current one.
 func (g *generator) on(t *thread, device int) *thread {
@@ -225,15 +210,11 @@ func (g *generator) setup() {
 		}
 		if g.pool && g.oneIn(4) {
 			g.pools[device] = g.name("p")
-			g.emit(g.on(g.first, device), program.PoolCreate, as(program.Pool, g.pools[device]))
+			g.emit(g.on(g.first, device), program.PoolCreate, program.Pool.Named(g.pools[device]))
 		}
 		if g.pool && g.oneIn(2) {
-			g.emit(g.on(g.first, device), program.PoolThreshold, as(program.Pool, g.pools[device])).Bytes = pick[uint64](
-				g,
-				0,
-				64<<20,
-				64<<20,
-			)
+			op := g.emit(g.on(g.first, device), program.PoolThreshold, program.Pool.Named(g.pools[device]))
+			op.Bytes = pick[uint64](g, 0, 64<<20, 64<<20)
 		}
 		if g.Peers && g.devices > 1 && g.oneIn(2) {
 			g.emit(g.on(g.first, device), program.EnablePeer).Number = (device + 1) % g.devices
@@ -262,7 +243,7 @@ func (g *generator) finish() {
 	for device := range g.devices {
 		g.emit(g.on(main, device), program.DeviceSync)
 		if g.pools[device] != "" {
-			g.emit(main, program.PoolDestroy, as(program.Pool, g.pools[device]))
+			g.emit(main, program.PoolDestroy, program.Pool.Named(g.pools[device]))
 		}
 	}
 	for _, v := range g.views {

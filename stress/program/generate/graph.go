@@ -51,8 +51,8 @@ func (g *generator) graph(v *view) {
 	if g.oneIn(8) {
 		g.emit(t, program.CaptureMode).Flags = pick(g, hipc.CaptureGlobal, hipc.CaptureThreadLocal, hipc.CaptureRelaxed)
 	}
-	graph := as(program.Graph, g.name("g"))
-	exec := as(program.Exec, g.name("x"))
+	graph := program.Graph.Named(g.name("g"))
+	exec := program.Exec.Named(g.name("x"))
 	g.emit(g.on(t, device), program.CaptureBegin, streams[0].ref()).Flags = g.captureMode()
 	g.captureBody(t, streams, views)
 	g.emit(t, program.CaptureEnd, graph, streams[0].ref())
@@ -83,11 +83,11 @@ func (g *generator) captureBody(t *thread, streams []*stream, views []*view) {
 	g.views = all
 }
 
-// spoiledCapture makes a call that must fail during a capture, and so must the end of the capture.
-func (g *generator) spoiledCapture(t *thread) {
-	var s named
+// invalidCapture makes a call that must fail during a capture, and so must the end of the capture.
+func (g *generator) invalidCapture(t *thread) {
+	var s program.Operand
 	if g.DropSpoiled {
-		s = as(program.Stream, g.name("s"))
+		s = program.Stream.Named(g.name("s"))
 		g.emit(t, program.StreamCreate, s).Flags = hipc.StreamNonBlocking
 		defer g.emit(t, program.StreamDestroy, s)
 	} else {
@@ -99,5 +99,5 @@ func (g *generator) spoiledCapture(t *thread) {
 	} else {
 		g.emit(t, program.StreamSync, s).Expect = program.AnyError
 	}
-	g.emit(t, program.CaptureEnd, as(program.Graph, g.name("g")), s).Expect = program.AnyError
+	g.emit(t, program.CaptureEnd, program.Graph.Named(g.name("g")), s).Expect = program.AnyError
 }

@@ -38,8 +38,8 @@ type view struct {
 	defined, checked bool
 }
 
-func (v *view) as(role program.Role) named {
-	return named{role, program.Ref{Name: v.name, Offset: v.offset}}
+func (v *view) as(role program.Role) program.Operand {
+	return program.Operand{Role: role, Ref: program.Ref{Name: v.name, Offset: v.offset}}
 }
 
 func (g *generator) memoryKind() program.Kind {
@@ -67,10 +67,10 @@ func (g *generator) allocate(t *thread, kind program.Kind, device int) *view {
 		views = 1 + g.rand.IntN(3)
 		gap = pick[uint64](g, 0, 4, 12, 256)
 	}
-	names := []named{as(program.Buffer, b.name)}
+	names := []program.Operand{program.Buffer.Named(b.name)}
 	if kind == program.MallocAsync {
 		at.stream = g.streamOf(t, device)
-		names = append(names, at.stream.ref(), as(program.Pool, g.pools[device]))
+		names = append(names, at.stream.ref(), program.Pool.Named(g.pools[device]))
 	}
 	g.emit(g.on(t, device), kind, names...).Bytes = uint64(views) * (gap + g.bytes)
 	b.registered = b.pageable() && g.oneIn(8)
@@ -89,7 +89,7 @@ func (g *generator) retire(b *buffer) {
 	for _, v := range b.views {
 		g.verify(v)
 	}
-	name := as(program.Buffer, b.name)
+	name := program.Buffer.Named(b.name)
 	at := place{thread: b.views[0].thread}
 	if b.made == program.MallocAsync && !g.oneIn(8) {
 		at = g.somewhere(b.views[0], b.device)

@@ -55,10 +55,8 @@ func (g *generator) somewhere(v *view, device int) place {
 	}
 	if v.stream != nil && g.capture == nil && (device == anyDevice || device == v.stream.device) && g.oneIn(3) {
 		// Left to chance, the null stream's rule would seldom be all that orders two uses.
-		partners := where(
-			slices.Concat(t.streams, g.shared),
-			func(s *stream) bool { return implied(v.place, place{t, s}) },
-		)
+		isPartner := func(s *stream) bool { return implied(v.place, place{t, s}) }
+		partners := where(slices.Concat(t.streams, g.shared), isPartner)
 		if len(partners) > 0 {
 			return place{t, pick(g, partners...)}
 		}
@@ -92,7 +90,7 @@ func (g *generator) wait(at place, e *event) {
 func (g *generator) meet(threads ...*thread) {
 	name := g.name("m")
 	for _, t := range threads {
-		g.emit(t, program.Barrier, as(program.Meeting, name))
+		g.emit(t, program.Barrier, program.BarrierName.Named(name))
 	}
 }
 
@@ -169,7 +167,7 @@ func (g *generator) syncStream(at place) {
 }
 
 // await waits for a stream or an event, and sometimes shows at once whether the wait ended too soon.
-func (g *generator) await(t *thread, sync, poll, query program.Kind, what named) {
+func (g *generator) await(t *thread, sync, poll, query program.Kind, what program.Operand) {
 	if g.polling && g.oneIn(2) {
 		sync = poll
 	}
@@ -212,11 +210,11 @@ func (g *generator) timed(v *view) {
 	since := g.name("e")
 	until := g.name("e")
 	for _, name := range []string{since, until} {
-		g.emit(t, program.EventCreate, as(program.Event, name))
-		g.emit(t, program.Record, as(program.Event, name), at.stream.ref())
+		g.emit(t, program.EventCreate, program.Event.Named(name))
+		g.emit(t, program.Record, program.Event.Named(name), at.stream.ref())
 		g.holdUp(at)
 	}
-	g.emit(t, program.EventSync, as(program.Event, until))
-	g.emit(t, program.EventElapsed, as(program.Since, since), as(program.Event, until))
+	g.emit(t, program.EventSync, program.Event.Named(until))
+	g.emit(t, program.EventElapsed, program.Since.Named(since), program.Event.Named(until))
 	t.events = append(t.events, &event{since, t.device}, &event{until, t.device})
 }

@@ -15,14 +15,14 @@ func (g *generator) actions(ops int) {
 		case g.last == nil || g.oneIn(3):
 			g.last = pick(g, g.views...)
 		}
-		if v := g.last; g.capture != nil || !g.event(v) {
+		if v := g.last; g.capture != nil || !g.sometimesOther(v) {
 			g.use(v)
 		}
 	}
 }
 
-// event now and then does something other than use the view, and reports whether it did.
-func (g *generator) event(v *view) bool {
+// sometimesOther now and then does something other than use the view, and reports whether it did.
+func (g *generator) sometimesOther(v *view) bool {
 	switch {
 	case !g.Tidy && v.defined && (g.oneIn(40) || v.made == program.MallocAsync && g.oneIn(5)):
 		g.recycle(v)
@@ -37,7 +37,7 @@ func (g *generator) event(v *view) bool {
 	case g.modules && g.oneIn(20) && !v.pageable():
 		g.coldLaunch(v)
 	case g.errors && g.oneIn(20):
-		g.spoiledCapture(v.thread)
+		g.invalidCapture(v.thread)
 	case g.Delay > 0 && g.oneIn(25):
 		at := g.somewhere(v, anyDevice)
 		g.on(at.thread, at.stream.device)
@@ -66,16 +66,15 @@ func (g *generator) delay() time.Duration { return g.Delay * time.Duration(pick(
 
 // put emits work on views, after what has been done to them so far, and often makes it slow.
 func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op {
-	var names []named
+	var names []program.Operand
 	bytes := uint64(0)
 	for role, v := range []*view{program.Buffer: to, program.Source: from} {
 		if v == nil {
 			continue
 		}
 		// A runtime may copy pageable memory, or from host to host, without waiting for the stream.
-		if copies := kind == program.Copy ||
-			kind == program.CopyAsync; copies &&
-			(v.pageable() || to.onHost() && from.onHost()) {
+		copies := kind == program.Copy || kind == program.CopyAsync
+		if copies && (v.pageable() || to.onHost() && from.onHost()) {
 			g.bring(v, place{thread: at.thread})
 		}
 		names = append(names, v.as(program.Role(role)))
@@ -115,7 +114,7 @@ func (g *generator) holdUp(at place) {
 	case g.hostFuncs && g.oneIn(2):
 		g.emit(t, program.HostFunc, at.stream.ref()).Delay = g.delay()
 	case g.flags && g.oneIn(2):
-		flag := as(program.Flag, g.name("f"))
+		flag := program.Flag.Named(g.name("f"))
 		g.emit(t, program.FlagClear, flag)
 		g.emit(t, program.FlagWait, flag, at.stream.ref()).Delay = 2 * g.delay()
 		g.emit(pick(g, g.threads...), program.FlagSet, flag)
@@ -168,11 +167,8 @@ func (g *generator) verify(v *view) {
 // derive computes or copies a view's data into another, or in place.
 func (g *generator) derive(from *view) {
 	to := pick(g, g.views...)
-	if across := where(
-		g.views,
-		func(v *view) bool { return v.onHost() != from.onHost() },
-	); g.copying &&
-		len(across) > 0 {
+	across := where(g.views, func(v *view) bool { return v.onHost() != from.onHost() })
+	if g.copying && len(across) > 0 {
 		to = pick(g, across...)
 	}
 	if to == from && from.pageable() {
@@ -205,15 +201,17 @@ func (g *generator) derive(from *view) {
 			from.stream = nil
 		}
 	}
-	to.defined, to.checked, g.last = true, false, to
+	to.defined = true
+	to.checked = false
+	g.last = to
 }
 
 // coldLaunch fills a view with a kernel from a module that has only just been loaded.
 func (g *generator) coldLaunch(v *view) {
 	at := g.somewhere(v, v.home())
-	module := as(program.Module, g.name("k"))
+	module := program.Module.Named(g.name("k"))
 	g.emit(g.on(at.thread, at.stream.device), program.ModuleLoad, module)
-	g.put(at, program.Fill, v, nil).Refs[program.Module] = module.ref
+	g.put(at, program.Fill, v, nil).Set(program.Module, module.Ref)
 	v.defined = true
 	v.checked = false
 	g.syncStream(at)

@@ -20,7 +20,7 @@ func oneThread(m *minimiser) iter.Seq[*program.Program] {
 		}
 		for i := 1; i < len(p.Threads); i++ {
 			replaceStream(&p.Threads[i], fmt.Sprint("own", i), hipc.StreamBlocking, func(op *program.Op) bool {
-				return op.Refs[program.Stream].Name == program.PerThreadStream
+				return op.Ref(program.Stream).Name == program.PerThreadStream
 			})
 		}
 		if threads := p.Threads; n == 1 {
@@ -58,11 +58,11 @@ func replaceStream(t *program.Thread, name string, flags uint32, pick func(*prog
 	create := program.Op{Kind: program.StreamCreate, Flags: flags}
 	for op := range (&program.Program{Threads: []program.Thread{*t}}).All() {
 		if pick(op) {
-			op.Refs[program.Stream].Name = name
-			create.Refs[program.Stream].Name = name
+			op.Set(program.Stream, program.Ref{Name: name})
+			create.Set(program.Stream, program.Ref{Name: name})
 		}
 	}
-	if create.Refs[program.Stream].Named() {
+	if create.Ref(program.Stream).Named() {
 		t.Ops = slices.Insert(t.Ops, 0, create)
 	}
 }
@@ -73,7 +73,7 @@ func passBarrier(threads []program.Thread) bool {
 		if len(t.Ops) == 0 {
 			continue
 		}
-		same := func(op program.Op) bool { return op.Refs[program.Meeting] == t.Ops[0].Refs[program.Meeting] }
+		same := func(op program.Op) bool { return op.Ref(program.BarrierName) == t.Ops[0].Ref(program.BarrierName) }
 		if slices.ContainsFunc(threads, func(u program.Thread) bool { return slices.IndexFunc(u.Ops, same) > 0 }) {
 			continue
 		}
@@ -96,7 +96,7 @@ func oneDevice(m *minimiser) iter.Seq[*program.Program] {
 				if op.Kind == program.SetDevice {
 					device = op.Number
 				}
-				return device != 0 && op.Refs[program.Stream].Name != "" && !op.Refs[program.Stream].Named()
+				return device != 0 && op.Has(program.Stream) && !op.Ref(program.Stream).Named()
 			})
 		}
 		remove(p, func(op *program.Op) bool { return op.Kind == program.SetDevice || op.Kind == program.EnablePeer })
@@ -118,8 +118,8 @@ func withoutGraphs(m *minimiser) iter.Seq[*program.Program] {
 			return false
 		}
 		for _, op := range rest[:end] {
-			if op.Refs[program.Stream] == begin.Refs[program.Stream] {
-				op.Refs[program.Stream] = rest[launch].Refs[program.Stream]
+			if op.Ref(program.Stream) == begin.Ref(program.Stream) {
+				op.Set(program.Stream, rest[launch].Ref(program.Stream))
 			}
 		}
 		remove(p, func(op *program.Op) bool { return op == begin || op == rest[end] })

@@ -71,7 +71,8 @@ func (m *minimiser) try(p *program.Program) {
 	}
 }
 
-// repair removes what a cut has left without its ground, and reports whether a valid program remains.
+// repair removes the operations that a cut has made invalid or pointless, and reports whether a valid program
+// remains.
 func repair(p *program.Program) bool {
 	const attempts = 24
 	for range attempts {
@@ -79,12 +80,25 @@ func repair(p *program.Program) bool {
 		if len(p.Threads) == 0 {
 			return false
 		}
-		_, err := oracle.Predict(p)
-		refusal, _ := errors.AsType[*oracle.Refusal](err)
-		if err == nil || refusal.Op == nil {
-			return err == nil
+		s, err := oracle.Predict(p)
+		var culprit *program.Op
+		if refusal, refused := errors.AsType[*oracle.Refusal](err); refused {
+			culprit = refusal.Op
+		} else {
+			omissions := s.Omissions()
+			if len(omissions) == 0 {
+				return true
+			}
+			culprit = omissions[0].Op
 		}
-		remove(p, func(op *program.Op) bool { return op == refusal.Op })
+		if culprit == nil && err == nil {
+			p.MaxLatency = 0
+			continue
+		}
+		if culprit == nil {
+			return false
+		}
+		remove(p, func(op *program.Op) bool { return op == culprit })
 	}
 	return false
 }
@@ -98,8 +112,8 @@ type object struct {
 // objects yields the objects that an operation names, each with its role.
 func objects(op *program.Op) iter.Seq2[program.Role, object] {
 	return func(yield func(program.Role, object) bool) {
-		for role := range program.NumRoles {
-			if op.Refs[role].Name != "" && !yield(role, object{role.Class(), op.Refs[role].Name}) {
+		for _, operand := range op.Operands() {
+			if !yield(operand.Role, object{operand.Role.Class(), operand.Name}) {
 				return
 			}
 		}
@@ -136,12 +150,12 @@ func dropOrphans(p *program.Program) {
 		created := map[object]bool{}
 		for op := range p.All() {
 			if role, ok := op.Kind.Creates(); ok {
-				created[object{role.Class(), op.Refs[role].Name}] = true
+				created[object{role.Class(), op.Ref(role).Name}] = true
 			}
 		}
 		remove(p, func(op *program.Op) bool {
 			for role, o := range objects(op) {
-				if op.Refs[role].Named() && role != program.Flag && role != program.Meeting && !created[o] {
+				if op.Ref(role).Named() && !role.Implicit() && !created[o] {
 					return true
 				}
 			}

@@ -75,8 +75,8 @@ func TestThreadsWithStreamsOfTheirOwnBecomeOne(t *testing.T) {
 
 func TestGraphsAndDevicesGoWhereTheFailureNeedsNone(t *testing.T) {
 	for _, text := range []string{
-		"stream-create s nonblocking; capture-begin s global; fill b s; capture-end g s; graph-instantiate x g; graph-launch x null; " +
-			"record e null; wait s e; check b s",
+		"stream-create s nonblocking; capture-begin s global; fill b s; capture-end g s; " +
+			"graph-instantiate x g; graph-launch x null; record e null; wait s e; check b s",
 		"fill b null; record e null; set-device 1; wait null e; check b null",
 	} {
 		p, _ := program.Parse(strings.ReplaceAll("thread t; malloc-pinned b 4; event-create e; "+text, ";", "\n"))
@@ -97,5 +97,24 @@ func TestAFailureBetweenTwoTurnsLosesItsLoop(t *testing.T) {
 	}, nil)
 	if want := "thread t\n  device-sync\n  stamp\n"; small.String() != want {
 		t.Errorf("got\n%swant\n%s", small, want)
+	}
+}
+
+// The minimiser knows most kinds only by their traits, so this is what shows that it copes with a new one.
+func TestEveryKindSurvivesShrinking(t *testing.T) {
+	o := generate.Options{Ops: 20, Devices: 2, Delay: time.Millisecond, MaxBytes: 4096, Pools: true, Peers: true}
+	number := uint64(0)
+	for kind := range program.NumKinds {
+		hasKind := func(p *program.Program) bool {
+			return slices.ContainsFunc(slices.Collect(p.All()), func(op *program.Op) bool { return op.Kind == kind })
+		}
+		p := generate.Program(1, number, o)
+		for ; !hasKind(p); number++ {
+			p = generate.Program(1, number, o)
+		}
+		small := Program(p, hasKind, nil)
+		if _, err := program.Parse(small.String()); err != nil || !hasKind(small) || small.Len() > 15 {
+			t.Errorf("%s: error %v, or it shrank to\n%s", kind, err, small)
+		}
 	}
 }

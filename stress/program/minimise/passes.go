@@ -151,21 +151,22 @@ func mergedObjects(m *minimiser) iter.Seq[*program.Program] {
 			return false
 		}
 		for op := range p.All() {
-			for role, o := range objects(op) {
-				if o == gone {
-					op.Refs[role].Name = kept.name
+			op.Rewrite(func(operand program.Operand) program.Ref {
+				if gone == (object{operand.Role.Class(), operand.Name}) {
+					operand.Name = kept.name
 				}
-			}
+				return operand.Ref
+			})
 		}
 		// The first of the two creations stays, and neither release.
 		created := !program.Ref{Name: kept.name}.Named()
 		remove(p, func(op *program.Op) bool {
-			if role, ok := op.Kind.Creates(); ok && role == kept.class && op.Refs[role].Name == kept.name {
+			if role, ok := op.Kind.Creates(); ok && role == kept.class && op.Ref(role).Name == kept.name {
 				defer func() { created = true }()
 				return created
 			}
 			role, ok := op.Kind.Destroys()
-			return ok && role == kept.class && op.Refs[role].Name == kept.name
+			return ok && role == kept.class && op.Ref(role).Name == kept.name
 		})
 		return true
 	})
@@ -179,14 +180,14 @@ func withoutHandOvers(m *minimiser) iter.Seq[*program.Program] {
 			return false
 		}
 		all := slices.Collect(p.All())
-		waiter := wait.Refs[program.Stream]
+		waiter := wait.Ref(program.Stream)
 		waited := recordedOn(p, wait)
 		for _, op := range all[slices.Index(all, wait):] {
-			switch stream := &op.Refs[program.Stream]; *stream {
+			switch op.Ref(program.Stream) {
 			case waiter:
-				*stream = waited
+				op.Set(program.Stream, waited)
 			case waited:
-				*stream = waiter
+				op.Set(program.Stream, waiter)
 			}
 		}
 		return waited.Name != "" && splice(p, wait)
@@ -199,8 +200,8 @@ func recordedOn(p *program.Program, user *program.Op) (stream program.Ref) {
 		if op == user {
 			break
 		}
-		if op.Kind == program.Record && op.Refs[program.Event] == user.Refs[program.Event] {
-			stream = op.Refs[program.Stream]
+		if op.Kind == program.Record && op.Ref(program.Event) == user.Ref(program.Event) {
+			stream = op.Ref(program.Stream)
 		}
 	}
 	return stream
@@ -211,7 +212,7 @@ func mergedDelays(m *minimiser) iter.Seq[*program.Program] {
 	return m.opEdits(func(p *program.Program, op *program.Op) bool {
 		all := slices.Collect(p.All())
 		for _, next := range all[slices.Index(all, op)+1:] {
-			if op.Delay > 0 && next.Kind.Delays() && next.Refs[program.Stream] == op.Refs[program.Stream] {
+			if op.Delay > 0 && next.Kind.Delays() && next.Ref(program.Stream) == op.Ref(program.Stream) {
 				next.Delay = min(next.Delay+op.Delay, program.MaxDelay)
 				return splice(p, op)
 			}
@@ -225,7 +226,7 @@ func wholeBuffers(m *minimiser) iter.Seq[*program.Program] {
 	sizes := []uint64{4 << 10, 1 << 20}
 	return m.edits(func() int { return len(sizes) }, func(p *program.Program, n int) (simpler bool) {
 		for op := range p.All() {
-			if op.Refs[program.Buffer].Name == "" || op.Expect != 0 {
+			if op.Ref(program.Buffer).Name == "" || op.Expect != 0 {
 				continue
 			}
 			if _, allocates := op.Kind.Creates(); allocates {
@@ -234,7 +235,11 @@ func wholeBuffers(m *minimiser) iter.Seq[*program.Program] {
 				continue
 			}
 			simpler = simpler || op.Bytes != 0
-			op.Bytes, op.Refs[program.Buffer].Offset, op.Refs[program.Source].Offset = 0, 0, 0
+			op.Bytes = 0
+			op.Rewrite(func(operand program.Operand) program.Ref {
+				operand.Offset = 0
+				return operand.Ref
+			})
 		}
 		return simpler
 	})

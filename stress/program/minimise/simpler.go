@@ -13,7 +13,7 @@ func simplerOps(m *minimiser) iter.Seq[*program.Program] {
 }
 
 func moves(op *program.Op) bool {
-	return op.Refs[program.Source].Name != "" && op.Refs[program.Stream].Name != ""
+	return op.Has(program.Source) && op.Has(program.Stream)
 }
 
 func onlyWrite(_ *program.Program, op *program.Op) bool {
@@ -21,7 +21,7 @@ func onlyWrite(_ *program.Program, op *program.Op) bool {
 		return false
 	}
 	op.Kind = program.Fill
-	op.Refs[program.Source] = program.Ref{}
+	op.Set(program.Source, program.Ref{})
 	return true
 }
 
@@ -29,7 +29,9 @@ func onlyRead(_ *program.Program, op *program.Op) bool {
 	if !moves(op) {
 		return false
 	}
-	op.Kind, op.Refs[program.Buffer], op.Refs[program.Source] = program.Check, op.Refs[program.Source], program.Ref{}
+	op.Kind = program.Check
+	op.Set(program.Buffer, op.Ref(program.Source))
+	op.Set(program.Source, program.Ref{})
 	return true
 }
 
@@ -37,25 +39,32 @@ func withoutEvent(p *program.Program, op *program.Op) bool {
 	if op.Kind != program.EventSync && op.Kind != program.EventPoll {
 		return false
 	}
-	op.Kind, op.Refs[program.Stream], op.Refs[program.Event] = program.StreamSync, recordedOn(p, op), program.Ref{}
-	return op.Refs[program.Stream].Name != ""
+	op.Kind = program.StreamSync
+	op.Set(program.Stream, recordedOn(p, op))
+	op.Set(program.Event, program.Ref{})
+	return op.Has(program.Stream)
 }
 
+var nullStream = program.Ref{Name: program.NullStream}
+
 func plainerKind(_ *program.Program, op *program.Op) bool {
+	//exhaustive:ignore // The other kinds have no plainer form.
 	switch op.Kind {
 	case program.MemsetAsync, program.Memset:
 		op.Kind = program.Fill
 		op.Number = 0
-		op.Refs[program.Stream].Name = cmp.Or(op.Refs[program.Stream].Name, program.NullStream)
+		op.Set(program.Stream, cmp.Or(op.Ref(program.Stream), nullStream))
 	case program.Copy:
 		op.Kind = program.CopyAsync
-		op.Refs[program.Stream].Name = program.NullStream
+		op.Set(program.Stream, nullStream)
 	case program.MallocAsync:
-		op.Kind, op.Refs[program.Stream], op.Refs[program.Pool] = program.Malloc, program.Ref{}, program.Ref{}
+		op.Kind = program.Malloc
+		op.Set(program.Stream, program.Ref{})
+		op.Set(program.Pool, program.Ref{})
 	case program.MallocPageable:
 		op.Kind = program.MallocPinned
 	case program.Free, program.EventSync, program.EventPoll:
-		// They may be there only for their wait, which this one gives with nothing before it.
+		// These may be there only because they wait, and a device sync waits without needing any object.
 		*op = program.Op{Kind: program.DeviceSync, Line: op.Line}
 	default:
 		return false
@@ -68,6 +77,9 @@ func plainerOptions(_ *program.Program, op *program.Op) bool {
 		op.Kind == program.ModuleLoad {
 		return false
 	}
-	op.Flags, op.Number, op.Refs[program.Pool], op.Refs[program.Module] = 0, 0, program.Ref{}, program.Ref{}
+	op.Flags = 0
+	op.Number = 0
+	op.Set(program.Pool, program.Ref{})
+	op.Set(program.Module, program.Ref{})
 	return true
 }

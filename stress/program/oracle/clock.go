@@ -55,11 +55,8 @@ func (a action) follows(m moment) bool {
 func (m *model) spend(effort int) {
 	m.effort += effort
 	if m.effort > maxEffort {
-		panic(
-			&Refusal{
-				Message: "the program is too large to check: use fewer repeats, streams or threads, and raise `rounds`",
-			},
-		)
+		const advice = "use fewer repeats, streams or threads, and raise `rounds`"
+		panic(&Refusal{Message: "the program is too large to check: " + advice})
 	}
 }
 
@@ -89,14 +86,8 @@ func (m *model) advance(step *Step, after clock, lane int) action {
 	}
 	if lane == len(m.lanes) {
 		if lane == maxLanes {
-			panic(
-				&Refusal{
-					Message: fmt.Sprintf(
-						"more than %d threads and streams have work that nothing has waited for",
-						maxLanes,
-					),
-				},
-			)
+			const format = "more than %d threads and streams have work that nothing has waited for"
+			panic(&Refusal{Message: fmt.Sprintf(format, maxLanes)})
 		}
 		m.lanes = append(m.lanes, 0)
 	}

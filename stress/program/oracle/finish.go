@@ -73,9 +73,7 @@ func (e *epilogue) release(kind program.Kind, slot Slot, h *handle) {
 		kinds = []program.Kind{program.Unregister, kind}
 	}
 	for _, kind := range kinds {
-		op := program.Op{Kind: kind}
-		op.Refs[h.Class] = h.Ref
-		step := e.add(op)
+		step := e.add(program.NewOp(kind, program.Operand{Role: h.Class, Ref: h.Ref}))
 		step.Slots[h.Class] = slot
 		if isBuffer {
 			step.Memory = b.memory

@@ -15,8 +15,8 @@ type capture struct {
 	members []member
 	// nodes are in an order that their edges allow. The first is an empty root.
 	nodes []node
-	// spoilers are the calls that failed because of the capture, and so made it invalid.
-	spoilers []moment
+	// invalidators are the calls that failed because of the capture, and so made it invalid.
+	invalidators []moment
 	// hazards are the kinds of call that conflict with the capture.
 	hazards []hazard
 	ended   bool
@@ -59,7 +59,7 @@ type captures struct {
 	calls, ends map[hazard][]moment
 }
 
-const theCapture = text("a stream capture")
+const theCapture = phrase("a stream capture")
 
 func (m *model) noteHazard(table *map[hazard][]moment, h hazard) {
 	if *table == nil {
@@ -100,14 +100,14 @@ func (m *model) expose(c *capture, h hazard) {
 // clash models a call that fails if it overlaps a capture.
 func (m *model) clash(h hazard) {
 	if c := m.overlapping(h); c != nil && h.kind == usesNull {
-		m.spoil(c, hipc.CodeCaptureImplicit)
+		m.invalidate(c, hipc.CodeCaptureImplicit)
 	} else if c != nil {
-		m.spoil(c, hipc.CodeCaptureUnsupported)
+		m.invalidate(c, hipc.CodeCaptureUnsupported)
 	}
 }
 
-func (m *model) spoil(c *capture, code hipc.Code) {
-	m.note(&c.spoilers, m.now.moment)
+func (m *model) invalidate(c *capture, code hipc.Code) {
+	m.note(&c.invalidators, m.now.moment)
 	m.fails(code, "it conflicts with %s", m.Describe(c.begin.step))
 }
 
@@ -130,7 +130,7 @@ func (m *model) prohibiting() *capture {
 // forbiddenCall models malloc, the one call that the vendors name as unsafe.
 func (m *model) forbiddenCall() {
 	if c := m.prohibiting(); c != nil {
-		m.spoil(c, hipc.CodeCaptureUnsupported)
+		m.invalidate(c, hipc.CodeCaptureUnsupported)
 	}
 }
 
@@ -142,17 +142,15 @@ func (m *model) unsafeCall() {
 }
 
 func (m *model) intact(c *capture) {
-	if len(c.spoilers) > 0 {
-		m.refuse("the capture is invalid after %s, and can only be ended", m.Describe(c.spoilers[0].step))
+	if len(c.invalidators) > 0 {
+		m.refuse("the capture is invalid after %s, and can only be ended", m.Describe(c.invalidators[0].step))
 	}
 }
 
 func (m *model) stillCapturing(e *event) {
 	if e.capture.ended {
-		m.refuse(
-			"the event was last recorded in the capture that began at %s, which has ended",
-			m.Describe(e.capture.begin.step),
-		)
+		begin := m.Describe(e.capture.begin.step)
+		m.refuse("the event was last recorded in the capture that began at %s, which has ended", begin)
 	}
 }
 
@@ -175,7 +173,7 @@ func (m *model) capturedWait(s *stream, e *event) {
 		if e.recorded.step == nil {
 			m.refuse("the event has not been recorded")
 		}
-		m.spoil(s.capture, hipc.CodeCaptureIsolation)
+		m.invalidate(s.capture, hipc.CodeCaptureIsolation)
 	}
 	m.stillCapturing(e)
 	c := e.capture
@@ -193,31 +191,27 @@ func (m *model) capturedWait(s *stream, e *event) {
 // An exec is an instance of a graph.
 type exec struct{ *capture }
 
-func (m *model) graphOp(kind program.Kind) {
-	switch kind {
-	case program.CaptureMode:
-		m.t.mode = m.step.Op.Flags
-	case program.CaptureBegin:
-		m.beginCapture(m.localStream())
-	case program.CaptureEnd:
-		m.endCapture(m.localStream())
-	case program.GraphInstantiate:
-		m.unsafeCall()
-		g := change[capture](m, program.Graph)
-		m.local(program.Graph, g.device)
-		m.create(program.Exec, &exec{g})
-	case program.GraphDestroy:
-		m.unsafeCall()
-		destroy[capture](m, program.Graph)
-	case program.ExecDestroy:
-		m.unsafeCall()
-		destroy[exec](m, program.Exec)
-	default:
-		m.launch(change[exec](m, program.Exec), m.localStream())
-	}
+func (m *model) captureMode() { m.t.mode = m.step.Op.Flags }
+
+func (m *model) graphInstantiate() {
+	m.unsafeCall()
+	g := change[capture](m, program.Graph)
+	m.local(program.Graph, g.device)
+	m.create(program.Exec, &exec{g})
 }
 
-func (m *model) beginCapture(s *stream) {
+func (m *model) graphDestroy() {
+	m.unsafeCall()
+	destroy[capture](m, program.Graph)
+}
+
+func (m *model) execDestroy() {
+	m.unsafeCall()
+	destroy[exec](m, program.Exec)
+}
+
+func (m *model) captureBegin() {
+	s := m.localStream()
 	if s.null {
 		m.fails(hipc.CodeCaptureUnsupported, "the null stream cannot be captured")
 	}
@@ -233,7 +227,8 @@ func (m *model) beginCapture(s *stream) {
 	m.captures.open = append(m.captures.open, c)
 }
 
-func (m *model) endCapture(s *stream) {
+func (m *model) captureEnd() {
+	s := m.localStream()
 	c := s.capture
 	switch {
 	case c == nil:
@@ -248,8 +243,8 @@ func (m *model) endCapture(s *stream) {
 		}
 		member.capture = nil
 	}
-	for _, spoiler := range c.spoilers {
-		m.ordered(spoiler, m.now, theCapture)
+	for _, invalidator := range c.invalidators {
+		m.ordered(invalidator, m.now, theCapture)
 	}
 	for _, h := range c.hazards {
 		m.noteHazard(&m.captures.ends, h)
@@ -257,8 +252,8 @@ func (m *model) endCapture(s *stream) {
 	c.ended = true
 	m.captures.open = slices.DeleteFunc(m.captures.open, func(d *capture) bool { return d == c })
 	switch {
-	case len(c.spoilers) > 0:
-		m.fails(hipc.CodeCaptureInvalidated, "%s made the capture invalid", m.Describe(c.spoilers[0].step))
+	case len(c.invalidators) > 0:
+		m.fails(hipc.CodeCaptureInvalidated, "%s made the capture invalid", m.Describe(c.invalidators[0].step))
 	case !joined:
 		m.fails(hipc.CodeCaptureUnjoined, "a stream that forked from the capture has not been joined")
 	}
@@ -273,14 +268,17 @@ func (c *capture) joined() bool {
 		if !reached[i] {
 			return false
 		}
-		reached[n.after[0]], reached[n.after[1]] = true, true
+		reached[n.after[0]] = true
+		reached[n.after[1]] = true
 	}
 	return true
 }
 
-// launch runs a graph's nodes. It does not assume that launches of one graph follow each other, which
+// graphLaunch runs a graph's nodes. It does not assume that launches of one graph follow each other, which
 // only CUDA promises.
-func (m *model) launch(x *exec, s *stream) {
+func (m *model) graphLaunch() {
+	x := change[exec](m, program.Exec)
+	s := m.localStream()
 	m.local(program.Exec, x.device)
 	if s.capture != nil {
 		m.refuse("the model does not cover the capture of a graph launch")

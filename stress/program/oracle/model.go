@@ -13,7 +13,7 @@ import (
 // same outcome in every such order, and vector clocks find a race in any of them.
 type model struct {
 	*Schedule
-	doubts
+	distrust
 	threads []*thread
 	// handles holds what each slot names now.
 	handles []handle
@@ -50,7 +50,8 @@ type thread struct {
 	perThread map[int]*stream
 	device    int
 	mode      uint32
-	called    bool
+	// called is set once the thread has called the runtime, and blocked while it waits for other threads.
+	called, blocked bool
 	// held is the net size of the thread's allocations on the host and on devices, and marks what it
 	// was at the last memory-mark.
 	held  [2]int64
@@ -70,14 +71,14 @@ type handle struct {
 
 func (o Object) String() string { return fmt.Sprintf("%s %s", o.Class, o.Ref) }
 
-// text is a phrase that names what two operations race on.
-type text string
+// A phrase names what two operations race on, where that is no object.
+type phrase string
 
-func (t text) String() string { return string(t) }
+func (p phrase) String() string { return string(p) }
 
-func newModel(s *Schedule, d doubts) *model {
+func newModel(s *Schedule, d distrust) *model {
 	m := &model{
-		Schedule: s, doubts: d, handles: make([]handle, len(s.Objects)), lanes: make(clock, len(s.Threads)),
+		Schedule: s, distrust: d, handles: make([]handle, len(s.Objects)), lanes: make(clock, len(s.Threads)),
 		nulls: map[int]*stream{}, peers: map[[2]int]moment{}, issued: map[int]clock{},
 	}
 	for i, o := range s.Objects {
@@ -107,7 +108,7 @@ func (m *model) run() {
 		if !m.runToBarrier(ready[0]) {
 			continue
 		}
-		slot := m.step.Slots[program.Meeting]
+		slot := m.step.Slots[program.BarrierName]
 		waiting[slot] = append(waiting[slot], ready[0])
 		if len(waiting[slot]) == m.Barriers[slot] {
 			m.meet(waiting[slot])
@@ -130,16 +131,18 @@ func (m *model) runToBarrier(id int) bool {
 		m.lanes[id]++
 		m.now = action{moment{id, m.lanes[id], m.step}, m.t.clock}
 		m.step.Device = uint8(m.t.device)
-		if m.step.Op.Kind == program.Barrier {
+		m.apply()
+		if m.t.blocked {
 			return true
 		}
-		m.apply()
 		// A thread's first call may have to start the runtime.
 		m.step.MayBlock = m.step.MayBlock || !m.t.called
 		m.t.called = m.t.called || m.step.Op.Kind.Calls()
 	}
 	return false
 }
+
+func (m *model) barrier() { m.t.blocked = true }
 
 // meet gives each thread what any of them knows. A thread's own tick enters its clock only here, since
 // it can reach another thread in no other way.
@@ -165,6 +168,7 @@ func (m *model) meet(ids []int) {
 	}
 	for _, id := range ids {
 		t := m.threads[id]
+		t.blocked = false
 		t.clock = known
 		t.queued = maps.Clone(queued)
 		t.issued = maps.Clone(issued)
@@ -179,12 +183,12 @@ func (m *model) deadlock(waiting map[Slot][]int) {
 	last := func(t *thread) *Step { return &t.steps[t.next-1] }
 	stuck := last(m.threads[waiting[slot][0]])
 	for id, t := range m.threads {
-		meets := slices.ContainsFunc(t.steps, func(s Step) bool { return s.Slots[program.Meeting] == slot })
+		meets := slices.ContainsFunc(t.steps, func(s Step) bool { return s.Slots[program.BarrierName] == slot })
 		if !meets || slices.Contains(waiting[slot], id) {
 			continue
 		}
 		state := "has ended after"
-		if slices.Contains(waiting[last(t).Slots[program.Meeting]], id) {
+		if slices.Contains(waiting[last(t).Slots[program.BarrierName]], id) {
 			state = "is waiting at"
 		}
 		panic(&Refusal{stuck.Op, fmt.Sprintf("the program deadlocks: %s waits for a thread that %s %s",
@@ -223,39 +227,6 @@ func (m *model) apply() {
 	}()
 	m.dispatch()
 	m.refuse("nothing that the vendors document makes this call fail")
-}
-
-func (m *model) dispatch() {
-	switch kind := m.step.Op.Kind; kind {
-	case program.SetDevice, program.EnablePeer, program.DeviceSync, program.ModuleLoad, program.ModuleUnload:
-		m.deviceOp(kind)
-	case program.StreamCreate, program.StreamDestroy, program.StreamSync, program.StreamPoll, program.StreamQuery:
-		m.streamOp(kind)
-	case program.EventCreate, program.EventDestroy, program.Record, program.Wait, program.EventSync, program.EventPoll,
-		program.EventQuery, program.EventElapsed:
-		m.eventOp(kind)
-	case program.Malloc,
-		program.MallocPinned,
-		program.MallocPageable,
-		program.MallocAsync,
-		program.Free,
-		program.FreeAsync,
-		program.Register,
-		program.Unregister,
-		program.PoolCreate,
-		program.PoolDestroy,
-		program.PoolThreshold,
-		program.MemoryMark,
-		program.MemoryCheck:
-		m.memoryOp(kind)
-	case program.CaptureMode, program.CaptureBegin, program.CaptureEnd, program.GraphInstantiate, program.GraphDestroy,
-		program.GraphLaunch, program.ExecDestroy:
-		m.graphOp(kind)
-	case program.Sleep, program.FlagSet, program.FlagClear:
-		// They order nothing: a wait for a flag may expire.
-	default:
-		m.workOp(kind)
-	}
 }
 
 func (m *model) handle(role program.Role) *handle { return &m.handles[m.step.Slots[role]] }

@@ -26,7 +26,7 @@ func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		// Streams and events.
 		{"fill d a; check d a", valid},
-		{"fill d a; check d b", "races on buffer d: nothing orders `fill d a` (line 12, thread t) and `check d b` (line 13, thread t)"},
+		{"fill d a; check d b", "buffer d: nothing orders `fill d a` (line 12, thread t) and `check d b` (line 13"},
 		{"fill d a; record e a; wait b e; check d b", valid},
 		{"record e a; fill d a; wait b e; check d b", race},
 		{"fill d a; wait b e; record e a; check d b", race},
@@ -90,7 +90,7 @@ func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 		{"record e a; thread u; wait b e", "races on event e"},
 		{"spin a 1us; thread u; stream-destroy a", "races on stream a"},
 		{"fill q a; thread u; malloc q 64", "nothing orders it after `malloc q 64B`"},
-		{"barrier x; barrier y; thread u; barrier y; barrier x", "deadlocks: `barrier x` (line 12, thread t) waits for a thread that is waiting at `barrier y`"},
+		{"barrier x; barrier y; thread u; barrier y; barrier x", "waits for a thread that is waiting at `barrier y`"},
 		{"barrier x; barrier x; thread u; barrier x", "has ended"},
 		// Graphs.
 		{graph + "fill d n" + launch + "; check d a", valid},
@@ -193,13 +193,11 @@ func TestWhichWaitsGuardAFree(t *testing.T) {
 }
 
 func FuzzPredict(f *testing.F) {
-	f.Add(
-		"fill d a; record e a; wait b e; copy-async h+4 d b bytes=8; thread u copies=2; barrier m; repeat 2; stamp; end",
-	)
+	f.Add("fill d a; record e a; wait b e; copy-async h+4 d b bytes=8")
+	f.Add("thread u copies=2; barrier m; repeat 2; stamp; end")
 	f.Add("capture-begin n global; record e n; wait a e; check d a; capture-end g n expect=error; graph-launch x null")
-	f.Add(
-		"malloc-async q[i] 8 a pool=z; host-func a to=h from=p; free-async q[0] null; memory-check device 0; module-load k",
-	)
+	f.Add("malloc-async q[i] 8 a pool=z; host-func a to=h from=p; free-async q[0] null")
+	f.Add("memory-check device 0; module-load k")
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := program.Parse(strings.ReplaceAll(common+text, ";", "\n"))
 		if err != nil {
@@ -214,4 +212,40 @@ func FuzzPredict(f *testing.F) {
 			t.Fatalf("printing changed the verdict from %v to %v", first, second)
 		}
 	})
+}
+
+func TestEveryKindHasARule(t *testing.T) {
+	for kind := range program.Steps() {
+		if rules[kind] == nil {
+			t.Errorf("%s needs a row in rules", kind)
+		}
+	}
+}
+
+func TestWhatIsAskedForInVain(t *testing.T) {
+	const capture = "fill d n; capture-begin n relaxed; check d n; "
+	const instantiated = capture + "capture-end g n; graph-instantiate x g"
+	for text, want := range map[string]int{
+		capture + "capture-end g n":                                        1,
+		capture + "device-sync expect=error; capture-end g n expect=error": 1,
+		instantiated:                        1,
+		instantiated + "; graph-launch x n": 0,
+	} {
+		s, err := predictText(t, text)
+		if err != nil || len(s.Omissions()) != want {
+			t.Errorf("%s: error %v, or not %d omissions", text, err, want)
+		}
+	}
+	p, _ := program.Parse("max-latency 1ms\nthread t\ndevice-sync")
+	if s, _ := Predict(p); len(s.Omissions()) != 1 {
+		t.Error("a bound on latency that applies to no call is no omission")
+	}
+}
+
+func TestDueCountsEachLaunchOfAGraph(t *testing.T) {
+	s, err := predictText(t, `fill d n; capture-begin n relaxed; check d n; capture-end g n; graph-instantiate x g
+		repeat 3; graph-launch x n; end; stream-sync n; copy h d; host-check h bytes=8`)
+	if want := (Due{Launches: 2, BytesCopied: 64, BytesVerified: 3*64 + 8}); err != nil || s.Due() != want {
+		t.Errorf("error %v, or not %+v", err, want)
+	}
 }

@@ -131,7 +131,7 @@ type Step struct {
 	Writer *Step
 	// Addend is what a transform adds to each word.
 	Addend uint32
-	// Runs counts the times that a check or host function runs. Only in a graph can it differ from 1.
+	// Runs counts the times that a check, host function or stamp runs. Only in a graph can it differ from 1.
 	Runs uint32
 	// Device is the thread's current device. To and From hold the buffers of a copy.
 	Device, To, From uint8
@@ -139,7 +139,7 @@ type Step struct {
 	Memory           Memory
 	// Done is set on a query whose answer must be yes.
 	Done bool
-	// MayBlock is set on a call that is asynchronous in name alone.
+	// MayBlock is set on an asynchronous call that a runtime may still make the thread wait in.
 	MayBlock bool
 }
 
@@ -177,12 +177,12 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Message }
 
 // Predict checks a program and predicts its outcome. Any error is a [*Refusal].
-func Predict(p *program.Program) (*Schedule, error) { return predict(p, doubts{}) }
+func Predict(p *program.Program) (*Schedule, error) { return predict(p, distrust{}) }
 
 // SafeWithoutWaits reports whether a valid program would still touch only memory that is allocated,
 // if the runtime ignored every event wait outside a capture.
 func SafeWithoutWaits(p *program.Program) bool {
-	without, err := predict(p, doubts{withoutWaits: true})
+	without, err := predict(p, distrust{withoutWaits: true})
 	if err != nil {
 		return false
 	}
@@ -191,21 +191,21 @@ func SafeWithoutWaits(p *program.Program) bool {
 	return err == nil && len(with.Settle) == len(without.Settle)
 }
 
-// SmallUpload bounds the copies that [SafeWithEarlyUploads] doubts. It leaves room above the 24 KiB at
-// which NVIDIA's driver 580 changes its ways.
+// SmallUpload bounds the copies that [SafeWithEarlyUploads] is about. NVIDIA's driver 580 misorders copies
+// of up to 24 KiB, and this leaves a margin above that.
 const SmallUpload = 64 << 10
 
 // SafeWithEarlyUploads reports whether a valid program would still be right if a small asynchronous copy from
 // pinned memory to the device read its source without regard to the null stream's rule.
 func SafeWithEarlyUploads(p *program.Program) bool {
-	_, err := predict(p, doubts{earlyUploads: true})
+	_, err := predict(p, distrust{earlyUploads: true})
 	return err == nil
 }
 
-// doubts are the promises that a prediction does without.
-type doubts struct{ withoutWaits, earlyUploads bool }
+// distrust lists the promises of the runtime that a prediction does not rely on.
+type distrust struct{ withoutWaits, earlyUploads bool }
 
-func predict(p *program.Program, d doubts) (s *Schedule, err error) {
+func predict(p *program.Program, d distrust) (s *Schedule, err error) {
 	// The model's checks lie many calls deep, and each one ends the whole prediction.
 	defer func() {
 		switch r := recover().(type) {

@@ -26,20 +26,6 @@ type tail struct {
 	drained bool
 }
 
-type event struct {
-	device int
-	timed  bool
-	// recorded is the zero action until the event is recorded.
-	recorded action
-	// mixed is set if the record may stand for other threads' work on the null stream too. Then only a
-	// wait for the event itself, of which awaited is one, shows that it has been reached.
-	mixed   bool
-	awaited moment
-	// capture is set if the last record was captured, and node is then the node that it stands for.
-	capture *capture
-	node    int
-}
-
 // A resource is memory or code that work on the device needs until it is complete.
 type resource struct {
 	Object
@@ -49,36 +35,40 @@ type resource struct {
 	ended *Step
 }
 
-func (m *model) deviceOp(kind program.Kind) {
-	t := m.t
-	number := m.step.Op.Number
-	if kind == program.DeviceSync {
-		m.clash(hazard{syncsDevice, t.device})
+func (m *model) setDevice() {
+	m.t.device = m.step.Op.Number
+	m.Devices = max(m.Devices, m.t.device+1)
+}
+
+func (m *model) enablePeer() {
+	m.unsafeCall()
+	peer := m.step.Op.Number
+	if peer == m.t.device {
+		m.refuse("a device is not its own peer")
 	}
-	if kind != program.SetDevice {
-		m.unsafeCall()
+	pair := [2]int{m.t.device, peer}
+	if _, enabled := m.peers[pair]; !enabled {
+		m.peers[pair] = m.now.moment
 	}
-	switch kind {
-	case program.SetDevice:
-		t.device = number
-		m.Devices = max(m.Devices, number+1)
-	case program.EnablePeer:
-		if number == t.device {
-			m.refuse("a device is not its own peer")
-		}
-		if _, ok := m.peers[[2]int{t.device, number}]; !ok {
-			m.peers[[2]int{t.device, number}] = m.now.moment
-		}
-		m.Devices = max(m.Devices, number+1)
-	case program.DeviceSync:
-		m.learn(t.issued[t.device])
-	case program.ModuleLoad:
-		m.create(program.Module, &resource{Object: m.handle(program.Module).Object, device: t.device})
-	default:
-		module := destroy[resource](m, program.Module)
-		m.local(program.Module, module.device)
-		m.release(module, m.now)
-	}
+	m.Devices = max(m.Devices, peer+1)
+}
+
+func (m *model) deviceSync() {
+	m.clash(hazard{syncsDevice, m.t.device})
+	m.unsafeCall()
+	m.learn(m.t.issued[m.t.device])
+}
+
+func (m *model) moduleLoad() {
+	m.unsafeCall()
+	m.create(program.Module, &resource{Object: m.handle(program.Module).Object, device: m.t.device})
+}
+
+func (m *model) moduleUnload() {
+	m.unsafeCall()
+	module := destroy[resource](m, program.Module)
+	m.local(program.Module, module.device)
+	m.release(module, m.now)
 }
 
 // learn makes the thread wait for work.
@@ -187,36 +177,45 @@ func (m *model) extend(s *stream, a action) {
 	m.issued[s.device] = m.join(a.clock, m.issued[s.device])
 }
 
-func (m *model) streamOp(kind program.Kind) {
-	switch kind {
-	case program.StreamCreate:
-		m.unsafeCall()
-		m.create(program.Stream, &stream{device: m.t.device, blocking: m.step.Op.Flags&hipc.StreamNonBlocking == 0})
-		return
-	case program.StreamDestroy:
-		if m.step.Slots[program.Stream] <= PerThreadSlot {
-			m.fails(hipc.CodeInvalidHandle, "that stream cannot be destroyed")
-		}
-		m.unsafeCall()
-		s := destroy[stream](m, program.Stream)
-		if s.capture != nil {
-			m.refuse("the stream is being captured, since %s", m.Describe(s.capture.begin.step))
-		}
-		s.destroyed = true
-		delete(m.t.queued, s)
-		return
-	default:
-	}
-	s := m.stream()
-	if s.capture != nil {
-		m.spoil(s.capture, hipc.CodeCaptureUnsupported)
+func (m *model) streamCreate() {
+	m.unsafeCall()
+	m.create(program.Stream, &stream{device: m.t.device, blocking: m.step.Op.Flags&hipc.StreamNonBlocking == 0})
+}
+
+func (m *model) streamDestroy() {
+	if m.step.Slots[program.Stream] <= PerThreadSlot {
+		m.fails(hipc.CodeInvalidHandle, "that stream cannot be destroyed")
 	}
 	m.unsafeCall()
-	if q := m.t.queued[s]; kind != program.StreamQuery {
-		m.learn(q.clock)
-		q.drained = true
-		m.t.queued[s] = q
-	} else if q.drained && (len(m.threads) == 1 || m.private()) {
+	s := destroy[stream](m, program.Stream)
+	if s.capture != nil {
+		m.refuse("the stream is being captured, since %s", m.Describe(s.capture.begin.step))
+	}
+	s.destroyed = true
+	delete(m.t.queued, s)
+}
+
+// hostStream returns a stream that the host is to wait for or ask about.
+func (m *model) hostStream() *stream {
+	s := m.stream()
+	if s.capture != nil {
+		m.invalidate(s.capture, hipc.CodeCaptureUnsupported)
+	}
+	m.unsafeCall()
+	return s
+}
+
+func (m *model) streamSync() {
+	s := m.hostStream()
+	q := m.t.queued[s]
+	m.learn(q.clock)
+	q.drained = true
+	m.t.queued[s] = q
+}
+
+func (m *model) streamQuery() {
+	s := m.hostStream()
+	if m.t.queued[s].drained && (len(m.threads) == 1 || m.private()) {
 		// The answer for the null stream takes in blocking streams, and theirs may take in its work.
 		m.step.Done = m.knows(m.ahead(s))
 	}
@@ -246,80 +245,4 @@ func (m *model) shared() map[Slot]bool {
 		}
 	}
 	return m.sharedStreams
-}
-
-func (m *model) eventOp(kind program.Kind) {
-	switch kind {
-	case program.EventCreate:
-		m.create(program.Event, &event{device: m.t.device, timed: m.step.Op.Flags&hipc.EventDisableTiming == 0})
-	case program.EventDestroy:
-		if e := destroy[event](m, program.Event); e.capture != nil && !e.capture.ended {
-			m.refuse("the event is part of the capture that began at %s", m.Describe(e.capture.begin.step))
-		}
-	case program.Record:
-		m.record(change[event](m, program.Event), m.localStream())
-	case program.Wait:
-		m.wait(m.localStream(), use[event](m, program.Event))
-	case program.EventElapsed:
-		m.elapsed(m.hostEvent(program.Since), m.hostEvent(program.Event))
-	case program.EventQuery:
-		e := m.hostEvent(program.Event)
-		m.step.Done = e.awaited.step != nil && m.now.follows(e.awaited) || !e.mixed && m.knows(e.recorded.clock)
-	default:
-		e := m.hostEvent(program.Event)
-		m.learn(e.recorded.clock)
-		e.awaited = m.now.moment
-	}
-}
-
-// hostEvent returns an event that the host is to wait for or ask about.
-func (m *model) hostEvent(role program.Role) *event {
-	e := use[event](m, role)
-	if e.capture != nil {
-		m.stillCapturing(e)
-		m.spoil(e.capture, hipc.CodeCapturedEvent)
-	}
-	m.unsafeCall()
-	return e
-}
-
-func (m *model) record(e *event, s *stream) {
-	m.local(program.Event, e.device)
-	if s.capture != nil {
-		m.intact(s.capture)
-		e.capture = s.capture
-		e.node = s.node
-		return
-	}
-	e.capture = nil
-	e.recorded = m.snapshot(s)
-	e.awaited = moment{}
-	e.mixed = s.blocking && len(m.threads) > 1
-}
-
-func (m *model) wait(s *stream, e *event) {
-	switch {
-	case s.capture != nil || e.capture != nil:
-		m.capturedWait(s, e)
-	case !m.withoutWaits:
-		m.mark(s, e.recorded.clock)
-	}
-}
-
-func (m *model) elapsed(since, e *event) {
-	for _, e := range []*event{since, e} {
-		if !e.timed || e.recorded.step == nil {
-			m.fails(hipc.CodeInvalidHandle, "an event has no timing or was never recorded")
-		}
-	}
-	m.local(program.Since, since.device)
-	m.local(program.Event, e.device)
-	if m.withoutWaits {
-		return
-	}
-	m.ordered(since.recorded.moment, m.now, m.handle(program.Since))
-	m.ordered(e.recorded.moment, m.now, m.handle(program.Event))
-	if !m.knows(since.recorded.clock) || !m.knows(e.recorded.clock) {
-		m.refuse("an event stands for work on the null stream too, and nothing has waited for that")
-	}
 }

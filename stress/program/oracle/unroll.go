@@ -65,10 +65,8 @@ func (u *unroller) expand(t *Thread, ops []program.Op) {
 			continue
 		}
 		step := Step{Op: op, Thread: int32(len(u.Threads) - 1), Addend: u.lines * addendSpacing}
-		for role := range op.Refs {
-			if ref := &op.Refs[role]; ref.Name != "" {
-				step.Slots[role] = u.slot(op, Object{program.Role(role).Class(), ref.For(t.Copy, t.Source.Copies)})
-			}
+		for _, operand := range op.Operands() {
+			step.Slots[operand.Role] = u.slot(op, Object{operand.Role.Class(), operand.For(t.Copy, t.Source.Copies)})
 		}
 		t.Steps = append(t.Steps, step)
 	}
@@ -101,6 +99,7 @@ func (u *unroller) number(t *Thread) {
 	for i := range t.Steps {
 		step := &t.Steps[i]
 		u.Steps++
+		//exhaustive:ignore // Only these kinds are numbered.
 		switch step.Op.Kind {
 		case program.Fill, program.HostFill:
 			step.Data = Content{Base: uint32(u.Steps) * fillSpacing, Slope: 1}
@@ -113,7 +112,7 @@ func (u *unroller) number(t *Thread) {
 			step.Cell = int32(u.Stamps)
 			u.Stamps++
 		case program.Barrier:
-			meets[step.Slots[program.Meeting]] = true
+			meets[step.Slots[program.BarrierName]] = true
 		default:
 		}
 	}

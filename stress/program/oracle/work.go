@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"hipstress/hipc"
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/program"
 )
 
@@ -16,39 +17,46 @@ type work struct {
 	module   *resource
 }
 
-func (m *model) workOp(kind program.Kind) {
+// hostWork models what a thread does to host memory itself.
+func (m *model) hostWork() {
 	w := m.resolve()
-	switch kind {
-	case program.HostFill, program.HostCheck, program.Stamp:
-		m.onHost(w.to)
-		m.perform(w, m.now)
-	case program.Copy:
-		m.direct(w)
-		m.blockingCopy(w)
-	case program.CopyAsync:
-		m.direct(w)
-		m.submit(w)
-	case program.Memset, program.MemsetAsync:
-		if w.to.memory.onHost() {
-			m.refuse("a memset takes device memory")
-		}
-		m.local(program.Buffer, w.to.device)
-		if kind == program.Memset {
-			m.unsafeCall()
-		}
-		m.submit(w)
-	case program.HostFunc:
-		if (w.to.buffer == nil) != (w.from.buffer == nil) || w.to.buffer == nil && m.step.Op.Bytes != 0 {
-			m.refuse("to= and from= go together, and bytes= with them")
-		}
-		m.onHost(w.to)
-		m.onHost(w.from)
-		m.submit(w)
-	default:
-		m.addressable(program.Buffer, w.to)
-		m.addressable(program.Source, w.from)
-		m.submit(w)
+	m.onHost(w.to)
+	m.perform(w, m.now)
+}
+
+func (m *model) asyncCopy() {
+	w := m.resolve()
+	m.direct(w)
+	m.submit(w)
+}
+
+func (m *model) memset() {
+	w := m.resolve()
+	if w.to.memory.onHost() {
+		m.refuse("a memset takes device memory")
 	}
+	m.local(program.Buffer, w.to.device)
+	if m.step.Op.Kind == program.Memset {
+		m.unsafeCall()
+	}
+	m.submit(w)
+}
+
+func (m *model) hostFunc() {
+	w := m.resolve()
+	if (w.to.buffer == nil) != (w.from.buffer == nil) || w.to.buffer == nil && m.step.Op.Bytes != 0 {
+		m.refuse("to= and from= go together, and bytes= with them")
+	}
+	m.onHost(w.to)
+	m.onHost(w.from)
+	m.submit(w)
+}
+
+func (m *model) kernel() {
+	w := m.resolve()
+	m.addressable(program.Buffer, w.to)
+	m.addressable(program.Source, w.from)
+	m.submit(w)
 }
 
 func (m *model) resolve() work {
@@ -58,7 +66,7 @@ func (m *model) resolve() work {
 	if w.from.buffer != nil && w.to.buffer != nil {
 		if w.from.bytes != w.to.bytes {
 			m.refuse("the two ranges differ in size, %s and %s: add bytes=",
-				program.FormatSize(w.to.bytes), program.FormatSize(w.from.bytes))
+				quantity.FormatSize(w.to.bytes), quantity.FormatSize(w.from.bytes))
 		}
 		inPlace := op.Kind == program.Transform && w.to.offset == w.from.offset
 		if w.to.buffer == w.from.buffer && !inPlace &&
@@ -79,9 +87,9 @@ func (m *model) span(role program.Role) span {
 	if m.step.Slots[role] == NoSlot {
 		return span{}
 	}
-	s := span{use[buffer](m, role), m.step.Op.Refs[role].Offset, m.step.Op.Bytes}
+	s := span{use[buffer](m, role), m.step.Op.Ref(role).Offset, m.step.Op.Bytes}
 	if s.offset+max(s.bytes, 1) > s.buffer.bytes {
-		m.refuse("the range lies outside %s, which holds %s", s.buffer, program.FormatSize(s.buffer.bytes))
+		m.refuse("the range lies outside %s, which holds %s", s.buffer, quantity.FormatSize(s.buffer.bytes))
 	}
 	if s.bytes == 0 {
 		s.bytes = s.buffer.bytes - s.offset
@@ -105,7 +113,7 @@ func (m *model) addressable(role program.Role, s span) {
 		if !ok || s.memory == PoolMemory {
 			m.local(role, s.device)
 		}
-		m.ordered(enabled, m.now, text("peer access"))
+		m.ordered(enabled, m.now, phrase("peer access"))
 	}
 }
 
@@ -114,7 +122,9 @@ func (m *model) direct(w work) {
 	step := m.step
 	step.To = uint8(w.to.device)
 	step.From = uint8(w.from.device)
-	switch to, from := w.to.memory.onHost(), w.from.memory.onHost(); {
+	to := w.to.memory.onHost()
+	from := w.from.memory.onHost()
+	switch {
 	case to && from:
 		step.Direction = hipc.HostToHost
 	case to:
@@ -135,18 +145,20 @@ func (m *model) direct(w work) {
 	for i, s := range []span{w.from, w.to} {
 		if s.staged() || step.Direction == hipc.HostToHost {
 			step.MayBlock = true
-			m.settled(s, m.now, i == 1)
+			m.readyBy(s, m.now, i == 1)
 		}
 	}
 	if m.earlyUploads && step.Op.Kind == program.CopyAsync && step.Direction == hipc.HostToDevice &&
 		step.Bytes <= SmallUpload {
 		if s := m.stream(); s.capture == nil {
-			m.settled(w.from, action{m.now.moment, m.join(m.t.clock, m.t.queued[s].clock)}, false)
+			m.readyBy(w.from, action{m.now.moment, m.join(m.t.clock, m.t.queued[s].clock)}, false)
 		}
 	}
 }
 
-func (m *model) blockingCopy(w work) {
+func (m *model) blockingCopy() {
+	w := m.resolve()
+	m.direct(w)
 	s := m.stream()
 	m.unsafeCall()
 	switch direction := m.step.Direction; {
@@ -200,6 +212,7 @@ func (m *model) perform(w work, a action) {
 	case w.to.buffer != nil:
 		m.store(w.to, a, []extent{{end: w.to.bytes, data: step.Data, writer: step}})
 	}
+	//exhaustive:ignore // Only these kinds leave a record.
 	switch step.Op.Kind {
 	case program.HostFunc, program.Stamp:
 		// A host function in a graph stamps again at each launch, so its stamp has no one place in the order.
@@ -213,6 +226,8 @@ func (m *model) perform(w work, a action) {
 		if a.lane >= len(m.threads) {
 			m.note(&m.observed, a.moment)
 		}
+	case program.HostCheck:
+		step.Runs++
 	default:
 	}
 }

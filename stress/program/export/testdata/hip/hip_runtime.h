@@ -13,15 +13,17 @@
 constexpr struct { unsigned x; } blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
 
 enum hipError_t {
-    hipSuccess, hipErrorOutOfMemory = 2, hipErrorInsufficientDriver = 35, hipErrorNoDevice = 100, hipErrorInvalidDevice,
-    hipErrorNoBinaryForGpu = 209, hipErrorNotReady = 600, hipErrorPeerAccessAlreadyEnabled = 704, hipErrorLaunchFailure = 719,
-    hipErrorNotSupported = 801, hipErrorCapture = 900,
+    hipSuccess, hipErrorOutOfMemory = 2, hipErrorInsufficientDriver = 35, hipErrorNoDevice = 100,
+    hipErrorInvalidDevice,
+    hipErrorNoBinaryForGpu = 209, hipErrorNotReady = 600, hipErrorPeerAccessAlreadyEnabled = 704,
+    hipErrorLaunchFailure = 719, hipErrorNotSupported = 801, hipErrorCapture = 900,
 };
 enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeThreadLocal, hipStreamCaptureModeRelaxed };
 enum {
-    hipStreamDefault, hipStreamNonBlocking, hipEventDefault, hipEventBlockingSync, hipEventDisableTiming, hipHostRegisterPortable,
-    hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice, hipMemAllocationTypePinned,
-    hipMemLocationTypeDevice, hipMemPoolAttrReleaseThreshold,
+    hipStreamDefault, hipStreamNonBlocking, hipEventDefault, hipEventBlockingSync, hipEventDisableTiming,
+    hipHostRegisterPortable,
+    hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice,
+    hipMemAllocationTypePinned, hipMemLocationTypeDevice, hipMemPoolAttrReleaseThreshold,
 };
 struct hipFuncAttributes {};
 struct hipMemPoolProps { int allocType; struct { int type, id; } location; };
