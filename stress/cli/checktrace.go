@@ -46,8 +46,8 @@ func checkTrace(c *cli.Context) error {
 	}
 	tolerances := check.DefaultTolerances
 	err := readFlags(c, map[string]scenario.Shape{
-		"order-tolerance": scenario.Parsed(&tolerances.Order, parseTolerance),
-		"clock-tolerance": scenario.Parsed(&tolerances.Clock, parseTolerance),
+		"order-tolerance": scenario.Time(&tolerances.Order, 0, time.Hour),
+		"clock-tolerance": scenario.Time(&tolerances.Clock, 0, time.Hour),
 	})
 	if err != nil {
 		return err
@@ -93,12 +93,4 @@ func checkWithError(result *check.Result, err error) *check.Result {
 	amended.Verdict = notPassed(amended.Verdict)
 	amended.Errors = append(slices.Clip(amended.Errors), err.Error())
 	return &amended
-}
-
-func parseTolerance(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || d > time.Hour {
-		return 0, fmt.Errorf("expected a time from 0 to 1h, such as 500ns or 5us, found %q", text)
-	}
-	return d, nil
 }

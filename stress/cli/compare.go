@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/compare"
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/output"
 	"hipstress/stress/scenario"
 )
@@ -109,9 +110,9 @@ func compareOptions(c *cli.Context) (compare.Options, error) {
 		"max-age":        scenario.Duration(&maxAge),
 		"expect-nodes":   scenario.Int(&opts.Nodes, 1, math.MaxInt32),
 		"expect-devices": scenario.Int(&opts.Devices, 1, math.MaxInt32),
-		"slow":           scenario.Float(&opts.Limits.SlowPercent, "%", 1, 99, "15%"),
-		"hot":            scenario.Float(&opts.Limits.HotDegrees, "°Cc", 1, 100, "15"),
-		"power":          scenario.Float(&opts.Limits.PowerPercent, "%", 1, 100, "15%"),
+		"slow":           scenario.Number(&opts.Limits.SlowPercent, quantity.Percent, 1, 99),
+		"hot":            scenario.Number(&opts.Limits.HotDegrees, quantity.Degrees, 1, 100),
+		"power":          scenario.Number(&opts.Limits.PowerPercent, quantity.Percent, 1, 100),
 	})
 	if maxAge > 0 {
 		opts.Since = time.Now().Add(-maxAge)

@@ -33,9 +33,12 @@ var _ = registerCommand(func() *cli.Command {
 // words is what the shells complete. All of it is the program's own names, which need no quoting.
 type words struct {
 	commands, scenarios string
-	// flags are by command, and values by flag.
-	flags, values [][2]string
+	// flags has an offer for each command, and values for each flag whose values are known.
+	flags, values []offer
 }
+
+// An offer is the words, with spaces between them, that may follow a command or a flag.
+type offer struct{ after, words string }
 
 func completionWords(app *cli.App) words {
 	var commands, scenarios []string
@@ -46,25 +49,25 @@ func completionWords(app *cli.App) words {
 		for _, f := range c.VisibleFlags() {
 			flags = append(flags, "--"+f.Names()[0])
 		}
-		w.flags = append(w.flags, [2]string{c.Name, strings.Join(flags, " ")})
+		w.flags = append(w.flags, offer{after: c.Name, words: strings.Join(flags, " ")})
 	}
 	for _, s := range scenario.Builtin() {
 		scenarios = append(scenarios, s.Name)
 	}
 	w.commands = strings.Join(commands, " ")
 	w.scenarios = strings.Join(scenarios, " ")
-	w.values = [][2]string{
-		{"backend", strings.Join(stress.Backends, " ")},
-		{"workload", strings.Join(catalog.Names(), " ")},
+	w.values = []offer{
+		{after: "backend", words: strings.Join(stress.Backends, " ")},
+		{after: "workload", words: strings.Join(catalog.Names(), " ")},
 	}
 	return w
 }
 
 // shellCases renders the branches of a case statement that sets $offer.
-func shellCases(prefix string, cases [][2]string) string {
+func shellCases(prefix string, cases []offer) string {
 	var b strings.Builder
 	for _, c := range cases {
-		fmt.Fprintf(&b, "\t\t%s%s) offer='%s' ;;\n", prefix, c[0], c[1])
+		fmt.Fprintf(&b, "\t\t%s%s) offer='%s' ;;\n", prefix, c.after, c.words)
 	}
 	return b.String()
 }
@@ -108,16 +111,16 @@ func fishCompletion(app *cli.App) string {
 	add("-n __fish_is_first_arg -a '%s %s'", w.commands, w.scenarios)
 	add("-n '__fish_seen_subcommand_from run show' -a '%s'", w.scenarios)
 	for _, c := range w.flags {
-		condition := "__fish_seen_subcommand_from " + c[0]
-		if c[0] == "run" {
+		condition := "__fish_seen_subcommand_from " + c.after
+		if c.after == "run" {
 			condition = "not __fish_seen_subcommand_from" + strings.TrimPrefix(w.commands, "run")
 		}
-		if c[1] != "" {
-			add("-n '%s' %s", condition, strings.ReplaceAll(c[1], "--", "-l "))
+		if c.words != "" {
+			add("-n '%s' %s", condition, strings.ReplaceAll(c.words, "--", "-l "))
 		}
 	}
 	for _, v := range w.values {
-		add("-l %s -x -a '%s'", v[0], v[1])
+		add("-l %s -x -a '%s'", v.after, v.words)
 	}
 	return b.String()
 }

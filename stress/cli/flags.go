@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -55,45 +54,84 @@ func noArguments(c *cli.Context) error {
 	return nil
 }
 
-// workerFlags returns those of the flags that every supervised command can share, all if none is named.
-func workerFlags(names ...string) []cli.Flag {
-	return slices.DeleteFunc([]cli.Flag{
-		textFlag(
-			"backend",
-			"run on `NAME`: gpu (the default), hip, cuda, cpu (the emulator), or any (a GPU, or else the emulator)",
-		),
-		listFlag("devices", "use the devices in `LIST`, by index, UUID or PCI address (default: all visible)"),
-		textFlag("seed", "derive all data from `N` (default: random)"),
-		textFlag("timeout", "no progress for `TIME` is a hang (default: 60s)"),
-		textFlag("inject", "plant one fault of a `KIND` that hipstress list shows"),
-		boolFlag("single-process", "run without a separate worker process, for debuggers and tracers"),
-	}, func(f cli.Flag) bool { return names != nil && !slices.Contains(names, f.Names()[0]) })
+// settingFlags makes the flags of a scenario's settings.
+func settingFlags(settings []scenario.Flag) []cli.Flag {
+	var flags []cli.Flag
+	for _, s := range settings {
+		if s.Switch {
+			flags = append(flags, boolFlag(s.Name, s.Usage))
+		} else {
+			flags = append(flags, textFlag(s.Name, s.Usage))
+		}
+	}
+	return flags
 }
 
-// readWorkerFlags puts [workerFlags] into a plan. The plan keeps a timeout that it has, unless the flag is given.
-func readWorkerFlags(c *cli.Context, p *plan.Plan) error {
+// givenFlags returns the text of those of [settingFlags] that the command line has.
+func givenFlags(c *cli.Context, settings []scenario.Flag) scenario.Flags {
+	given := scenario.Flags{}
+	for _, s := range settings {
+		if c.IsSet(s.Name) {
+			given[s.Name] = c.String(s.Name)
+		}
+	}
+	return given
+}
+
+// deviceFlags choose the devices and how workers use them. No scenario file can set these.
+func deviceFlags() []cli.Flag {
+	const backends = "gpu (the default), hip, cuda, cpu (the emulator), or any (a GPU, or else the emulator)"
+	return []cli.Flag{
+		textFlag("backend", "run on `NAME`: "+backends),
+		listFlag("devices", "use the devices in `LIST`, by index, UUID or PCI address (default: all visible)"),
+		textFlag("seed", "derive all data from `N` (default: random)"),
+		textFlag("inject", "plant one fault of a `KIND` that hipstress list shows"),
+		boolFlag("single-process", "run without a separate worker process, for debuggers and tracers"),
+	}
+}
+
+// readDeviceFlags puts [deviceFlags] into a plan. The plan gets seed, unless the command line has one.
+func readDeviceFlags(c *cli.Context, p *plan.Plan, seed uint64) error {
 	p.Backend = "gpu"
 	p.Devices = commaList(c, "devices")
 	p.SingleProcess = c.Bool("single-process")
-	p.Seed = rand.Uint64N(math.MaxUint32) // Short to type, and exact in every reader of JSON.
-	if p.Timeout == 0 {
-		p.Timeout = plan.DefaultTimeout
-	}
+	p.Seed = seed
 	return readFlags(c, map[string]scenario.Shape{
 		"backend": scenario.Choice(&p.Backend, stress.Backends...),
-		"timeout": scenario.Duration(&p.Timeout),
-		"seed": scenario.Parsed(&p.Seed, func(text string) (uint64, error) {
-			seed, err := strconv.ParseUint(text, 10, 64)
-			if err != nil {
-				err = fmt.Errorf("expected a whole number from 0 to 2^64-1, found %q", text)
-			}
-			return seed, err
-		}),
+		"seed":    scenario.Int(&p.Seed, 0, math.MaxUint64),
 		"inject": scenario.Parsed(&p.Inject, func(text string) (string, error) {
 			_, err := inject.Find(text)
 			return text, err
 		}),
 	})
+}
+
+// randomSeed returns a seed that is short to type, and exact in every reader of JSON.
+func randomSeed() uint64 { return rand.Uint64N(math.MaxUint32) }
+
+// timeoutFlag is the one setting of a scenario that every supervised command shares.
+func timeoutFlag() []scenario.Flag {
+	return slices.DeleteFunc(scenario.RunFlags(), func(f scenario.Flag) bool { return f.Name != "timeout" })
+}
+
+// workerFlags returns those of the flags that every supervised command can share, all if none is named.
+func workerFlags(names ...string) []cli.Flag {
+	all := append(deviceFlags(), settingFlags(timeoutFlag())...)
+	if names == nil {
+		return all
+	}
+	return slices.DeleteFunc(all, func(f cli.Flag) bool { return !slices.Contains(names, f.Names()[0]) })
+}
+
+// readWorkerFlags puts [workerFlags] into a plan. The plan keeps a timeout that it has, unless the flag is given.
+func readWorkerFlags(c *cli.Context, p *plan.Plan) error {
+	if p.Timeout == 0 {
+		p.Timeout = plan.DefaultTimeout
+	}
+	if err := scenario.Override(p, givenFlags(c, timeoutFlag())); err != nil {
+		return err
+	}
+	return readDeviceFlags(c, p, randomSeed())
 }
 
 // isOutput reports whether a flag only says where results go.

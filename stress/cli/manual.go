@@ -33,12 +33,8 @@ func manual(app *cli.App) string {
 		request("B", term)
 		text(meaning)
 	}
-	fmt.Fprintf(
-		&b,
-		".TH HIPSTRESS 1 \"\" \"hipstress %s\"\n.SH NAME\nhipstress \\- %s\n",
-		roff(app.Version),
-		roff(app.Usage),
-	)
+	fmt.Fprintf(&b, ".TH HIPSTRESS 1 \"\" \"hipstress %s\"\n", roff(app.Version))
+	fmt.Fprintf(&b, ".SH NAME\nhipstress \\- %s\n", roff(app.Usage))
 	request("SH", "SYNOPSIS")
 	text(app.UsageText)
 	request("SH", "DESCRIPTION")

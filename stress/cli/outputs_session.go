@@ -61,7 +61,7 @@ func deliverRun(out *runOutputs, r *report.Report) {
 // openingReport is what is known of a run before any worker has started.
 func openingReport(p *plan.Plan, options *supervise.Options) *report.Report {
 	return &report.Report{
-		Version: options.Version, Host: report.HostName(), Scenario: p.Scenario, Settings: report.SettingsOf(p),
+		Version: options.Version, Host: report.HostName(), Scenario: p.Scenario, Settings: p.Settings,
 		Seed: p.Seed, Replay: options.Replay, Started: time.Now(),
 	}
 }

@@ -39,18 +39,16 @@ func (v values) reading() reading {
 
 func settings(t *testing.T, options string) plan.Health {
 	t.Helper()
-	s := plan.DefaultHealth()
+	flags := scenario.Flags{}
 	for pair := range strings.FieldsSeq(options) {
 		name, text, _ := strings.Cut(pair, "=")
-		all := scenario.HealthOptions(s)
-		if err := all[slices.IndexFunc(all, func(o scenario.HealthOption) bool { return o.Name == name })].Shape.ReadFlag(
-			name,
-			text,
-		); err != nil {
-			t.Fatal(err)
-		}
+		flags[name] = text
 	}
-	return *s
+	p := plan.Plan{BurnIn: true, Health: plan.DefaultHealth()}
+	if err := scenario.Override(&p, flags); err != nil {
+		t.Fatal(err)
+	}
+	return *p.Health
 }
 
 // during changes some values from one time up to another.

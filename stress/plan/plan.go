@@ -47,6 +47,8 @@ type Plan struct {
 	// SingleProcess runs the worker inside the supervisor's process.
 	SingleProcess bool
 
+	// Settings holds what a scenario's phases were given, in the spelling that reports save.
+	Settings map[string]string
 	// Health holds the limits on sensors and counters. Only runs of a scenario have it.
 	Health *Health
 	// Ledger, if set, is the path of the file in which workers record their runtime calls.

@@ -3,7 +3,10 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/catalog"
 )
@@ -35,8 +38,8 @@ func checkOptionName(name, option string) error {
 
 const maxOptionBytes = 1024
 
-// checkOption returns the value as the workload wants it spelt. It may be given as any other value
-// may: `Yes` for `true`, or 4Ki for 4096.
+// checkOption returns an option's value in the spelling that reports save. Runs are compared only if their settings
+// are spelt alike, so `Yes` becomes `true`, and 4Ki becomes 4096.
 func checkOption(name, option, value string) (string, error) {
 	w, err := catalog.Find(name)
 	if err != nil {
@@ -45,20 +48,27 @@ func checkOption(name, option, value string) (string, error) {
 	if len(value) > maxOptionBytes {
 		return "", fmt.Errorf("the value is longer than the limit of %d bytes", maxOptionBytes)
 	}
-	if err = w.CheckOption(option, value); err == nil {
-		return value, nil
+	for _, spelling := range spellings(value) {
+		if w.CheckOption(option, spelling) == nil {
+			return spelling, nil
+		}
 	}
-	if on, notBool := parseBool(value); notBool == nil && w.CheckOption(option, fmt.Sprint(on)) == nil {
-		return fmt.Sprint(on), nil
+	return "", errors.New(clip(w.CheckOption(option, value).Error(), maxMessage))
+}
+
+// spellings lists the ways to read an option's value, with the plainest first. The value itself is among them.
+func spellings(value string) []string {
+	var all []string
+	if n, err := quantity.Whole[uint64](value, 0, math.MaxUint64); err == nil {
+		all = append(all, strconv.FormatUint(n, 10))
 	}
-	var n int64
-	if Int(&n, 0, maxExact).ReadFlag(option, value) == nil && w.CheckOption(option, fmt.Sprint(n)) == nil {
-		return fmt.Sprint(n), nil
+	// Saved baselines have what strconv takes, such as True, as it was written.
+	if _, err := strconv.ParseBool(value); err != nil {
+		if on, err := quantity.Bool(value); err == nil {
+			all = append(all, strconv.FormatBool(on))
+		}
 	}
-	if w.CheckOption(option, canonical(value)) == nil {
-		return canonical(value), nil
-	}
-	return "", errors.New(clip(err.Error(), maxMessage))
+	return append(all, value, canonical(value))
 }
 
 func optionsSchema(w *workload.Workload) object {

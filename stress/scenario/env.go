@@ -6,7 +6,11 @@ import (
 )
 
 // Limits on environment variables. Every cell of a matrix has a copy of them.
-const maxVariables, maxVariableName, maxVariableBytes = 256, 256, 32 << 10
+const (
+	maxVariables     = 256
+	maxVariableName  = 256
+	maxVariableBytes = 32 << 10
+)
 
 func envShape(dst *map[string]string) Shape {
 	return Map(func(name Value) Shape {
@@ -29,10 +33,8 @@ func envValueShape(name Value, dst *string) Shape {
 	return Shape{schema: anyScalar, read: func(v Value) error {
 		switch {
 		case !isVariableName(name.Text()):
-			return name.Errorf(
-				"%s is not a variable's name; write `NAME: value`, with letters, digits and _ in the name",
-				quote(name.Text()),
-			)
+			const format = "%s is not a variable's name; write `NAME: value`, with letters, digits and _ in the name"
+			return name.Errorf(format, quote(name.Text()))
 		case !v.isScalar():
 			return v.expected(`the variable's value, or "" for an empty one`)
 		case strings.ContainsRune(v.Text(), 0):
@@ -45,8 +47,11 @@ func envValueShape(name Value, dst *string) Shape {
 	}}
 }
 
-func isVariableName(s string) bool {
-	const digits, letters = "0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-	return s != "" && len(s) <= maxVariableName && strings.Trim(s, letters+digits) == "" &&
-		!strings.Contains(digits, s[:1])
+func isVariableName(name string) bool {
+	const digits = "0123456789"
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+	if name == "" || len(name) > maxVariableName || strings.Contains(digits, name[:1]) {
+		return false
+	}
+	return strings.Trim(name, letters+digits) == ""
 }

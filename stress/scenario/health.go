@@ -1,73 +1,82 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"strings"
+	"time"
 
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/plan"
 )
 
-// A HealthOption is a setting as users write it. It is both a flag and a key of a scenario's health section.
-type HealthOption struct {
-	// Usage has its placeholder in back quotes.
-	Name, Usage string
-	// Switch is set for an option that is true or false.
-	Switch bool
-	Shape  Shape
+// healthSettings stand in a file's health section.
+var healthSettings = settings[plan.Health]{
+	{
+		name:  "max-temp",
+		help:  "fail a GPU and take its load off above `CELSIUS` (default: the GPU's own limit)",
+		value: bind(func(h *plan.Health) *float64 { return &h.MaxTemp }, measured(quantity.Celsius, 20, 130)),
+	},
+	{
+		name:  "max-slowdown",
+		help:  "fail a GPU that spends `TIME` in thermal or hardware slowdown, within three times that (default: 10s)",
+		value: bind(func(h *plan.Health) *time.Duration { return &h.MaxSlowdown }, slowdownShape),
+	},
+	{
+		name:  "slow",
+		help:  "fail a GPU whose rate is more than `PERCENT` below that of its peers (default: 10%)",
+		value: bind(func(h *plan.Health) *float64 { return &h.SlowPercent }, measured(quantity.Percent, 1, 100)),
+	},
+	{
+		name:  "max-correctable",
+		help:  "warn above `N` new correctable errors (default: 0)",
+		value: bind(func(h *plan.Health) *int { return &h.MaxCorrectable }, between(0, math.MaxInt32)),
+	},
+	{
+		name:  "max-replays",
+		help:  "warn above `N` link replays a minute (default: 8)",
+		value: bind(func(h *plan.Health) *int { return &h.MaxReplays }, between(0, math.MaxInt32)),
+	},
+	{
+		name:  "min-link-width",
+		help:  "warn when the PCIe link has fewer than `LANES` under load (default: all that both GPU and slot have)",
+		value: bind(func(h *plan.Health) *float64 { return &h.MinLinkWidth }, measured(quantity.Lanes, 1, 32)),
+	},
+	{
+		name:  "leave-busy",
+		help:  "in a burn-in scenario, leave a GPU that something else is using untested",
+		value: bind(func(h *plan.Health) *bool { return &h.LeaveBusy }, Bool),
+	},
+	{
+		name:  "no-health",
+		help:  "read no sensors or counters, and compare no rates",
+		value: bind(func(h *plan.Health) *bool { return &h.Off }, Bool),
+	},
 }
 
-// HealthOptions lists the settings, with shapes that read into s.
-func HealthOptions(s *plan.Health) []HealthOption {
-	checkSlowdown := func(Value) error {
-		if s.MaxSlowdown < plan.MinSlowdown {
-			return fmt.Errorf("expected at least %v, since healthy GPUs slow down for a moment, found %v",
-				plan.MinSlowdown, s.MaxSlowdown)
+// HealthFlags returns the flags of the health section, which are among [RunFlags].
+func HealthFlags() []Flag { return healthSettings.flags() }
+
+func slowdownShape(dst *time.Duration) Shape {
+	return Duration(dst).Then(func(Value) error {
+		if *dst < plan.MinSlowdown {
+			const format = "expected at least %v, since healthy GPUs slow down for a moment, found %v"
+			return fmt.Errorf(format, plan.MinSlowdown, *dst)
 		}
 		return nil
-	}
-	return []HealthOption{
-		{
-			Name: "max-temp", Shape: Float(&s.MaxTemp, "°Cc", 20, 130, "85"),
-			Usage: "fail a GPU and take its load off above `CELSIUS` (default: the GPU's own limit)",
-		},
-		{
-			Name:  "max-slowdown",
-			Shape: Duration(&s.MaxSlowdown).Then(checkSlowdown),
-			Usage: "fail a GPU that spends `TIME` in thermal or hardware slowdown, within three times that (default: 10s)",
-		},
-		{
-			Name: "slow", Shape: Float(&s.SlowPercent, "%", 1, 100, "15%"),
-			Usage: "fail a GPU whose rate is more than `PERCENT` below that of its peers (default: 10%)",
-		},
-		{
-			Name: "max-correctable", Shape: Int(&s.MaxCorrectable, 0, math.MaxInt32),
-			Usage: "warn above `N` new correctable errors (default: 0)",
-		},
-		{
-			Name: "max-replays", Shape: Int(&s.MaxReplays, 0, math.MaxInt32),
-			Usage: "warn above `N` link replays a minute (default: 8)",
-		},
-		{
-			Name:  "min-link-width",
-			Shape: Float(&s.MinLinkWidth, "xX", 1, 32, "16"),
-			Usage: "warn when the PCIe link has fewer than `LANES` under load (default: all that the GPU and its slot have)",
-		},
-		{
-			Name: "leave-busy", Switch: true, Shape: Bool(&s.LeaveBusy),
-			Usage: "in a burn-in scenario, leave a GPU that something else is using untested",
-		},
-		{
-			Name: "no-health", Switch: true, Shape: Bool(&s.Off),
-			Usage: "read no sensors or counters, and compare no rates",
-		},
-	}
+	})
 }
 
-func healthShape(s *plan.Health) Shape {
-	var fields []Field
-	for _, o := range HealthOptions(s) {
-		fields = append(fields, Key(o.Name, strings.ReplaceAll(o.Usage, "`", ""), o.Shape))
+// checkHealth refuses limits that contradict each other or the rest of the plan.
+func checkHealth(p *plan.Plan) error {
+	switch h := p.Health; {
+	case h.LeaveBusy && !p.BurnIn:
+		return errors.New("leave-busy needs a scenario with `burn-in: true`, " +
+			"since others start their load without waiting")
+	case h.Off && h.LeaveBusy:
+		return errors.New("no-health cannot see which GPUs are busy; add --leave-busy=false to test them regardless")
+	case h.Off && h.MaxTemp > 0:
+		return errors.New("no-health cannot enforce max-temp; give only one of them")
 	}
-	return Object(fields...)
+	return nil
 }

@@ -15,59 +15,57 @@ import (
 //	workloads: {a: , b: {option: 1}}
 //
 // Without options, `a, b` will do, as on the command line.
-func mixShape(dst *[]plan.Use) Shape {
-	add := func(at Value, name string) (*plan.Use, error) {
-		name, err := checkWorkload(name)
-		if err == nil && uses(*dst, name) {
-			err = fmt.Errorf("%s is in the mix twice; remove one", name)
-		}
-		if err != nil {
-			return nil, at.locate(err)
-		}
-		*dst = append(*dst, plan.Use{Name: name})
-		return &(*dst)[len(*dst)-1], nil
-	}
-	readItem := func(item Value) error {
-		if item.isScalar() {
-			return each(splitNames(item.Text()), func(name string) error {
-				_, err := add(item, name)
-				return err
-			})
-		}
-		if !item.isMapping() {
-			return item.expected("the name of a workload")
-		}
-		entries, err := item.entries(canonical)
-		if err != nil {
-			return err
-		}
-		return each(entries, func(e entry) error {
-			if n := len(
-				*dst,
-			); n > 0 && hasOption((*dst)[n-1].Name, canonical(e.key.Text())) &&
-				!isWorkload(e.key.Text()) {
-				return e.key.Errorf(
-					"%s is an option of %s; indent it further than that name",
-					quote(e.key.Text()),
-					(*dst)[n-1].Name,
-				)
-			}
-			if canonical(e.key.Text()) == "name" && e.value.isScalar() {
-				return e.key.Errorf("write the workload's name alone, or as a key with its options below it")
-			}
-			use, err := add(e.key, e.key.Text())
-			if err != nil {
-				return err
-			}
-			return readOptions(use, e.value)
-		})
-	}
+func mixShape(mix *[]plan.Use) Shape {
 	return Shape{schema: mixSchema, read: func(v Value) error {
-		if err := each(v.items(), readItem); err != nil || len(*dst) > 0 {
-			return err
+		err := each(v.items(), func(item Value) error { return readMixItem(mix, item) })
+		if err == nil && len(*mix) == 0 {
+			return v.Errorf("the mix is empty; name a workload, such as vector-ops")
 		}
-		return v.Errorf("the mix is empty; name a workload, such as vector-ops")
+		return err
 	}}
+}
+
+func readMixItem(mix *[]plan.Use, item Value) error {
+	if item.isScalar() {
+		return each(splitNames(item.Text()), func(name string) error { return item.locate(addUse(mix, name)) })
+	}
+	if !item.isMapping() {
+		return item.expected("the name of a workload")
+	}
+	entries, err := item.entries(canonical)
+	if err != nil {
+		return err
+	}
+	return each(entries, func(e entry) error { return readUseWithOptions(mix, e) })
+}
+
+func readUseWithOptions(mix *[]plan.Use, e entry) error {
+	name := e.key.Text()
+	if len(*mix) > 0 && !isWorkload(name) {
+		previous := (*mix)[len(*mix)-1].Name
+		if hasOption(previous, canonical(name)) {
+			return e.key.Errorf("%s is an option of %s; indent it further than that name", quote(name), previous)
+		}
+	}
+	if canonical(name) == "name" && e.value.isScalar() {
+		return e.key.Errorf("write the workload's name alone, or as a key with its options below it")
+	}
+	if err := addUse(mix, name); err != nil {
+		return e.key.locate(err)
+	}
+	return readOptions(&(*mix)[len(*mix)-1], e.value)
+}
+
+func addUse(mix *[]plan.Use, name string) error {
+	name, err := checkWorkload(name)
+	if err != nil {
+		return err
+	}
+	if uses(*mix, name) {
+		return fmt.Errorf("%s is in the mix twice; remove one", name)
+	}
+	*mix = append(*mix, plan.Use{Name: name})
+	return nil
 }
 
 func readOptions(use *plan.Use, v Value) error {

@@ -1,53 +1,101 @@
 package scenario
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"hipstress/stress/plan"
 )
 
-// Overrides holds the flags that override a scenario. A zero value is a flag that was not given.
+// Flags holds the text of each flag that was given, under its name in [RunFlags].
+type Flags map[string]string
+
+// Overrides holds the flags that override a scenario.
 type Overrides struct {
-	Threads, Streams int
-	// Iterations and Duration replace both of the scenario's own limits, even if only one is given.
-	// Iterations applies to each phase, and the phases share Duration. A Duration that is longer than the
-	// scenario's moves its deadline by as much.
-	Iterations uint64
-	Duration   time.Duration
-	Elements   uint64
+	// Flags replace the setting of the same name, in every phase. The phases share a duration, and one that is longer
+	// than the scenario's moves its deadline by as much.
+	Flags Flags
 	// Workloads chooses the mix. If the scenario has all of them, each phase keeps those that it has, and
 	// a phase left with none is dropped. Otherwise every phase runs exactly these. Either way a workload
 	// keeps the options that the scenario gives it.
 	Workloads []string
 	// Options are written WORKLOAD.NAME=VALUE, or NAME=VALUE for each workload in the mix that takes it.
-	Options       []string
-	Priorities    []int
-	Pulse         time.Duration
-	Timeout       time.Duration
-	ExpectDevices int
-	// Env is added to the scenario's variables.
-	Env map[string]string
+	Options []string
 }
 
-// OptionError is one of [Overrides.Options] that cannot be applied.
-type OptionError struct {
-	Option string
-	Err    error
+// changes is what the flags and a cell of the matrix do to a scenario's phases and variables.
+type changes struct {
+	phase layer[plan.Phase]
+	// workloads holds checked names.
+	workloads []string
+	options   []optionChange
+	env       map[string]string
 }
 
-func (e *OptionError) Error() string { return fmt.Sprintf("--option %s: %v", quote(e.Option), e.Err) }
+// An optionChange is one of [Overrides.Options].
+type optionChange struct {
+	key, value string
+	// flag is how errors name the change.
+	flag string
+}
+
+// with returns the changes with more added. It leaves both as they are.
+func (c changes) with(more *changes) changes {
+	c.phase = c.phase.with(&more.phase)
+	if more.workloads != nil {
+		c.workloads = more.workloads
+	}
+	c.options = slices.Concat(c.options, more.options)
+	c.env = merged(c.env, more.env)
+	return c
+}
+
+func (o *Overrides) changes() (changes, error) {
+	phase, err := phaseSettings.readFlags(o.Flags)
+	if err != nil {
+		return changes{}, err
+	}
+	c := changes{phase: phase}
+	if o.Workloads != nil {
+		c.workloads, err = workloadNames(o.Workloads)
+		if err != nil {
+			return c, fmt.Errorf("--workload: %w", err)
+		}
+	}
+	for _, text := range o.Options {
+		flag := "--option " + quote(text)
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return c, errors.New(flag + ": write WORKLOAD.NAME=VALUE; `hipstress list` shows the options")
+		}
+		c.options = append(c.options, optionChange{key: canonical(key), value: value, flag: flag})
+	}
+	for _, f := range optionFlags {
+		if value, given := o.Flags[f.Name]; given {
+			c.options = append(c.options, optionChange{key: f.option, value: value, flag: "--" + f.Name})
+		}
+	}
+	return c, nil
+}
+
+// Override puts into a plan the flags that hold for a whole run, such as the timeout and the health limits.
+func Override(p *plan.Plan, flags Flags) error {
+	if err := runSettings.override(p, flags); err != nil || p.Health == nil {
+		return err
+	}
+	p.Health = new(*p.Health) // Other plans may share the limits.
+	if err := healthSettings.override(p.Health, flags); err != nil {
+		return err
+	}
+	return checkHealth(p)
+}
 
 // Plan returns the scenario's plan with the flags applied. It leaves the back end, devices, seed and
 // injection to the caller. For a scenario with a matrix, it is the plan of the first of [Scenario.Cells].
 func (s *Scenario) Plan(o Overrides) (plan.Plan, error) {
-	if len(s.axes) == 0 {
-		return s.apply(o)
-	}
 	cells, err := s.Cells(o)
 	if err != nil {
 		return plan.Plan{}, err
@@ -55,57 +103,58 @@ func (s *Scenario) Plan(o Overrides) (plan.Plan, error) {
 	return cells[0].Plan, nil
 }
 
-func (s *Scenario) apply(o Overrides) (plan.Plan, error) {
-	p := s.base
-	p.Timeout = cmp.Or(o.Timeout, p.Timeout)
-	p.ExpectDevices = cmp.Or(o.ExpectDevices, p.ExpectDevices)
-	p.Health = new(*p.Health)
-	p.Env = merged(p.Env, o.Env)
+// apply returns a copy of a plan with the changes made.
+func (c *changes) apply(p plan.Plan) (plan.Plan, error) {
+	p.Env = merged(p.Env, c.env)
 	if p.Program != nil {
-		return p, s.overrideJob(&p, o)
+		err := c.applyToProgram(&p)
+		return p, err
 	}
-
-	p.Phases = slices.Clone(p.Phases)
-	if o.Workloads != nil {
-		names, err := workloadNames(o.Workloads)
-		if err != nil {
-			return plan.Plan{}, fmt.Errorf("--workload: %w", err)
-		}
-		p.Phases = chooseMix(p.Phases, names)
-	}
+	written := totalDuration(p.Phases)
+	flags := &c.phase.values
+	p.Phases = clonePhases(chooseMix(p.Phases, c.workloads))
+	durations := shares(p.Phases, flags.Duration)
 	for i := range p.Phases {
-		o.applyTo(&p.Phases[i])
-	}
-	for _, option := range o.Options {
-		if err := applyOption(p.Phases, option); err != nil {
-			return plan.Plan{}, &OptionError{option, err}
+		phaseSettings.overlay(&p.Phases[i], &c.phase)
+		if flags.Duration > 0 {
+			p.Phases[i].Duration = durations[i]
 		}
 	}
-	if o.Iterations > 0 || o.Duration > 0 {
-		for i, share := range shares(p.Phases, o.Duration) {
-			p.Phases[i].Iterations, p.Phases[i].Duration = o.Iterations, share
+	for _, option := range c.options {
+		if err := option.apply(p.Phases); err != nil {
+			return p, fmt.Errorf("%s: %w", option.flag, err)
 		}
 	}
 	// The wave follows the wall clock, so such a run could fall wholly into its idle half.
-	if total := totalDuration(p.Phases); o.Pulse > total && total > 0 {
-		return plan.Plan{}, fmt.Errorf(
-			"--pulse: a period of %v is longer than the run's %v; shorten it, or raise --duration",
-			o.Pulse,
-			total,
-		)
+	if total := totalDuration(p.Phases); flags.Pulse > total && total > 0 {
+		const format = "--pulse: a period of %v is longer than the run's %v; shorten it, or raise --duration"
+		return p, fmt.Errorf(format, flags.Pulse, total)
 	}
 	if p.Deadline > 0 {
-		p.Deadline += max(o.Duration-totalDuration(s.base.Phases), 0)
+		p.Deadline += max(flags.Duration-written, 0)
 	}
+	p.Settings = savedSettings(p.Phases)
 	return p, nil
 }
 
-// totalDuration stops counting beyond any deadline, and so cannot overflow.
-func totalDuration(phases []plan.Phase) (total time.Duration) {
-	for _, p := range phases {
-		total = min(total+p.Duration, 2*MaxDuration)
+func (c *changes) applyToProgram(p *plan.Plan) error {
+	refuse := func(flag string) error {
+		return fmt.Errorf("%s does not apply to %s, which runs its program exactly as written", flag, p.Scenario)
 	}
-	return total
+	for _, s := range c.phase.given {
+		if s.group != phaseLength {
+			return refuse("--" + s.name)
+		}
+	}
+	switch {
+	case c.workloads != nil:
+		return refuse("--workload")
+	case c.options != nil:
+		return refuse(c.options[0].flag)
+	case c.phase.given != nil:
+		return repeatProgram(p, c.phase.values.Iterations, c.phase.values.Duration)
+	}
+	return nil
 }
 
 // merged returns a new map in which b wins over a, or nil if both are empty.
@@ -118,49 +167,24 @@ func merged(a, b map[string]string) map[string]string {
 	return m
 }
 
-// applyTo also gives the phase a mix of its own, so that setting an option there changes no other.
-func (o *Overrides) applyTo(p *plan.Phase) {
-	if o.Threads > 0 {
-		p.Threads = o.Threads
-		p.ThreadsPerDevice = 0
-	}
-	if o.Priorities != nil {
-		p.Priorities = o.Priorities
-	}
-	p.Streams = cmp.Or(o.Streams, p.Streams)
-	p.Elements = cmp.Or(o.Elements, p.Elements)
-	p.Pulse = cmp.Or(o.Pulse, p.Pulse)
-	p.Workloads = slices.Clone(p.Workloads)
-	for i := range p.Workloads {
-		p.Workloads[i].Options = maps.Clone(p.Workloads[i].Options)
-	}
-}
-
-func (s *Scenario) overrideJob(p *plan.Plan, o Overrides) error {
-	for _, flag := range []struct {
-		name    string
-		refused bool
-	}{
-		{"threads", o.Threads > 0}, {"streams", o.Streams > 0}, {"elements", o.Elements > 0},
-		{"workload", o.Workloads != nil}, {"option", o.Options != nil},
-		{"pulse", o.Pulse > 0},
-	} {
-		if flag.refused {
-			return fmt.Errorf(
-				"--%s does not apply to %s, which runs its program exactly as written",
-				flag.name,
-				s.Name,
-			)
+// clonePhases gives each phase a mix of its own, so that setting an option there changes no other.
+func clonePhases(phases []plan.Phase) []plan.Phase {
+	phases = slices.Clone(phases)
+	for i := range phases {
+		mix := slices.Clone(phases[i].Workloads)
+		for j := range mix {
+			mix[j].Options = maps.Clone(mix[j].Options)
 		}
+		phases[i].Workloads = mix
 	}
-	if o.Iterations > 0 || o.Duration > 0 {
-		return repeatProgram(p, o.Iterations, o.Duration)
-	}
-	return nil
+	return phases
 }
 
 // chooseMix carries out [Overrides.Workloads].
 func chooseMix(phases []plan.Phase, names []string) []plan.Phase {
+	if names == nil {
+		return phases
+	}
 	// A workload that is new to a phase takes its options from the first phase that has it.
 	first := map[string]plan.Use{}
 	for _, p := range slices.Backward(phases) {
@@ -188,15 +212,11 @@ func chooseMix(phases []plan.Phase, names []string) []plan.Phase {
 	return chosen
 }
 
-// applyOption carries out one of [Overrides.Options].
-func applyOption(phases []plan.Phase, text string) error {
-	key, value, ok := strings.Cut(text, "=")
-	if !ok {
-		return fmt.Errorf("write WORKLOAD.NAME=VALUE; `hipstress list` shows the options")
-	}
-	only, option, qualified := strings.Cut(canonical(key), ".")
+// apply sets the option wherever a workload that takes it runs.
+func (o *optionChange) apply(phases []plan.Phase) error {
+	only, option, qualified := strings.Cut(o.key, ".")
 	if !qualified {
-		only, option = "", only
+		option = o.key
 	} else if err := checkOptionName(only, option); err != nil {
 		return err
 	}
@@ -204,10 +224,10 @@ func applyOption(phases []plan.Phase, text string) error {
 	for _, p := range phases {
 		for i := range p.Workloads {
 			use := &p.Workloads[i]
-			if qualified && use.Name != only || !hasOption(use.Name, option) {
+			if (qualified && use.Name != only) || !hasOption(use.Name, option) {
 				continue
 			}
-			checked, err := checkOption(use.Name, option, value)
+			checked, err := checkOption(use.Name, option, o.value)
 			if err != nil {
 				return err
 			}
@@ -223,32 +243,4 @@ func applyOption(phases []plan.Phase, text string) error {
 	default:
 		return fmt.Errorf("no workload in the mix takes %s; `hipstress list` shows the options", quote(option))
 	}
-}
-
-// shares splits total among the phases in proportion to their durations. A phase that has none counts as
-// an average one. No share of a positive total is zero, which would mean no limit.
-func shares(phases []plan.Phase, total time.Duration) []time.Duration {
-	shares := make([]time.Duration, len(phases))
-	if total == 0 {
-		return shares
-	}
-	var sum, timed float64
-	for _, p := range phases {
-		if p.Duration > 0 {
-			sum += float64(p.Duration)
-			timed++
-		}
-	}
-	average := max(sum, 1) / max(timed, 1)
-	left := total
-	for i, p := range phases {
-		share := left
-		if i < len(phases)-1 {
-			weight := cmp.Or(float64(p.Duration), average) / (average * float64(len(phases)))
-			share = min(time.Duration(float64(total)*weight+0.5), left)
-		}
-		shares[i] = max(share, 1)
-		left -= share
-	}
-	return shares
 }

@@ -68,10 +68,6 @@ func TestVersion1FilesKeepTheirMeaning(t *testing.T) {
 			t.Fatal(err)
 		}
 		cells, err := s.Cells(Overrides{})
-		if cells == nil {
-			cells = []Cell{{}}
-			cells[0].Plan, err = s.Plan(Overrides{})
-		}
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -93,7 +89,8 @@ func TestVersion1FilesKeepTheirMeaning(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = "version: 1\nfail-fast: true\nenv:\n  A_b: 010\nphases:\n  - workloads: [vector-ops, cluster]\n    elements: 1000000\n    duration: 1h30m\n"
+	const clean = "version: 1\nfail-fast: true\nenv:\n  A_b: 010\n" +
+		"phases:\n  - workloads: [vector-ops, cluster]\n    elements: 1000000\n    duration: 1h30m\n"
 	wide := []byte{0xff, 0xfe}
 	for _, unit := range utf16.Encode([]rune(clean)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
@@ -101,24 +98,26 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	edit := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	want := mustPlan(t, clean, Overrides{})
 	for name, text := range map[string]string{
-		"CRLF":              edit("\n", "\r\n"),
-		"BOM":               "\ufeff" + clean,
-		"UTF-16":            string(wide),
-		"no final newline":  strings.TrimSpace(clean),
-		"blank lines":       edit("\n", "  \n\n"),
-		"document markers":  "# title\n---\n" + clean + "...\n---\n",
-		"letter case":       edit("fail-fast: true", "Fail_Fast: YES", "vector-ops", "Vector_Ops", "1h30m", "1H 30M"),
-		"quoted":            edit(": 1\n", ": '1'\n", "true", `"true"`, "1000000", `"1000000"`),
-		"exponent":          edit("1000000", "1e6", ": 1\n", ": 1.0\n"),
-		"underscores":       edit("1000000", "1_000_000"),
-		"hexadecimal":       edit("1000000", "0xF4240"),
-		"leading zero":      edit("1000000", "01000000"),
-		"commas":            edit("[vector-ops, cluster]", "vector-ops, cluster"),
-		"mapping":           edit("[vector-ops, cluster]", "{vector-ops: , cluster: {}}"),
-		"merge":             edit("    elements: 1000000\n", "    <<: {elements: 1000000, duration: 1s}\n"),
-		"tabs":              "version: 1\nfail-fast: true\nenv:\n\tA_b: 010\nphases:\n\t- {workloads: [vector-ops, cluster], elements: 1000000, duration: 1h30m}\n",
+		"CRLF":             edit("\n", "\r\n"),
+		"BOM":              "\ufeff" + clean,
+		"UTF-16":           string(wide),
+		"no final newline": strings.TrimSpace(clean),
+		"blank lines":      edit("\n", "  \n\n"),
+		"document markers": "# title\n---\n" + clean + "...\n---\n",
+		"letter case":      edit("fail-fast: true", "Fail_Fast: YES", "vector-ops", "Vector_Ops", "1h30m", "1H 30M"),
+		"quoted":           edit(": 1\n", ": '1'\n", "true", `"true"`, "1000000", `"1000000"`),
+		"exponent":         edit("1000000", "1e6", ": 1\n", ": 1.0\n"),
+		"underscores":      edit("1000000", "1_000_000"),
+		"hexadecimal":      edit("1000000", "0xF4240"),
+		"leading zero":     edit("1000000", "01000000"),
+		"commas":           edit("[vector-ops, cluster]", "vector-ops, cluster"),
+		"mapping":          edit("[vector-ops, cluster]", "{vector-ops: , cluster: {}}"),
+		"merge":            edit("    elements: 1000000\n", "    <<: {elements: 1000000, duration: 1s}\n"),
+		"tabs": "version: 1\nfail-fast: true\nenv:\n\tA_b: 010\n" +
+			"phases:\n\t- {workloads: [vector-ops, cluster], elements: 1000000, duration: 1h30m}\n",
 		"empty description": clean + "description:\n",
-		"JSON":              `{"version":1,"fail-fast":true,"env":{"A_b":"010"},"phases":[{"workloads":["vector-ops","cluster"],"elements":1000000,"duration":"90m"}]}`,
+		"JSON": `{"version":1,"fail-fast":true,"env":{"A_b":"010"},` +
+			`"phases":[{"workloads":["vector-ops","cluster"],"elements":1000000,"duration":"90m"}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := mustPlan(t, text, Overrides{}); !reflect.DeepEqual(got, want) {
@@ -210,10 +209,8 @@ func TestAllErrorsAreReportedAtOnceUpToALimit(t *testing.T) {
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
-	_, err = Parse(
-		"f.yaml",
-		[]byte("version: 1\nphases:\n"+strings.Repeat("- {streams: x, threads: y, pulse: z}\n", 1000)),
-	)
+	manyErrors := "version: 1\nphases:\n" + strings.Repeat("- {streams: x, threads: y, pulse: z}\n", 1000)
+	_, err = Parse("f.yaml", []byte(manyErrors))
 	if n := strings.Count(err.Error(), "f.yaml:"); n != maxProblems {
 		t.Errorf("%d errors", n)
 	}
@@ -230,12 +227,13 @@ func TestLimits(t *testing.T) {
 		variables += fmt.Sprintf("  V%d: 1\n", i)
 	}
 	many := "[" + strings.Repeat("1, ", 32) + "1]"
+	longText := strings.Repeat("x", 100_000)
 	for want, text := range map[string]string{
 		"limit of 1 MiB":         head + strings.Repeat("#", MaxBytes),
 		"limit of 32":            strings.Repeat("[", 100_000),
 		"nested deeper":          "a: &a [*a]",
 		"limit of 200000 values": laughs,
-		"MiB of text":            "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 100) + "]",
+		"MiB of text":            "a: &a " + longText + "\nb: [" + strings.Repeat("*a, ", 100) + "]",
 		"limit of 256 variables": head + variables,
 		"limit of 32 KiB":        head + "env: {A: " + strings.Repeat("x", 40_000) + "}",
 		"limit of 256":           head + "phases:\n" + strings.Repeat("- {}\n", MaxPhases+1),
@@ -256,11 +254,13 @@ func TestSections(t *testing.T) {
 		t.Errorf("got %+v, job %q", p.Health, p.Job)
 	}
 	const script = "version: 1\nprogram: |\n  thread t\n  device-sync\n"
-	p = mustPlan(t, script, Overrides{Timeout: time.Second})
+	p = mustPlan(t, script, Overrides{Flags: Flags{"timeout": "1s"}})
 	if p.Job != plan.JobProgram || p.Phases != nil || p.Program.Program.Len() != 1 || p.Timeout != time.Second {
 		t.Errorf("got %+v", p)
 	}
-	for flag, o := range map[string]Overrides{"--threads": {Threads: 2}, "--pulse": {Pulse: time.Second}} {
+	for flag, o := range map[string]Overrides{
+		"--threads": flags("threads", "2"), "--pulse": flags("pulse", "1s"), "--memory": flags("memory", "1%"),
+	} {
 		if _, err := mustParse(t, script).Plan(o); err == nil || !strings.HasPrefix(err.Error(), flag) {
 			t.Errorf("%s: got %v", flag, err)
 		}
@@ -274,7 +274,9 @@ func TestLoadFindsNamesAndFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for arg, want := range map[string]string{"smoke": "smoke", "SMOKE": "smoke", "./smoke": "from a file", "mine.yaml": "from a file"} {
+	for arg, want := range map[string]string{
+		"smoke": "smoke", "SMOKE": "smoke", "./smoke": "from a file", "mine.yaml": "from a file",
+	} {
 		if s, err := Load(arg); err != nil || s.Name != want {
 			t.Errorf("%s: got %+v, %v", arg, s, err)
 		}

@@ -64,43 +64,44 @@ func (f Field) Required() Field {
 // an underscore or a space for a hyphen.
 func Object(fields ...Field) Shape {
 	return Shape{
-		read: func(v Value) error {
-			entries, err := v.entries(canonical)
-			if err != nil {
-				return err
-			}
-			if err := each(entries, func(e entry) error { return readField(fields, e) }); err != nil {
-				return err
-			}
-			return each(fields, func(f Field) error {
-				if f.required && !slices.ContainsFunc(entries, f.matches) {
-					return v.Errorf("the key %q is missing: %s", f.name, f.doc)
-				}
-				return nil
-			})
-		},
-		schema: func() object {
-			properties := object{}
-			required := []string{}
-			for _, f := range fields {
-				property := f.shape.schema()
-				property["description"] = f.doc
-				properties[f.name] = property
-				if f.required {
-					required = append(required, f.name)
-				}
-			}
-			if len(required) > 0 {
-				return object{
-					"type":                 "object",
-					"properties":           properties,
-					"additionalProperties": false,
-					"required":             required,
-				}
-			}
-			return object{"type": []string{"object", "null"}, "properties": properties, "additionalProperties": false}
-		},
+		read:   func(v Value) error { return readObject(fields, v) },
+		schema: func() object { return objectSchema(fields) },
 	}
+}
+
+func readObject(fields []Field, v Value) error {
+	entries, err := v.entries(canonical)
+	if err != nil {
+		return err
+	}
+	if err := each(entries, func(e entry) error { return readField(fields, e) }); err != nil {
+		return err
+	}
+	return each(fields, func(f Field) error {
+		if f.required && !slices.ContainsFunc(entries, f.matches) {
+			return v.Errorf("the key %q is missing: %s", f.name, f.doc)
+		}
+		return nil
+	})
+}
+
+func objectSchema(fields []Field) object {
+	properties := object{}
+	var required []string
+	for _, f := range fields {
+		property := f.shape.schema()
+		property["description"] = f.doc
+		properties[f.name] = property
+		if f.required {
+			required = append(required, f.name)
+		}
+	}
+	schema := object{"type": []string{"object", "null"}, "properties": properties, "additionalProperties": false}
+	if required != nil {
+		schema["type"] = "object"
+		schema["required"] = required
+	}
+	return schema
 }
 
 func (f Field) matches(e entry) bool { return f.name == canonical(e.key.Text()) }
@@ -172,9 +173,6 @@ type Line struct {
 
 // Errorf returns an [Error] that points at the line.
 func (l Line) Errorf(format string, args ...any) error {
-	if l.src == nil { // The line was made by a program, not read from a file.
-		return (&source{name: "line"}).errorf(l.Number, format, args...)
-	}
 	return l.src.errorf(l.Number, format, args...)
 }
 

@@ -141,37 +141,23 @@ func (s *source) syntaxError(err error) error {
 	case !ok:
 		return s.errorf(0, "not valid YAML: %v", err)
 	case e.Stage == yaml.ReaderStage:
-		return s.errorf(
-			lineAfter(s.data[:min(e.Mark.Index, len(s.data))]),
-			"%s; save the file as UTF-8 text",
-			e.Message,
-		)
-	case strings.Contains(e.Message, "max depth"):
+		line := lineAfter(s.data[:min(e.Mark.Index, len(s.data))])
+		return s.errorf(line, "%s; save the file as UTF-8 text", e.Message)
+	case strings.Contains(e.Message, "max depth"): // The parser has no error of its own for this.
 		return s.errorf(e.Mark.Line, "%v", errTooDeep)
 	case noBreak && lineAfter(before) <= e.Mark.Line:
 		return s.errorf(lineAfter(before), "not valid YAML")
 	case bytes.Contains(s.data, []byte("\n\t")) && bytes.Contains(s.data, []byte("\n ")):
-		return s.errorf(
-			e.Mark.Line,
-			"not valid YAML: %s; the file indents with both tabs and spaces, so use spaces alone",
-			e.Message,
-		)
+		const hint = "the file indents with both tabs and spaces, so use spaces alone"
+		return s.errorf(e.Mark.Line, "not valid YAML: %s; %s", e.Message, hint)
 	case pasted(s.line(e.ContextMark.Line)) != "":
 		return s.errorf(e.ContextMark.Line, "not valid YAML: %s", e.Message)
 	case e.ContextMsg != "" && e.ContextMark.Line != e.Mark.Line:
-		return s.errorf(
-			e.Mark.Line,
-			"not valid YAML: %s %s from line %d; check the indentation, colons, brackets and quotes",
-			e.Message,
-			e.ContextMsg,
-			e.ContextMark.Line,
-		)
+		const format = "not valid YAML: %s %s from line %d; check the indentation, colons, brackets and quotes"
+		return s.errorf(e.Mark.Line, format, e.Message, e.ContextMsg, e.ContextMark.Line)
 	default:
-		return s.errorf(
-			e.Mark.Line,
-			"not valid YAML: %s; check the indentation, and quote text that holds a colon",
-			e.Message,
-		)
+		const hint = "check the indentation, and quote text that holds a colon"
+		return s.errorf(e.Mark.Line, "not valid YAML: %s; %s", e.Message, hint)
 	}
 }
 

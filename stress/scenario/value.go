@@ -140,8 +140,12 @@ func canonical(name string) string {
 
 func verbatim(name string) string { return name }
 
-// Bounds on the errors of one load, and on the length of one that another package worded.
-const maxProblems, maxMessage = 10, 400
+const (
+	// maxProblems bounds the errors of one load.
+	maxProblems = 10
+	// maxMessage bounds the length of an error that another package worded.
+	maxMessage = 400
+)
 
 // each reads every item and gathers the errors, so that one edit can fix them all.
 func each[T any](items []T, read func(T) error) error {

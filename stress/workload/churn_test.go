@@ -10,7 +10,10 @@ import (
 	"hipstress/stress/scenario"
 )
 
-var churnAlone = scenario.Overrides{Workloads: []string{"churn"}, Threads: 2, Streams: 1, Elements: 1000, Iterations: 3}
+var churnAlone = scenario.Overrides{
+	Workloads: []string{"churn"},
+	Flags:     scenario.Flags{"threads": "2", "streams": "1", "elements": "1000", "iterations": "3"},
+}
 
 func TestChurnDestroysAllThatItCreates(t *testing.T) {
 	var calls [hipc.NumOps]int

@@ -122,7 +122,12 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.threads), func(t *testing.T) {
 			threads := make([]transcript, c.threads)
-			o := scenario.Overrides{Threads: c.threads, Streams: 2, Elements: c.elements}
+			flags := scenario.Flags{
+				"threads":  fmt.Sprint(c.threads),
+				"streams":  "2",
+				"elements": fmt.Sprint(c.elements),
+			}
+			o := scenario.Overrides{Flags: flags}
 			r, printed := runTapped(t, "reference", o, func(thread int, next hipc.Doer) hipc.Doer {
 				threads[thread] = transcript{names: map[uint64]string{}, made: map[string]int{}}
 				return hipc.DoerFunc(func(c *hipc.Call) error {
@@ -168,7 +173,7 @@ func TestReferenceNamesTheStreamWhoseDataItGot(t *testing.T) {
 	r, _ := runTapped(
 		t,
 		"reference",
-		scenario.Overrides{Threads: 1, Streams: 2, Elements: 100},
+		scenario.Overrides{Flags: scenario.Flags{"threads": "1", "streams": "2", "elements": "100"}},
 		func(_ int, next hipc.Doer) hipc.Doer {
 			var products []hipc.Ptr
 			return hipc.DoerFunc(func(c *hipc.Call) error {

@@ -63,7 +63,7 @@ func TestNoTwoIterationsOrStreamsGiveTheSameResults(t *testing.T) {
 	for _, o := range streamWorkloads(3) {
 		var mu sync.Mutex
 		var results []string
-		o.Threads = 2
+		o.Flags["threads"] = "2"
 		r, _ := runTapped(t, "smoke", o, func(_ int, next hipc.Doer) hipc.Doer {
 			return hipc.DoerFunc(func(c *hipc.Call) error {
 				err := next.Do(c)

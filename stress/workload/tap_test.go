@@ -1,6 +1,7 @@
 package workload_test
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 
@@ -66,12 +67,14 @@ func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r 
 // oneLane runs a workload on one stream of one device.
 func oneLane(name string, iterations uint64, options ...string) scenario.Overrides {
 	return scenario.Overrides{
-		Workloads:  []string{name},
-		Threads:    1,
-		Streams:    1,
-		Elements:   3000,
-		Iterations: iterations,
-		Options:    options,
+		Workloads: []string{name},
+		Flags: scenario.Flags{
+			"threads":    "1",
+			"streams":    "1",
+			"elements":   "3000",
+			"iterations": fmt.Sprint(iterations),
+		},
+		Options: options,
 	}
 }
 

@@ -12,7 +12,7 @@ func TestResidentVectorsNoticeALostStageInAnyIteration(t *testing.T) {
 	for _, iteration := range []int{1, 2, 256, 257} {
 		for stage, kernel := range []string{"addition_kernel", "subtract_kernel", "multiply_kernel", "divide_kernel"} {
 			o := oneLane("vector-ops", uint64(iteration)+1, "vector-ops.resident=true")
-			o.Elements = 1
+			o.Flags["elements"] = "1"
 			const uploadChecks, launches = 2, 8
 			r, _ := runTapped(
 				t,

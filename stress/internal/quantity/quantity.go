@@ -65,6 +65,8 @@ type Unit struct {
 var (
 	Percent = Unit{Signs: "%", Example: "15%"}
 	Celsius = Unit{Signs: "°Cc", Example: "85"}
+	// Degrees is a difference of temperatures.
+	Degrees = Unit{Signs: Celsius.Signs, Example: "15"}
 	Watts   = Unit{Signs: "Ww", Example: "700W"}
 	// Lanes is the width of a link, as in x16.
 	Lanes = Unit{Signs: "xX", Example: "16"}

@@ -69,12 +69,13 @@ func (n Node) Report() *report.Report {
 			{Call: "StreamSynchronize", Count: 46080, P50Seconds: 18e-3, P99Seconds: 41e-3, MaxSeconds: 0.21},
 		},
 	}
-	phases := make([]plan.Phase, len(loads))
-	for i, l := range loads {
-		phases[i] = plan.Phase{
-			Name: l.phase, Workloads: []plan.Use{{Name: l.workload}}, ThreadsPerDevice: 1, Streams: 2,
-			Duration: n.Length / time.Duration(len(loads)), Elements: plan.DefaultElements,
-		}
+	r.Settings = map[string]string{}
+	for _, l := range loads {
+		r.Settings[l.phase+".workloads"] = l.workload
+		r.Settings[l.phase+".threads-per-device"] = "1"
+		r.Settings[l.phase+".streams"] = "2"
+		r.Settings[l.phase+".duration"] = (n.Length / time.Duration(len(loads))).String()
+		r.Settings[l.phase+".elements"] = fmt.Sprint(plan.DefaultElements)
 		r.Workloads = append(r.Workloads, report.Workload{Name: l.workload, Cases: []report.Case{
 			{Name: l.phase + "-a", Status: report.CasePassed, Mode: report.Native, Checks: 4000},
 			{
@@ -86,7 +87,6 @@ func (n Node) Report() *report.Report {
 			},
 		}})
 	}
-	r.Settings = report.SettingsOf(&plan.Plan{Phases: phases})
 	rng := rand.New(rand.NewPCG(seed, 0))
 	for i := range n.GPUs {
 		n.addDevice(r, i, func(v float64) float64 { return v * (1 + n.Noise*rng.NormFloat64()) })
