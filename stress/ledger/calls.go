@@ -3,7 +3,6 @@ package ledger
 import (
 	"container/heap"
 	"iter"
-	"slices"
 	"time"
 
 	"hipstress/hipc"
@@ -48,27 +47,21 @@ type Call struct {
 // The Call is valid until the next one.
 func (p *Process) Calls() iter.Seq[*Call] {
 	return func(yield func(*Call) bool) {
-		known := make([]string, hipc.NumOps)
-		for op := range hipc.NumOps {
-			known[op] = op.String()
-		}
-		ops := make([]hipc.Op, len(p.Ops))
-		for i, name := range p.Ops {
-			ops[i] = hipc.Op(max(0, slices.Index(known, name)))
-		}
+		ops := opsNamed(p.Ops)
 		var waiting cursors
 		for _, t := range p.Threads {
-			if c := (&cursor{decoder: decoder{rest: t.entries}, thread: t}); c.advance(ops) {
+			c := &cursor{decoder: decoder{rest: t.entries}, thread: t}
+			if c.advance(ops) {
 				waiting = append(waiting, c)
 			}
 		}
 		heap.Init(&waiting)
-		h := handles{streams: map[streamKey]stream{}, events: map[uint64]event{}, graphs: map[graphKey]int{}}
+		h := newHandles()
 		var call Call
 		for order := 1; len(waiting) > 0; order++ {
 			c := waiting[0]
 			call = c.call(order)
-			h.resolve(&call, c)
+			h.resolve(&call, &c.decoder)
 			if !yield(&call) {
 				return
 			}
@@ -91,6 +84,7 @@ type cursor struct {
 	at int64
 }
 
+// advance moves to the thread's next call, past its names and ranges. It reports whether there is one.
 func (c *cursor) advance(ops []hipc.Op) bool {
 	for c.next() {
 		if int(c.tag) >= len(ops) {
@@ -98,8 +92,9 @@ func (c *cursor) advance(ops []hipc.Op) bool {
 		}
 		c.op = ops[c.tag]
 		c.at = c.start
-		// A call may get a handle that another thread released, or see a record that it made, meanwhile.
-		if c.result != 0 || c.op == hipc.OpStreamWait || c.op == hipc.OpEventSync || c.op == hipc.OpEventQuery {
+		// While this call ran, another thread may have released the handle that it returns, or recorded the event
+		// that it reads. Such a call is placed by its end, so that it comes after the other thread's.
+		if c.result != 0 || opRules[c.op].readsEvent {
 			c.at = max(c.start, c.end)
 		}
 		return true
@@ -126,12 +121,11 @@ func (c *cursor) call(order int) Call {
 	call.Block = hipc.Dim{X: uint32(f[fieldBlockX]), Y: uint32(f[fieldBlockY])}
 	call.Cluster = uint32(f[fieldCluster])
 	call.Duration = time.Duration(f[fieldNanos])
-	if f[fieldKernel] < uint64(len(c.thread.kernels)) {
-		call.Kernel = c.thread.kernels[f[fieldKernel]]
-	}
+	call.Kernel = c.thread.kernels[f[fieldKernel]]
 	return call
 }
 
+// cursors is a heap with the earliest call on top.
 type cursors []*cursor
 
 func (h cursors) Len() int           { return len(h) }
@@ -143,100 +137,4 @@ func (h *cursors) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
-}
-
-// handles knows what each of the runtime's handles stands for at this point of the run.
-type handles struct {
-	streams                          map[streamKey]stream
-	events                           map[uint64]event
-	graphs                           map[graphKey]int
-	numStreams, numEvents, numGraphs int
-}
-
-type (
-	streamKey struct {
-		handle      uint64
-		device, tid int
-	}
-	stream struct{ number, device int }
-	event  struct {
-		number, record int
-		recorded       int64
-	}
-	graphKey struct {
-		handle   uint64
-		instance bool
-	}
-)
-
-func (h *handles) resolve(call *Call, c *cursor) {
-	object := c.fields[fieldObject]
-	made := c.code == 0 && c.end != 0
-	switch {
-	case c.op == hipc.OpStreamCreate && made:
-		delete(h.streams, streamKey{handle: c.result})
-		h.onStream(call, c.result)
-	case c.op.OnStream(), c.op == hipc.OpCopy, c.op == hipc.OpMemset:
-		h.onStream(call, c.fields[fieldStream])
-	}
-	switch c.op {
-	case hipc.OpEventCreate:
-		if made {
-			h.numEvents++
-			call.Event = h.numEvents
-			h.events[c.result] = event{number: h.numEvents}
-		}
-	case hipc.OpEventRecord:
-		call.Event = h.events[object].number
-		if made {
-			h.events[object] = event{number: call.Event, record: call.Order, recorded: c.end}
-		}
-	case hipc.OpEventElapsed:
-		call.Duration = time.Duration(c.result)
-		call.Until = h.events[c.fields[fieldEndEvent]].record
-		fallthrough
-	case hipc.OpStreamWait, hipc.OpEventSync, hipc.OpEventQuery:
-		e := h.events[object]
-		call.Event = e.number
-		if e.recorded <= c.start {
-			call.After = e.record
-		}
-	case hipc.OpEventDestroy:
-		call.Event = h.events[object].number
-	case hipc.OpCaptureEnd:
-		if made {
-			h.numGraphs++
-			call.Graph = h.numGraphs
-			h.graphs[graphKey{handle: c.result}] = h.numGraphs
-		}
-	case hipc.OpGraphInstantiate, hipc.OpGraphDestroy:
-		call.Graph = h.graphs[graphKey{handle: object}]
-		if c.result != 0 {
-			h.graphs[graphKey{c.result, true}] = call.Graph
-		}
-	case hipc.OpGraphLaunch, hipc.OpGraphExecDestroy:
-		call.Graph = h.graphs[graphKey{object, true}]
-	default:
-	}
-}
-
-func (h *handles) onStream(call *Call, handle uint64) {
-	key := streamKey{handle: handle}
-	switch hipc.Stream(handle) {
-	case hipc.NullStream:
-		key.device = call.Device
-		call.Builtin = true
-	case hipc.PerThreadStream:
-		key.device = call.Device
-		key.tid = call.Thread.TID
-		call.Builtin = true
-	}
-	s, known := h.streams[key]
-	if !known {
-		h.numStreams++
-		s = stream{number: h.numStreams, device: call.Device}
-		h.streams[key] = s
-	}
-	call.Stream = s.number
-	call.Device = s.device
 }

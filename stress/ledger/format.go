@@ -51,8 +51,8 @@ const (
 	tagEnd                  // The time.
 )
 
-// The fields of a call. Those from the kernel to the nanoseconds are a launch's, and all but the stream keep
-// their values over the calls that they do not apply to.
+// The fields of a call. A launch sets the stream and those from the kernel to the nanoseconds. Any other call sets
+// the stream and the rest. A field that a call does not set keeps its value, so that it need not be written again.
 const (
 	fieldStream = iota
 	fieldObject // An event, a graph or its instance.

@@ -154,11 +154,8 @@ func TestLaunchesSurviveAnyChunking(t *testing.T) {
 				thread.Launch(&hipc.Kernel{Name: l.Kernel}, l.Geometry, 8)
 			}
 		})))
-		if !slices.EqualFunc(
-			got,
-			launches,
-			func(a, b Call) bool { return a.Kernel == b.Kernel && a.Geometry == b.Geometry && a.End >= a.Start },
-		) {
+		same := func(a, b Call) bool { return a.Kernel == b.Kernel && a.Geometry == b.Geometry && a.End >= a.Start }
+		if !slices.EqualFunc(got, launches, same) {
 			t.Fatalf("read %d launches of %d, or other ones", len(got), len(launches))
 		}
 	})
@@ -181,13 +178,8 @@ func TestFieldsStayWithTheirCalls(t *testing.T) {
 	for _, c := range calls {
 		got = append(got, fmt.Sprint(c.Stream, c.Bytes, c.Grid.X, c.Block.X))
 	}
-	if want := []string{
-		"1 99 0 0",
-		"2 0 3 4",
-		"2 0 3 5",
-		"1 0 0 0",
-	}; !slices.Equal(got, want) ||
-		calls[2].Start != calls[1].End {
+	want := []string{"1 99 0 0", "2 0 3 4", "2 0 3 5", "1 0 0 0"}
+	if !slices.Equal(got, want) || calls[2].Start != calls[1].End {
 		t.Errorf("got %q, want %q: %+v", got, want, calls)
 	}
 }
@@ -201,7 +193,9 @@ func TestClockFollowsTheSystems(t *testing.T) {
 			time.Sleep(2 * time.Millisecond)
 		}
 		before := time.Since(c.started)
-		if now, after := c.now(), time.Since(c.started); now < before-slack || now > after+slack {
+		now := c.now()
+		after := time.Since(c.started)
+		if now < before-slack || now > after+slack {
 			t.Fatalf("read %v between %v and %v", now, before, after)
 		}
 	}

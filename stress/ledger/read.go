@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 
 	"hipstress/hipc"
 )
@@ -48,7 +47,8 @@ func Read(r io.Reader) ([]*Process, error) {
 	}
 	var s store
 	for offset := page; err == nil; offset += n {
-		if n, err = s.readChunk(r, buf); errors.Is(err, errDamaged) {
+		n, err = s.readChunk(r, buf)
+		if errors.Is(err, errDamaged) {
 			return nil, fmt.Errorf("%w at byte %d", err, offset)
 		}
 	}
@@ -60,8 +60,8 @@ func Read(r io.Reader) ([]*Process, error) {
 	}
 	for _, p := range s.processes {
 		for _, t := range p.Threads {
-			if err := t.index(len(p.Ops)); err != nil {
-				return nil, fmt.Errorf("%w in the entries of thread %d", err, t.TID)
+			if err := t.index(p.Ops); err != nil {
+				return nil, fmt.Errorf("in the entries of thread %d: %w", t.TID, err)
 			}
 		}
 	}
@@ -93,9 +93,11 @@ func (s *store) readChunk(r io.Reader, buf []byte) (size int, err error) {
 	if end > len(buf) {
 		return 0, errDamaged
 	}
-	if _, err := io.ReadFull(r, buf[page:pages(end)]); errors.Is(err, io.EOF) {
+	_, err = io.ReadFull(r, buf[page:pages(end)])
+	if errors.Is(err, io.EOF) {
 		return 0, io.ErrUnexpectedEOF
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	return pages(end), s.add(buf[:end])
@@ -135,7 +137,8 @@ func (s *store) add(chunk []byte) error {
 }
 
 // index checks the thread's entries, and collects its names and ranges.
-func (t *Thread) index(ops int) error {
+func (t *Thread) index(opNames []string) error {
+	ops := opsNamed(opNames)
 	var open []int
 	for d := (decoder{rest: t.entries}); d.next(); {
 		switch {
@@ -151,87 +154,14 @@ func (t *Thread) index(ops int) error {
 		case d.tag == tagEnd && len(open) > 0:
 			t.Ranges[open[len(open)-1]].End = d.start
 			open = open[:len(open)-1]
-		case int(d.tag) >= ops, d.fields[fieldKind] > uint64(hipc.PeerToPeer),
-			d.fields[fieldGridX] != 0 && d.fields[fieldKernel] >= uint64(len(t.kernels)):
+		case int(d.tag) >= len(ops), d.fields[fieldKind] > uint64(hipc.PeerToPeer):
+			return errDamaged
+		case ops[d.tag] == hipc.OpNone:
+			return fmt.Errorf("this hipstress does not know the call %q; use the release that wrote the ledger",
+				opNames[d.tag])
+		case ops[d.tag] == hipc.OpLaunch && d.fields[fieldKernel] >= uint64(len(t.kernels)):
 			return errDamaged
 		}
 	}
 	return nil
-}
-
-// decoder steps through a thread's entries.
-type decoder struct {
-	rest []byte
-	now  int64
-	bad  bool
-
-	tag        byte
-	name       []byte
-	start, end int64
-	fields     [numFields]uint64
-	code       hipc.Code
-	result     uint64
-}
-
-func (d *decoder) next() bool {
-	if len(d.rest) == 0 {
-		return false
-	}
-	d.tag = d.rest[0]
-	d.rest = d.rest[1:]
-	switch d.tag {
-	case tagKernel, tagThread:
-		d.readName()
-	case tagBegin:
-		d.start = d.readTime()
-		d.readName()
-	case tagEnd:
-		d.start = d.readTime()
-	default:
-		d.readCall()
-	}
-	return true
-}
-
-func (d *decoder) readCall() {
-	d.start = d.readTime()
-	d.end = 0
-	d.code = 0
-	d.result = 0
-	mask := d.readNumber()
-	if mask >= 1<<numFields {
-		d.bad = true
-		return
-	}
-	for ; mask != 0; mask &= mask - 1 {
-		d.fields[bits.TrailingZeros64(mask)] = d.readNumber()
-	}
-	if len(d.rest) > 0 {
-		d.end, d.code, d.result = d.readTime(), hipc.Code(int32(d.readNumber())), d.readNumber()
-	}
-}
-
-func (d *decoder) readNumber() uint64 {
-	v, n := binary.Uvarint(d.rest)
-	if n <= 0 {
-		d.bad = true
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return v
-}
-
-func (d *decoder) readTime() int64 {
-	d.now += int64(d.readNumber())
-	return d.now
-}
-
-func (d *decoder) readName() {
-	n := d.readNumber()
-	if n > uint64(len(d.rest)) {
-		d.bad = true
-		return
-	}
-	d.name = d.rest[:n]
-	d.rest = d.rest[n:]
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 	"strings"
 	"time"
@@ -47,58 +48,72 @@ func (w *Writer) Recorder(name string) *Recorder {
 		writer: w, thread: id.threads.Add(1), tid: uint32(unix.Gettid()), clock: clock{started: id.started},
 		kernels: map[string]kernel{},
 	}
-	r.commit(appendName(append(r.reserve(len(name)), tagThread), name))
+	r.commit(appendName(r.startEntry(tagThread, name), name))
 	return r
 }
 
 // Wrap returns a Doer that records each call and hands it to next. A query that finds its work
-// unfinished is left out, since a polling loop would fill the disk with them. A launch that follows a
-// launch takes the end of that one as its start, since reading the clock is most of the cost.
+// unfinished is left out, since a polling loop would fill the disk with them.
 func (r *Recorder) Wrap(next hipc.Doer) hipc.Doer {
 	return hipc.DoerFunc(func(c *hipc.Call) error {
-		r.fill(c)
+		rule := opRules[c.Op]
+		if rule == nil {
+			return fmt.Errorf("the ledger has no rule for recording %v, which is a bug in hipstress", c.Op)
+		}
+		r.setFields(c, rule)
 		before := r.reserve(0)
 		previous := r.last
-		b := append(before, byte(c.Op))
-		if c.Op == hipc.OpLaunch && r.launching {
-			b = append(b, 0)
-		} else {
-			b = r.appendTime(b)
-		}
-		r.launching = c.Op == hipc.OpLaunch
-		b = binary.AppendUvarint(b, r.changed)
-		for mask := r.changed; mask != 0; mask &= mask - 1 {
-			b = binary.AppendUvarint(b, r.fields[bits.TrailingZeros64(mask)])
-		}
-		r.commit(b)
+		entry := r.appendCall(before, c.Op)
+		r.commit(entry)
 
 		err := next.Do(c)
 
-		var code hipc.Code
-		switch {
-		case err != nil:
-			code = cmp.Or(hipc.CodeOf(err), codeUnknown)
-		case (c.Op == hipc.OpStreamQuery || c.Op == hipc.OpEventQuery) && !c.Done:
+		if err == nil && rule.polls && !c.Done {
 			r.last = previous
 			r.commit(before)
 			return nil
 		}
+		var code hipc.Code
+		if err != nil {
+			code = cmp.Or(hipc.CodeOf(err), codeUnknown)
+		}
 		r.changed = 0
-		r.commit(binary.AppendUvarint(binary.AppendUvarint(r.appendTime(b), uint64(uint32(code))), result(c)))
+		entry = r.appendTime(entry)
+		entry = binary.AppendUvarint(entry, uint64(uint32(code)))
+		entry = binary.AppendUvarint(entry, rule.returns.of(c))
+		r.commit(entry)
 		return err
 	})
+}
+
+// appendCall adds the part of a call's entry that is known before the call. A launch that follows a launch takes
+// the end of that one as its start, since reading the clock is most of the cost.
+func (r *Recorder) appendCall(b []byte, op hipc.Op) []byte {
+	b = append(b, byte(op))
+	if op == hipc.OpLaunch && r.launching {
+		b = append(b, 0)
+	} else {
+		b = r.appendTime(b)
+	}
+	r.launching = op == hipc.OpLaunch
+	b = binary.AppendUvarint(b, r.changed)
+	for mask := r.changed; mask != 0; mask &= mask - 1 {
+		b = binary.AppendUvarint(b, r.fields[bits.TrailingZeros64(mask)])
+	}
+	return b
 }
 
 // Begin opens a named range. Ranges nest.
 func (r *Recorder) Begin(name string) {
 	r.launching = false
-	r.commit(appendName(r.appendTime(append(r.reserve(len(name)), tagBegin)), name))
+	entry := r.appendTime(r.startEntry(tagBegin, name))
+	r.commit(appendName(entry, name))
 }
 
 // End closes the innermost range.
 func (r *Recorder) End() {
 	r.launching = false
-	r.commit(r.appendTime(append(r.reserve(0), tagEnd)))
+	r.commit(r.appendTime(r.startEntry(tagEnd, "")))
 }
 
 // Close releases the thread's part of the ledger.
@@ -110,8 +125,8 @@ func (r *Recorder) Close() {
 	r.chunk = nil
 }
 
-// fill sets the fields that the call reads.
-func (r *Recorder) fill(c *hipc.Call) {
+// setFields notes what the call is given.
+func (r *Recorder) setFields(c *hipc.Call, rule *opRule) {
 	if c.Op == hipc.OpLaunch {
 		if r.launched.of != c.Kernel {
 			r.launched = r.kernel(c.Kernel)
@@ -131,19 +146,11 @@ func (r *Recorder) fill(c *hipc.Call) {
 		return
 	}
 	stream := hipc.NullStream
-	object := uint64(c.Event)
 	if c.Op.OnStream() {
 		stream = c.Stream
 	}
-	switch c.Op {
-	case hipc.OpGraphInstantiate, hipc.OpGraphDestroy:
-		object = uint64(c.Graph)
-	case hipc.OpGraphLaunch, hipc.OpGraphExecDestroy:
-		object = uint64(c.Exec)
-	default:
-	}
 	r.set(fieldStream, uint64(stream))
-	r.set(fieldObject, object)
+	r.set(fieldObject, rule.takes.of(c))
 	r.set(fieldEndEvent, uint64(c.EndEvent))
 	r.set(fieldBytes, c.Bytes)
 	r.set(fieldKind, uint64(c.Kind))
@@ -154,37 +161,26 @@ func (r *Recorder) fill(c *hipc.Call) {
 func (r *Recorder) set(field int, v uint64) {
 	if r.fields[field] != v {
 		r.fields[field] = v
-		r.changed = r.changed | 1<<field
+		r.changed |= 1 << field
 	}
 }
 
-func result(c *hipc.Call) uint64 {
-	switch c.Op {
-	case hipc.OpStreamCreate:
-		return uint64(c.Stream)
-	case hipc.OpEventCreate:
-		return uint64(c.Event)
-	case hipc.OpCaptureEnd:
-		return uint64(c.Graph)
-	case hipc.OpGraphInstantiate:
-		return uint64(c.Exec)
-	case hipc.OpEventElapsed:
-		return uint64(c.Elapsed)
-	default:
-		return 0
-	}
-}
-
+// kernel gives a kernel its number, and writes its name at its first launch.
 func (r *Recorder) kernel(of *hipc.Kernel) kernel {
 	name := of.Name
 	k, known := r.kernels[name]
 	if !known {
 		k = kernel{number: uint64(len(r.kernels)), timed: strings.HasSuffix(name, TimedSuffix)}
 		r.kernels[name] = k
-		r.commit(appendName(append(r.reserve(len(name)), tagKernel), name))
+		r.commit(appendName(r.startEntry(tagKernel, name), name))
 	}
 	k.of = of
 	return k
+}
+
+// startEntry returns the chunk with the tag of a new entry, and with room for that name.
+func (r *Recorder) startEntry(tag byte, name string) []byte {
+	return append(r.reserve(len(name)), tag)
 }
 
 // reserve returns the chunk, with room for one more entry that has a name of that length.
@@ -206,7 +202,8 @@ func (r *Recorder) reserve(name int) []byte {
 }
 
 // commit makes b the chunk's content. A thread that dies has made its stores in the order of the program,
-// so one aligned store is enough. An atomic one would wait for all that the driver has just written.
+// so one aligned store of the length is enough. An atomic store would cost more: it waits for everything that
+// the driver has just written to the device.
 func (r *Recorder) commit(b []byte) {
 	r.chunk = b
 	*(*uint32)(unsafe.Pointer(&b[atUsed])) = uint32(len(b) - headerSize)

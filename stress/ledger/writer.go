@@ -65,7 +65,7 @@ type Writer struct {
 	mu   sync.Mutex
 	file *os.File
 	err  error
-	// blank is zeros, but for the moment when it holds a new chunk's header.
+	// blank is what is appended for a new chunk: zeros, after the header of the latest one.
 	blank []byte
 }
 
@@ -105,11 +105,13 @@ func (w *Writer) Close() error {
 	return nil
 }
 
+// describe appends a chunk that holds the Process. A later one replaces an earlier one.
 func (w *Writer) describe() {
 	text, err := json.Marshal(w.process)
 	if err == nil {
 		chunk := make([]byte, pages(headerSize+len(text)))
-		w.putHeader(chunk, 0, 0, copy(chunk[headerSize:], text))
+		w.putHeader(chunk, 0, 0, len(text))
+		copy(chunk[headerSize:], text)
 		_, err = w.file.Write(chunk)
 	}
 	w.err = err

@@ -47,14 +47,20 @@ static const void* export_table(uint32_t id) {
         uint32_t version, reserved;
         void (*tool_version)(uint32_t);
     } version = {sizeof version, NVTX_VERSION, 0, tool_version};
-    return id == EXPORT_CALLBACKS ? (const void*)&callbacks : id == EXPORT_VERSION ? (const void*)&version : NULL;
+    if (id == EXPORT_CALLBACKS) return &callbacks;
+    if (id == EXPORT_VERSION) return &version;
+    return NULL;
 }
 
 int marker_open_nvtx(void) {
     const char* path = getenv("NVTX_INJECTION64_PATH");
     void* library = path && *path ? dlopen(path, RTLD_LAZY) : NULL;
-    int (*initialize)(const void* (*)(uint32_t)) =
-        library ? dlsym(library, "InitializeInjectionNvtx2") : dlsym(RTLD_DEFAULT, "InitializeInjectionNvtx2Preinject");
+    int (*initialize)(const void* (*)(uint32_t));
+    if (library) {
+        initialize = dlsym(library, "InitializeInjectionNvtx2");
+    } else {
+        initialize = dlsym(RTLD_DEFAULT, "InitializeInjectionNvtx2Preinject");
+    }
     if (!initialize || !initialize(export_table)) return 0;
     push = slots[MODULE_CORE][CORE_PUSH];
     pop = slots[MODULE_CORE][CORE_POP];

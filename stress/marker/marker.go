@@ -10,66 +10,11 @@ import "C"
 
 import (
 	"os"
-	"strings"
 	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-// Tracer is a tracer or profiler that started this process.
-type Tracer struct {
-	// Name is empty if there is none.
-	Name string
-	// Requested lists what it was told to record, as far as its environment says.
-	Requested []string
-}
-
-// The names of the tracers that get special treatment.
-const (
-	Rocprofv3 = "rocprofv3"
-	Ncu       = "ncu"
-)
-
-// What a tracer can be told to record.
-const (
-	Kernels = "kernels"
-	Copies  = "copies"
-	Calls   = "calls"
-)
-
-// Detect looks for the environment through which tracers get into a process.
-func Detect() Tracer {
-	// Nsight Compute sets the general hooks of NVIDIA's tools too, so it comes before them.
-	for _, sign := range []struct{ variable, holds, name string }{
-		{"ROCP_TOOL_LIBRARIES", "", Rocprofv3},
-		{"LD_PRELOAD", "librocprofiler-sdk", Rocprofv3},
-		{"LD_PRELOAD", "librocprof-sys", "rocprof-sys"},
-		{"LD_PRELOAD", "libroctracer_tool", "rocprof"},
-		{"ROCP_TOOL_LIB", "", "rocprof"},
-		{"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "", Ncu},
-		{"NSYS_PROFILING_SESSION_ID", "", "nsys"},
-		{"LD_PRELOAD", "libToolsInjection", "nsys"},
-		{"CUDA_INJECTION64_PATH", "", "a CUDA tool"},
-		{"NVTX_INJECTION64_PATH", "", "an NVTX tool"},
-	} {
-		if value := os.Getenv(sign.variable); value != "" && strings.Contains(value, sign.holds) {
-			return Tracer{Name: sign.name, Requested: requested()}
-		}
-	}
-	return Tracer{}
-}
-
-func requested() (kinds []string) {
-	for _, option := range []struct{ variable, kind string }{
-		{"ROCPROF_KERNEL_TRACE", Kernels}, {"ROCPROF_MEMORY_COPY_TRACE", Copies}, {"ROCPROF_HIP_RUNTIME_API_TRACE", Calls},
-	} {
-		if os.Getenv(option.variable) == "1" {
-			kinds = append(kinds, option.kind)
-		}
-	}
-	return kinds
-}
 
 // Library connects to the tracer's markers on first use. It returns "ROCTx" or "NVTX", or "" if no
 // tracer takes markers.
@@ -110,5 +55,8 @@ func Pop() {
 	}
 }
 
-// cString is valid for one call, which is all that either library asks.
-func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(&append([]byte(s), 0)[0])) }
+// cString returns a string in Go's memory, which C may use only during the call. Both libraries copy it.
+func cString(s string) *C.char {
+	terminated := append([]byte(s), 0)
+	return (*C.char)(unsafe.Pointer(&terminated[0]))
+}

@@ -22,29 +22,26 @@ func TestTracers(t *testing.T) {
 		return
 	}
 	tool := filepath.Join(t.TempDir(), "tool.so")
-	if out, err := exec.CommandContext(
-		t.Context(),
-		"gcc",
-		"-shared",
-		"-fPIC",
-		"-o",
-		tool,
-		"testdata/tool.c",
-	).CombinedOutput(); err != nil {
+	compile := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "-o", tool, "testdata/tool.c")
+	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	for environment, want := range map[string]string{
-		"": "{ []} \n",
-		"ROCP_TOOL_LIBRARIES=x ROCPROF_KERNEL_TRACE=1 ROCPROF_MEMORY_COPY_TRACE=0": "{rocprofv3 [kernels]} \n",
-		"ROCP_TOOL_LIBRARIES=x LD_PRELOAD=" + tool:                                 "roctx thread worker\nroctx push phase\nroctx pop\n{rocprofv3 []} ROCTx\n",
-		"NSYS_PROFILING_SESSION_ID=1 NVTX_INJECTION64_PATH=" + tool:                "nvtx thread worker\nnvtx push phase\nnvtx pop\n{nsys []} NVTX\n",
-		"NVTX_INJECTION64_PATH=/no/such.so":                                        "{an NVTX tool []} \n",
+	const (
+		roctx = "roctx thread worker\nroctx push phase\nroctx pop\n"
+		nvtx  = "nvtx thread worker\nnvtx push phase\nnvtx pop\n"
+	)
+	for _, c := range []struct{ environment, want string }{
+		{"", "{ []} \n"},
+		{"ROCP_TOOL_LIBRARIES=x ROCPROF_KERNEL_TRACE=1 ROCPROF_MEMORY_COPY_TRACE=0", "{rocprofv3 [kernels]} \n"},
+		{"ROCP_TOOL_LIBRARIES=x LD_PRELOAD=" + tool, roctx + "{rocprofv3 []} ROCTx\n"},
+		{"NSYS_PROFILING_SESSION_ID=1 NVTX_INJECTION64_PATH=" + tool, nvtx + "{nsys []} NVTX\n"},
+		{"NVTX_INJECTION64_PATH=/no/such.so", "{an NVTX tool []} \n"},
 	} {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTracers$")
-		cmd.Env = append(strings.Fields(environment), variable+"=1")
+		cmd.Env = append(strings.Fields(c.environment), variable+"=1")
 		out, err := cmd.Output()
-		if got, _, _ := strings.Cut(string(out), "PASS"); err != nil || got != want {
-			t.Errorf("with %q: got %q, %v; want %q", environment, got, err, want)
+		if got, _, _ := strings.Cut(string(out), "PASS"); err != nil || got != c.want {
+			t.Errorf("with %q: got %q, %v; want %q", c.environment, got, err, c.want)
 		}
 	}
 }

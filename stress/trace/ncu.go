@@ -6,6 +6,14 @@ import (
 	"strings"
 )
 
+var ncuTraits = Traits{
+	Format:               "Nsight Compute CSV",
+	Clock:                LaunchOrder,
+	Grid:                 GridInBlocks,
+	OnlyKernels:          true,
+	RuntimeDeviceNumbers: true,
+}
+
 func isNcu(s *sheet) bool { return s.has("id", "process_id", "kernel_name", "stream") }
 
 // readNcu reads `ncu --csv`. Its details page has a row for each metric of each launch. Its raw page has
@@ -25,12 +33,14 @@ func readNcu(s *sheet) ([]*Trace, error) {
 	var units []string
 	if metric >= 0 {
 		value = s.column("metric_value")
-	} else if s.fewest = len(s.header); s.next() {
-		units = append(units, s.row...)
+	} else {
+		s.minCells = len(s.header)
+		if s.next() {
+			units = append(units, s.row...)
+		}
 	}
-	all := processes{
-		like: Trace{Format: Ncu, Files: []string{s.path}, Whole: true, Covers: [NumKinds]bool{Kernel: true}},
-	}
+	all := processes{template: Trace{Traits: ncuTraits, Files: []string{s.path}, Whole: true}}
+	all.template.Covers[Kernel] = true
 	fields := (HasStream | HasGeometry | HasAxes).without(HasGeometry|HasAxes, min(grid, block))
 	where := s.path + " line"
 	launches := map[*Trace]launchRows{}
@@ -74,9 +84,9 @@ func (t *Trace) addMetric(record int32, s *sheet, name, unit string, column int)
 	switch {
 	case strings.EqualFold(s.text(column), "n/a"):
 	case quantityOf(name) != 0:
-		// A count in thousands or millions is rounded, so it cannot be checked.
+		// A unit with a capital, such as Kthread or Mwarp, means a rounded count, which cannot be checked.
 		if unit == "" || unit[0] >= 'a' {
-			t.count(record, name, s.count(column))
+			t.addCounter(record, name, s.count(column))
 		}
 	case strings.EqualFold(name, "gpu__time_duration.sum"), strings.EqualFold(name, "Duration"):
 		var nanos float64

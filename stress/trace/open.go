@@ -3,21 +3,20 @@ package trace
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// errNoTrace is an error in a file that was named, and a reason to pass over one that lies in a folder.
+// errNoTrace describes a file that is no trace. In a folder such a file is passed over; one that was named is an error.
 var errNoTrace = errors.New("not a trace")
 
 // errCutOff describes a file that ends too soon.
@@ -25,72 +24,111 @@ var errCutOff = errors.New("the file is cut off: the tool was stopped while writ
 
 const formats = "hipstress reads rocprofv3 (CSV, JSON, rocpd), Nsight Systems (SQLite) and `ncu --csv`"
 
+// sniffed is how many bytes of a file tell its format.
+const sniffed = 512
+
 // Read reads files and folders, which may hold several traces. It goes by content, not by name, and
-// unpacks gzip. The second result lists the files in folders that are no traces.
+// unpacks gzip. The second result lists the files in which there is nothing to check.
 func Read(paths ...string) (traces []*Trace, skipped []string, err error) {
-	var l loader
+	l := loader{done: map[fileID]bool{}}
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-		case info.IsDir():
-			err = l.folder(path)
-		default:
-			err = l.file(path, false)
-		}
-		if err != nil {
+		if err := l.readNamed(path); err != nil {
 			return nil, nil, err
 		}
 	}
 	traces = append(l.traces, l.csv.traces()...)
 	if len(traces) == 0 {
-		return nil, nil, fmt.Errorf(
-			"%s: only summaries, with no records to check; give the whole folder that rocprofv3 wrote",
-			paths[0],
-		)
+		const advice = "give the whole folder that rocprofv3 wrote"
+		return nil, nil, fmt.Errorf("%s: only summaries, with no records to check; %s", paths[0], advice)
 	}
 	return traces, l.skipped, nil
 }
 
+// loader gathers the traces of many files.
 type loader struct {
-	traces  []*Trace
-	csv     rocprofCSVs
-	seen    []fs.FileInfo
+	traces []*Trace
+	csv    rocprofCSVs
+	// done holds the files that have been read, so that a second path to one does not double its records.
+	done    map[fileID]bool
 	skipped []string
 }
 
-func (l *loader) folder(root string) error {
-	found := false
-	hint := errors.New(formats)
-	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
-			return err
-		}
-		if info, statErr := os.Stat(path); statErr != nil || !info.Mode().IsRegular() {
-			l.skipped = append(l.skipped, path)
-		} else if err = l.file(path, true); errors.Is(err, errNoTrace) {
-			l.skipped = append(l.skipped, path)
-			if conversion(path) != "" {
-				hint = err
-			}
-			return nil
-		} else {
-			found = true
-		}
-		return err
-	})
-	if err == nil && !found {
-		return fmt.Errorf("%s: the folder holds no trace; %w", root, hint)
-	}
-	return err
+type fileID struct{ device, inode uint64 }
+
+func idOf(info fs.FileInfo) fileID {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{stat.Dev, stat.Ino}
 }
 
-func (l *loader) file(path string, inFolder bool) error {
+// readNamed reads a path that the user gave, which must hold a trace.
+func (l *loader) readNamed(path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(l.seen, func(seen fs.FileInfo) bool { return os.SameFile(seen, info) }) {
+	if !info.IsDir() {
+		return l.readFile(path, info, false)
+	}
+	search := folderSearch{visited: map[fileID]bool{}, advice: errors.New(formats)}
+	if err := l.readFolder(path, info, &search); err != nil {
+		return err
+	}
+	if !search.found {
+		return fmt.Errorf("%s: the folder holds no trace; %w", path, search.advice)
+	}
+	return nil
+}
+
+// folderSearch is the state of looking through one named folder.
+type folderSearch struct {
+	// visited ends a loop of links.
+	visited map[fileID]bool
+	found   bool
+	// advice is what to tell the user if no trace is found.
+	advice error
+}
+
+// readFolder reads all that lies under a folder, through links too.
+func (l *loader) readFolder(folder string, info fs.FileInfo, search *folderSearch) error {
+	if search.visited[idOf(info)] {
+		return nil
+	}
+	search.visited[idOf(info)] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := l.readEntry(filepath.Join(folder, entry.Name()), search); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) readEntry(path string, search *folderSearch) error {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		return l.readFolder(path, info, search)
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		l.skipped = append(l.skipped, path)
+		return nil
+	}
+	err = l.readFile(path, info, true)
+	if !errors.Is(err, errNoTrace) {
+		search.found = true
+		return err
+	}
+	l.skipped = append(l.skipped, path)
+	if conversion(path) != "" {
+		search.advice = err
+	}
+	return nil
+}
+
+func (l *loader) readFile(path string, info fs.FileInfo, inFolder bool) error {
+	if l.done[idOf(info)] {
 		return nil
 	}
 	f, err := Open(path)
@@ -105,11 +143,12 @@ func (l *loader) file(path string, inFolder bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	l.seen = append(l.seen, info)
+	l.done[idOf(info)] = true
 	l.traces = append(l.traces, traces...)
 	return nil
 }
 
+// parse tells a file's format from its content, and hands it to that format's reader.
 func (l *loader) parse(f *File, path string, inFolder bool) ([]*Trace, error) {
 	head, err := f.Peek(sniffed)
 	switch {
@@ -133,14 +172,17 @@ func (l *loader) parse(f *File, path string, inFolder bool) ([]*Trace, error) {
 		return readRocprofJSON(text, path)
 	}
 	s, err := openSheet(text, path, func(s *sheet) bool { return isNcu(s) || rocprofTableOf(s) != nil })
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case isNcu(s):
-		return readNcu(s)
-	default:
-		return nil, l.csv.read(s, inFolder)
 	}
+	if isNcu(s) {
+		return readNcu(s)
+	}
+	used, err := l.csv.read(s, inFolder)
+	if !used {
+		l.skipped = append(l.skipped, path)
+	}
+	return nil, err
 }
 
 // conversion says how to get a readable trace from a tool's other formats.
@@ -160,36 +202,3 @@ func conversion(path string) string {
 		return ""
 	}
 }
-
-const (
-	sniffed    = 512
-	bufferSize = 64 << 10
-)
-
-// File is the content of a file, unpacked if it is gzip.
-type File struct {
-	*bufio.Reader
-	file   *os.File
-	packed bool
-}
-
-// Open opens a file that may be packed with gzip.
-func Open(path string) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	f := &File{Reader: bufio.NewReaderSize(file, bufferSize), file: file}
-	if head, _ := f.Peek(2); string(head) == "\x1f\x8b" {
-		unpacked, err := gzip.NewReader(f.Reader)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("%s: unpacking it: %w", path, err), file.Close())
-		}
-		f.Reader = bufio.NewReaderSize(unpacked, bufferSize)
-		f.packed = true
-	}
-	return f, nil
-}
-
-// Close closes the file.
-func (f *File) Close() error { return f.file.Close() }

@@ -1,77 +1,110 @@
 package trace
 
-// readRocpd reads the views of a rocpd database, which stay the same when its tables change. What
-// ties work to a call is stack_id: corr_id is the external id.
+// rocpdReader reads the views of a rocpd database, which change less often than its tables.
+type rocpdReader struct {
+	*database
+	all processes
+	// kernels finds a kernel's record for its counters. It is nil if the database has none.
+	kernels map[rocpdDispatch]int32
+}
+
+type rocpdDispatch struct{ pid, id int64 }
+
 func readRocpd(d *database) []*Trace {
-	all := processes{like: Trace{Format: Rocpd, Files: []string{d.path}, Whole: true}}
-	const common = `SELECT id, pid, tid, start, "end", stack_id, name, `
-	record := func(r row, where string, fields Fields) (*Trace, Record) {
-		t := all.of(int(r.integer(1)))
-		return t, Record{
-			Table: t.table(where, fields), Row: r.integer(0), Thread: r.integer(2),
-			Start: r.integer(3), End: r.integer(4), Correlation: r.integer(5), Device: NoDevice,
-		}
-	}
-
-	type dispatch struct{ pid, id int64 }
-	counted := false
-	dispatches := map[dispatch]int32{}
+	r := rocpdReader{database: d}
+	r.all.template = Trace{Traits: rocprofTraits("rocprofv3 rocpd"), Files: []string{d.path}, Whole: true}
 	if d.has("counters_collection", "value") {
-		d.each(`SELECT 1 FROM rocpd_pmc_event LIMIT 1`, func(row) { counted = true })
+		d.each(`SELECT 1 FROM rocpd_pmc_event LIMIT 1`, func(row) { r.kernels = map[rocpdDispatch]int32{} })
 	}
-	where := d.path + " kernels id"
-	d.each(
-		common+`stream_id, agent_abs_index, grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z, dispatch_id FROM kernels`,
-		func(r row) {
-			t, kernel := record(r, where, kernelFields)
-			kernel.Stream = r.integer(7)
-			kernel.Device = int32(r.integer(8))
-			if i := t.add(amdKernel(r.text(6), r.extent(9), r.extent(12)), kernel); counted {
-				dispatches[dispatch{r.integer(1), r.integer(15)}] = i
-			}
-		},
-	)
-	if counted {
-		d.each(`SELECT pid, dispatch_id, counter_name, value FROM counters_collection`, func(r row) {
-			if i, found := dispatches[dispatch{r.integer(0), r.integer(1)}]; found {
-				all.of(int(r.integer(0))).count(i, r.text(2), r.float(3))
-			}
-		})
-	}
+	r.readKernels()
+	r.readCounters()
+	r.readCopies()
+	r.readRegions()
+	r.readAgents()
+	return r.all.all()
+}
 
-	where = d.path + " memory_copies id"
-	d.each(common+`stream_id, size, src_agent_abs_index, dst_agent_abs_index FROM memory_copies`, func(r row) {
-		t, transfer := record(r, where, copyFields)
-		shape, device := amdCopy(r.text(6), uint64(r.integer(8)), int32(r.integer(9)), int32(r.integer(10)))
-		transfer.Stream = r.integer(7)
+// eachRecord reads a view of records. The row that visit gets starts with the name, then has the extra columns.
+// What ties work to a call is stack_id: corr_id is the external id.
+func (r *rocpdReader) eachRecord(view, extra string, fields Fields, visit func(*Trace, Record, row)) {
+	const common = 6
+	where := r.path + " " + view + " id"
+	r.each(`SELECT id, pid, tid, start, "end", stack_id, name, `+extra+" FROM "+view, func(values row) {
+		t := r.all.of(int(values.integer(1)))
+		record := Record{
+			Table:       t.table(where, fields),
+			Row:         values.integer(0),
+			Thread:      values.integer(2),
+			Start:       values.integer(3),
+			End:         values.integer(4),
+			Correlation: values.integer(5),
+			Device:      NoDevice,
+		}
+		visit(t, record, values[common:])
+	})
+}
+
+func (r *rocpdReader) readKernels() {
+	const columns = `stream_id, agent_abs_index, dispatch_id,
+		grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z`
+	r.eachRecord("kernels", columns, kernelFields, func(t *Trace, kernel Record, values row) {
+		kernel.Stream = values.integer(1)
+		kernel.Device = int32(values.integer(2))
+		index := t.add(amdKernel(values.text(0), values.extent(4), values.extent(7)), kernel)
+		if r.kernels != nil {
+			r.kernels[rocpdDispatch{int64(t.PID), values.integer(3)}] = index
+		}
+	})
+}
+
+func (r *rocpdReader) readCounters() {
+	if r.kernels == nil {
+		return
+	}
+	r.each(`SELECT pid, dispatch_id, counter_name, value FROM counters_collection`, func(values row) {
+		pid := values.integer(0)
+		if kernel, found := r.kernels[rocpdDispatch{pid, values.integer(1)}]; found {
+			r.all.of(int(pid)).addCounter(kernel, values.text(2), values.float(3))
+		}
+	})
+}
+
+func (r *rocpdReader) readCopies() {
+	const columns = `stream_id, size, src_agent_abs_index, dst_agent_abs_index`
+	r.eachRecord("memory_copies", columns, copyFields, func(t *Trace, transfer Record, values row) {
+		src := int32(values.integer(3))
+		dst := int32(values.integer(4))
+		shape, device := amdCopy(values.text(0), uint64(values.integer(2)), src, dst)
+		transfer.Stream = values.integer(1)
 		transfer.Device = device
 		t.add(shape, transfer)
 	})
+}
 
-	// A marker's name is that of the ROCTx function, and its message is in extdata.
-	where = d.path + " regions id"
-	d.each(
-		common+`category, CASE WHEN extdata != '{}' THEN json_extract(extdata, '$.message') END FROM regions`,
-		func(r row) {
-			if kind, useful := amdDomain(r.text(7)); useful {
-				shape := Shape{Kind: kind, Name: r.text(6)}
-				if kind == Marker && r[8] != nil {
-					shape.Name = r.text(8)
-				}
-				t, call := record(r, where, hostFields)
-				t.add(shape, call)
-			}
-		},
-	)
+// readRegions reads calls and markers. A marker's name is that of the ROCTx function, and its message is in extdata.
+func (r *rocpdReader) readRegions() {
+	const columns = `category, CASE WHEN extdata != '{}' THEN json_extract(extdata, '$.message') END`
+	r.eachRecord("regions", columns, hostFields, func(t *Trace, region Record, values row) {
+		kind, useful := amdDomain(values.text(1))
+		if !useful {
+			return
+		}
+		shape := Shape{Kind: kind, Name: values.text(0)}
+		if kind == Marker && values[2] != nil {
+			shape.Name = values.text(2)
+		}
+		t.add(shape, region)
+	})
+}
 
-	d.each(
-		`SELECT P.pid, A.absolute_index, A.type, json_extract(A.extdata, '$.domain'), json_extract(A.extdata, '$.location_id')
-		FROM rocpd_info_agent A JOIN rocpd_info_process P ON P.id = A.pid AND P.guid = A.guid`,
-		func(r row) {
-			if r[4] != nil {
-				all.of(int(r.integer(0))).addAgent(int32(r.integer(1)), r.text(2) == "GPU", r.integer(3), r.integer(4))
-			}
-		},
-	)
-	return all.all()
+func (r *rocpdReader) readAgents() {
+	const query = `SELECT P.pid, A.absolute_index, A.type,
+		json_extract(A.extdata, '$.domain'), json_extract(A.extdata, '$.location_id')
+		FROM rocpd_info_agent A JOIN rocpd_info_process P ON P.id = A.pid AND P.guid = A.guid`
+	r.each(query, func(values row) {
+		if values[4] != nil {
+			t := r.all.of(int(values.integer(0)))
+			t.addAgent(int32(values.integer(1)), values.text(2) == "GPU", values.integer(3), values.integer(4))
+		}
+	})
 }

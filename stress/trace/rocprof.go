@@ -7,13 +7,41 @@ import (
 
 // This file holds what rocprofv3's three formats have in common.
 
+// rocprofTraits returns the traits of one of rocprofv3's formats.
+func rocprofTraits(format Format) Traits {
+	return Traits{
+		Format: format,
+		Clock:  BootClock,
+		Grid:   GridInThreads,
+		Options: [NumKinds]string{
+			Kernel: "--kernel-trace",
+			Copy:   "--memory-copy-trace",
+			Memset: "--kernel-trace",
+			Call:   "--hip-runtime-trace",
+			Marker: "--marker-trace",
+		},
+		RuntimeKernels:       true,
+		SplitsCopies:         true,
+		MergesBuiltinStreams: true,
+		FilePerProcess:       true,
+	}
+}
+
+// rocprofCounterTraits are those of the dispatches that come with counters in CSV or JSON, which are a trace of
+// their own.
+func rocprofCounterTraits() Traits {
+	traits := rocprofTraits("rocprofv3 counters")
+	traits.OnlyKernels = true
+	return traits
+}
+
 const (
 	hostFields   = HasThread | HasCorrelation | HasTime
 	kernelFields = HasThread | HasStream | HasCorrelation | HasTime | HasGeometry | HasAxes
 	copyFields   = HasThread | HasStream | HasCorrelation | HasTime | HasSize
 )
 
-// amdKernel makes the shape of a dispatch. A symbol has a suffix unless rocprofv3 has formatted it.
+// amdKernel makes the shape of a dispatch. Its name ends in ".kd" where rocprofv3 gives the raw symbol.
 func amdKernel(name string, grid, block [3]uint32) Shape {
 	return Shape{Kind: Kernel, Name: strings.TrimSuffix(name, ".kd"), Grid: grid, Block: block}
 }
@@ -48,7 +76,7 @@ func amdDomain(domain string) (kind Kind, useful bool) {
 
 // withCounters returns the traces of one process. A run that collected only counters has just the second.
 func withCounters(traced, counted *Trace) []*Trace {
-	counted.Format = RocprofCounters
+	counted.Traits = rocprofCounterTraits()
 	counted.Addresses = traced.Addresses
 	switch {
 	case !counted.Covers[Kernel]:

@@ -33,43 +33,52 @@ func rocprofTableOf(s *sheet) func(*csvSet, *sheet) {
 	case s.has("name", "calls", "totaldurationns"),
 		s.has("kind", "operation", "agent_id"),
 		s.has("sample_timestamp", "instruction"):
-		return func(*csvSet, *sheet) {} // Summaries, allocations and samples.
+		return func(*csvSet, *sheet) {} // Summaries, allocations and samples have nothing to check.
 	default:
 		return nil
 	}
 }
 
-func (all *rocprofCSVs) read(s *sheet, inFolder bool) error {
+// read adds a file to its process's set. It reports whether the file is of a kind that has anything to check.
+func (all *rocprofCSVs) read(s *sheet, inFolder bool) (used bool, err error) {
 	set := all.setOf(s.path)
 	set.Whole = set.Whole || inFolder
 	rocprofTableOf(s)(set, s)
+	used = s.minCells > 0
 	if s.has("counter_name") {
 		set.counted.Files = append(set.counted.Files, s.path)
-	} else if s.fewest > 0 {
+	} else if used {
 		set.Files = append(set.Files, s.path)
 	}
-	return s.finish()
+	return used, s.finish()
 }
 
-// setOf takes a file that has been renamed to belong with the files that were read before it, and the other way round.
+// rocprofTableNames are the ends of the names that rocprofv3 gives its CSV files.
+var rocprofTableNames = []string{
+	"kernel_trace", "memory_copy_trace", "hip_api_trace", "marker_api_trace", "counter_collection", "agent_info",
+}
+
+// setOf returns the set that a file belongs to. A file that has been renamed has no prefix to go by: it joins the
+// latest set, and a set of only such files takes in the next file that has one.
 func (all *rocprofCSVs) setOf(path string) *csvSet {
 	folder, name := filepath.Split(strings.ToLower(path))
 	prefix := ""
-	for _, table := range []string{"kernel_trace", "memory_copy_trace", "hip_api_trace", "marker_api_trace", "counter_collection", "agent_info"} {
+	for _, table := range rocprofTableNames {
 		if before, _, found := strings.Cut(name, table); found {
 			prefix = before
 		}
 	}
 	for _, set := range slices.Backward(all.sets) {
-		if prefix == "" || set.prefix == "" || set.prefix == prefix && set.folder == folder {
-			if set.prefix == "" {
-				set.folder = folder
-				set.prefix = prefix
-			}
+		if set.prefix == "" {
+			set.folder = folder
+			set.prefix = prefix
+			return set
+		}
+		if prefix == "" || set.prefix == prefix && set.folder == folder {
 			return set
 		}
 	}
-	set := &csvSet{Trace: Trace{Format: RocprofCSV}, folder: folder, prefix: prefix}
+	set := &csvSet{Trace: Trace{Traits: rocprofTraits("rocprofv3 CSV")}, folder: folder, prefix: prefix}
 	all.sets = append(all.sets, set)
 	return set
 }
@@ -147,7 +156,8 @@ func (set *csvSet) readCalls(s *sheet) {
 	end := s.column("end_timestamp")
 	table := set.table(s.path+" line", hostFields)
 	rows := 0
-	for ; s.next(); rows++ {
+	for s.next() {
+		rows++
 		r := Record{
 			Table:       table,
 			Row:         s.line,
@@ -161,7 +171,9 @@ func (set *csvSet) readCalls(s *sheet) {
 			set.add(Shape{Kind: kind, Name: s.text(function)}, r)
 		}
 	}
-	if name := filepath.Base(s.path); rows == 0 {
+	// Only its name says what a file without rows was meant to hold.
+	if rows == 0 {
+		name := filepath.Base(s.path)
 		set.Covers[Call] = set.Covers[Call] || strings.Contains(name, "hip_api")
 		set.Covers[Marker] = set.Covers[Marker] || strings.Contains(name, "marker_api")
 	}
@@ -198,7 +210,7 @@ func (set *csvSet) readCounters(s *sheet) {
 		i := launches.record(t, s.integer(dispatch), s.text(counter), shape, r)
 		t.PID = int(s.integer(process))
 		if quantityOf(s.text(counter)) != 0 {
-			t.count(i, s.text(counter), s.float(value))
+			t.addCounter(i, s.text(counter), s.float(value))
 		}
 	}
 }
@@ -211,14 +223,11 @@ func (set *csvSet) readAgents(s *sheet) {
 	location := s.column("location_id")
 	ambiguous := false
 	for s.next() {
-		// "Agent N" is one of the two numbers, by an option that leaves no mark in the files.
+		// The N of "Agent N" is the node or the logical node, as --agent-index says. The files do not record
+		// that option, so the addresses are of use only where the two numbers agree.
 		ambiguous = ambiguous || s.integer(node) != s.integer(logical)
-		set.addAgent(
-			int32(s.integer(node)),
-			strings.EqualFold(s.text(kind), "GPU"),
-			s.integer(domain),
-			s.integer(location),
-		)
+		isGPU := strings.EqualFold(s.text(kind), "GPU")
+		set.addAgent(int32(s.integer(node)), isGPU, s.integer(domain), s.integer(location))
 	}
 	if ambiguous {
 		set.Addresses = nil
@@ -254,27 +263,26 @@ func (s *sheet) agent(column int) int32 {
 	}
 }
 
-// launchRows folds the rows of a table that has one for each metric of each launch.
+// launchRows folds the rows of a table that has one for each metric of each launch. Its keys are the launches' ids.
 type launchRows map[int64]launchRow
 
 type launchRow struct {
-	record int32
-	// metric is the shape that holds the name of the launch's first metric.
-	metric int32
+	record      int32
+	firstMetric string
 }
 
 // record returns the record that a row belongs to. A row starts a new one if it is its launch's first,
 // if it repeats that row's metric, or if it describes the launch differently.
 func (l launchRows) record(t *Trace, launch int64, metric string, s Shape, r Record) int32 {
-	name := t.Intern(Shape{Kind: Marker, Name: metric})
-	if known, seen := l[launch]; seen && known.metric != name {
-		first := t.Records[known.record]
-		if t.Shapes[first.Shape] == s && first.Stream == r.Stream && first.Thread == r.Thread &&
-			first.Device == r.Device {
-			return known.record
-		}
-		return t.add(s, r)
+	known, seen := l[launch]
+	if !seen || known.firstMetric == metric {
+		record := t.add(s, r)
+		l[launch] = launchRow{record, shared(metric)}
+		return record
 	}
-	l[launch] = launchRow{t.add(s, r), name}
-	return l[launch].record
+	first := t.Records[known.record]
+	if t.Shapes[first.Shape] == s && first.Stream == r.Stream && first.Thread == r.Thread && first.Device == r.Device {
+		return known.record
+	}
+	return t.add(s, r)
 }

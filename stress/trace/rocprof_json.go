@@ -104,12 +104,8 @@ func readRocprofJSON(text io.Reader, path string) ([]*Trace, error) {
 		Processes []*jsonProcess `json:"rocprofiler-sdk-tool"`
 	}
 	// Looking for duplicate names would take a third of the time.
-	if err := json.UnmarshalRead(
-		text,
-		&file,
-		jsontext.AllowDuplicateNames(true),
-		jsontext.AllowInvalidUTF8(true),
-	); err != nil {
+	err := json.UnmarshalRead(text, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
 		return nil, fmt.Errorf("not rocprofv3's JSON: %w", err)
 	}
 	file.Processes = slices.DeleteFunc(file.Processes, func(p *jsonProcess) bool { return p == nil })
@@ -118,7 +114,8 @@ func readRocprofJSON(text io.Reader, path string) ([]*Trace, error) {
 	}
 	var traces []*Trace
 	for _, p := range file.Processes {
-		traced := Trace{Format: RocprofJSON, Files: []string{path}, PID: p.Metadata.PID, Whole: true}
+		traced := Trace{Traits: rocprofTraits("rocprofv3 JSON"), Files: []string{path}, Whole: true}
+		traced.PID = p.Metadata.PID
 		counted := traced
 		p.addKernels(&traced, &counted, path)
 		p.addOthers(&traced, path)
@@ -164,10 +161,8 @@ func (p *jsonProcess) addOthers(t *Trace, path string) {
 	for i := range b.Markers {
 		domain, _ := p.names(&b.Markers[i])
 		if kind, useful := amdDomain(domain); useful {
-			t.add(
-				Shape{Kind: kind, Name: messages[b.Markers[i].Correlation.Internal]},
-				b.Markers[i].record(t, where, i, hostFields, nil),
-			)
+			shape := Shape{Kind: kind, Name: messages[b.Markers[i].Correlation.Internal]}
+			t.add(shape, b.Markers[i].record(t, where, i, hostFields, nil))
 		}
 	}
 }
@@ -205,7 +200,7 @@ func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
 		}
 		for _, v := range c.Values {
 			if sum, first := sums[v.ID]; first {
-				counted.count(record, counters[v.ID], sum)
+				counted.addCounter(record, counters[v.ID], sum)
 				delete(sums, v.ID)
 			}
 		}
@@ -237,5 +232,5 @@ func (r *jsonRecord) record(t *Trace, where string, index int, fields Fields, st
 	return record
 }
 
-// agent shortens a handle. Those of one process are consecutive.
+// agent keeps the low 31 bits of a handle. That is enough, as the handles of one process are consecutive.
 func (h jsonHandle) agent() int32 { return int32(h.Handle & (1<<31 - 1)) }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -20,36 +19,37 @@ const maxPreamble = 16 << 20
 type sheet struct {
 	path   string
 	reader *csv.Reader
-	tail   lineEnds
-	// header is as written, and names the same in the form that column takes.
+	ends   lineEnds
+	// header holds the columns' names as written, and names holds them in lower case with underscores.
 	header, names []string
-	// resaved is set if the header is not quoted in the way that both tools do.
+	// resaved is set if a spreadsheet has saved the file: the tools quote the header and separate it with commas.
 	resaved bool
-	// before counts the lines up to the header.
-	before int
-	// fewest is the number of cells that a row must have.
-	fewest int
+	// headerLine is the number of the header's line.
+	headerLine int
+	// minCells is the number of cells that a row must have.
+	minCells int
 
 	row  []string
 	line int64
 	err  error
 
-	stamps stamps
+	timestamps timestamps
 }
 
 // openSheet looks for the first line that known takes for a header, with any usual separator.
 func openSheet(text *bufio.Reader, path string, known func(*sheet) bool) (*sheet, error) {
 	head, _ := text.Peek(text.Size()) // An error shows again at the next read.
-	s := &sheet{path: path, tail: lineEnds{from: text, returns: !bytes.ContainsRune(head, '\n')}}
-	preamble := &io.LimitedReader{R: &s.tail, N: maxPreamble}
+	s := &sheet{path: path, ends: lineEnds{from: text, returns: !bytes.ContainsRune(head, '\n')}}
+	preamble := &io.LimitedReader{R: &s.ends, N: maxPreamble}
 	lines := bufio.NewReader(preamble)
 	why := "no line is a header that hipstress knows; " + formats
-	for said := false; ; {
+	quotedNcu := false
+	for {
 		line, err := lines.ReadString('\n')
-		s.before++
-		if !said && (strings.HasPrefix(line, "==ERROR==") || strings.HasPrefix(line, "==WARNING== No kernels")) {
+		s.headerLine++
+		if !quotedNcu && (strings.HasPrefix(line, "==ERROR==") || strings.HasPrefix(line, "==WARNING== No kernels")) {
 			why = fmt.Sprintf("ncu wrote no table, and said %q", strings.TrimSpace(line))
-			said = true
+			quotedNcu = true
 		}
 		for _, comma := range ",;\t|" {
 			if strings.Count(line, string(comma)) < 2 {
@@ -92,10 +92,10 @@ func (s *sheet) has(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(s.names, name) })
 }
 
-// optional returns a column's index, or -1, in which every cell is empty and counts as zero.
+// optional returns a column's index, or -1 if there is none. The cells of column -1 are empty, and count as zero.
 func (s *sheet) optional(name string) int {
 	i := slices.Index(s.names, name)
-	s.fewest = max(s.fewest, i+1)
+	s.minCells = max(s.minCells, i+1)
 	return i
 }
 
@@ -103,7 +103,7 @@ func (s *sheet) optional(name string) int {
 func (s *sheet) column(name string) int {
 	i := s.optional(name)
 	if i < 0 && s.err == nil {
-		s.err = fmt.Errorf("line %d: the header has no column %s", s.before, name)
+		s.err = fmt.Errorf("line %d: the header has no column %s", s.headerLine, name)
 	}
 	return i
 }
@@ -113,7 +113,7 @@ func (s *sheet) next() bool {
 	for s.err == nil {
 		row, err := s.reader.Read()
 		if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-			s.line = int64(s.before + parse.StartLine)
+			s.line = int64(s.headerLine + parse.StartLine)
 			s.failRow(parse.Err)
 			return false
 		} else if err != nil {
@@ -128,8 +128,8 @@ func (s *sheet) next() bool {
 		}
 		line, _ := s.reader.FieldPos(0)
 		s.row = row
-		s.line = int64(s.before + line)
-		if len(row) >= s.fewest {
+		s.line = int64(s.headerLine + line)
+		if len(row) >= s.minCells {
 			return true
 		}
 		s.failRow(fmt.Errorf("the row has %d of the header's %d cells", len(row), len(s.header)))
@@ -140,7 +140,7 @@ func (s *sheet) next() bool {
 // endsInMidLine reports whether the current row is the last, and has no line ending. It ends the reading.
 func (s *sheet) endsInMidLine() bool {
 	_, err := s.reader.Read()
-	return errors.Is(err, io.EOF) && s.tail.last != '\n'
+	return errors.Is(err, io.EOF) && s.ends.last != '\n'
 }
 
 func (s *sheet) failRow(err error) {
@@ -166,113 +166,6 @@ func (s *sheet) text(column int) string {
 		return ""
 	}
 	return strings.TrimSpace(s.row[column])
-}
-
-const useOriginal = "a spreadsheet has rounded it; give the file as the tool wrote it"
-
-func (s *sheet) integer(column int) int64 {
-	if column < 0 {
-		return 0
-	}
-	text := s.text(column)
-	v, err := strconv.ParseInt(text, 10, 64)
-	if err == nil {
-		return v
-	}
-	whole, fraction, _ := strings.Cut(s.plain(text), ".")
-	if v, err = strconv.ParseInt(whole, 10, 64); err == nil && strings.Trim(fraction, "0") == "" {
-		return v
-	}
-	// rocprofv3's numbers are unsigned, and a timestamp that has wrapped round is for the checker to find.
-	if u, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return int64(u)
-	}
-	if _, err := strconv.ParseFloat(s.plain(text), 64); err == nil && strings.ContainsAny(text, "eE") {
-		s.failCell(column, "so "+useOriginal)
-	} else {
-		s.failCell(column, "not a whole number")
-	}
-	return 0
-}
-
-func (s *sheet) float(column int) float64 {
-	text := s.text(column)
-	v, err := strconv.ParseFloat(s.plain(text), 64)
-	if err != nil {
-		s.failCell(column, "not a number")
-	} else if strings.ContainsAny(text, "eE") && s.resaved {
-		s.failCell(column, "so "+useOriginal)
-	}
-	return v
-}
-
-// plain rewrites a number without grouping, and with a point for its decimal mark. Neither tool writes
-// three decimals, so a mark before the last three digits sets thousands apart, unless it is the only
-// point in a file that commas separate.
-func (s *sheet) plain(number string) string {
-	digits := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if strings.ContainsRune(",.' \u00a0\u202f\u2019", r) {
-				return -1
-			}
-			return r
-		}, text)
-	}
-	mark := strings.LastIndexAny(number, ".,")
-	if mark < 0 {
-		return digits(number)
-	}
-	onlyPoint := number[mark] == '.' && strings.Count(number, ".") == 1 && s.reader.Comma == ','
-	if len(number)-mark-1 == 3 && !onlyPoint {
-		return digits(number)
-	}
-	return digits(number[:mark]) + "." + number[mark+1:]
-}
-
-// span reads a row's two timestamps.
-func (s *sheet) span(startColumn, endColumn int) (start, end int64) {
-	start = s.integer(startColumn)
-	end = s.integer(endColumn)
-	s.stamps.note(start)
-	s.stamps.note(end)
-	s.stamps.short = end < start/5 && endColumn == len(s.row)-1
-	return start, end
-}
-
-// finish returns what was wrong with the sheet, once its rows have been read.
-func (s *sheet) finish() error {
-	switch t := s.stamps; {
-	case s.err != nil:
-		return s.err
-	case t.short && s.tail.last != '\n':
-		return fmt.Errorf("line %d: %w", s.line, errCutOff)
-	case t.count >= 2 && (t.notThousands == 0 || s.resaved && t.precise == 0):
-		return fmt.Errorf("every timestamp ends in zeros, such as %d, so %s", t.example, useOriginal)
-	default:
-		return nil
-	}
-}
-
-// stamps watches for timestamps that have lost digits. Spreadsheets keep 15.
-type stamps struct {
-	count, notThousands, precise int
-	example                      int64
-	// short is set if the latest row ends in a timestamp with too few digits.
-	short bool
-}
-
-func (t *stamps) note(v int64) {
-	if v == 0 {
-		return
-	}
-	t.count++
-	t.example = v
-	if v%1000 != 0 {
-		t.notThousands++
-	}
-	if v < 1e15 || v%10 != 0 {
-		t.precise++
-	}
 }
 
 // lineEnds remembers the last byte that was read through it.

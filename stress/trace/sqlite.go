@@ -27,6 +27,7 @@ func readSQLite(f *File, path string) ([]*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	// SQLite reads only a plain file, so one that is packed or piped is first written out.
 	if info, err := f.file.Stat(); err != nil || f.packed || !info.Mode().IsRegular() {
 		spool, err := os.CreateTemp("", "hipstress-*.sqlite")
 		if err != nil {
@@ -53,18 +54,21 @@ func readSQLite(f *File, path string) ([]*Trace, error) {
 	case d.has("kernels", "stack_id"):
 		traces = readRocpd(d)
 	case d.err == nil:
-		return nil, fmt.Errorf(
-			"%w: the database is neither an export of Nsight Systems nor rocprofv3's rocpd",
-			errNoTrace,
-		)
+		return nil, fmt.Errorf("%w: the database is neither an export of Nsight Systems nor a rocpd", errNoTrace)
 	}
-	if e, ok := errors.AsType[*sqlite.Error](
-		d.err,
-	); ok &&
-		(e.Code()&0xff == sqlite3.SQLITE_CORRUPT || e.Code() == sqlite3.SQLITE_NOTADB) {
+	if isCorrupt(d.err) {
 		return nil, fmt.Errorf("the database is cut off or damaged: %w", d.err)
 	}
 	return traces, d.err
+}
+
+func isCorrupt(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return false
+	}
+	primary := failure.Code() & 0xff
+	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
 }
 
 // has reports whether a table or view exists and has that column.
@@ -75,8 +79,8 @@ func (d *database) has(table, column string) (found bool) {
 	return found
 }
 
-// or returns the column's name if the table has it, and NULL otherwise.
-func (d *database) or(table, column string) string {
+// columnOrNull returns the column's name if the table has it, and NULL otherwise.
+func (d *database) columnOrNull(table, column string) string {
 	if d.has(table, column) {
 		return column
 	}

@@ -4,30 +4,9 @@ package trace
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
+	"unique"
 )
-
-// Format is a tool's way of writing a trace.
-type Format string
-
-// The formats.
-const (
-	RocprofCSV  Format = "rocprofv3 CSV"
-	RocprofJSON Format = "rocprofv3 JSON"
-	Rocpd       Format = "rocprofv3 rocpd"
-	// RocprofCounters is the dispatches that come with counters in CSV or JSON. They are a trace of their own.
-	RocprofCounters Format = "rocprofv3 counters"
-	Nsys            Format = "Nsight Systems"
-	Ncu             Format = "Nsight Compute CSV"
-)
-
-// AMD reports whether the format is rocprofv3's. Its grids count work-items and not blocks, and its
-// times are those of CLOCK_BOOTTIME.
-func (f Format) AMD() bool { return f != Nsys && f != Ncu }
-
-// OnlyKernels reports whether the format can show nothing else.
-func (f Format) OnlyKernels() bool { return f == Ncu || f == RocprofCounters }
 
 // Kind is what a record stands for.
 type Kind uint8
@@ -55,10 +34,14 @@ func (k Kind) OnDevice() bool { return k <= Graph }
 // Shape is what a record says was done, without when or where.
 type Shape struct {
 	// Name is that of a kernel, function or marker, or the direction of a copy as [hipc.CopyKind] spells it.
-	Name        string
-	Bytes       uint64
+	Name  string
+	Bytes uint64
+	// Grid is in the unit that the trace's traits declare.
 	Grid, Block [3]uint32
 	Kind        Kind
+	// ByRuntime marks a copy or memset that the runtime carried out with a kernel of its own or in stages, so that
+	// the trace shows neither its size nor its direction. Readers leave it unset.
+	ByRuntime bool
 }
 
 // Fields is a set of things that a table tells about its records.
@@ -91,7 +74,7 @@ const NoDevice = math.MinInt32
 type Record struct {
 	Start, End int64
 	// Correlation ties work to the call that submitted it, and rises from call to call.
-	// Nsight Compute has no calls, so there it is the launch's ID.
+	// Where the clock is [LaunchOrder], it is the number of the launch.
 	Correlation    int64
 	Thread, Stream int64
 	Row            int64
@@ -100,53 +83,16 @@ type Record struct {
 	Shape, Table int32
 }
 
-// Quantity is what a counter counts.
-type Quantity uint8
-
-// The quantities whose true values follow from a launch's geometry.
-const (
-	Waves Quantity = iota + 1
-	Threads
-	Blocks
-	BlockSize
-	ClusterSize
-)
-
-// quantityOf returns what a counter or metric counts, or zero if the ledger cannot predict it.
-func quantityOf(counter string) Quantity {
-	switch strings.ToLower(counter) {
-	case "sq_waves", "sq_waves_sum", "wavefronts", "smsp__warps_launched.sum", "sm__warps_launched.sum":
-		return Waves
-	case "launch__thread_count", "threads", "smsp__threads_launched.sum", "sm__threads_launched.sum":
-		return Threads
-	case "launch__grid_size", "grid size", "sm__ctas_launched.sum":
-		return Blocks
-	case "launch__block_size", "block size":
-		return BlockSize
-	case "launch__cluster_size", "cluster size":
-		return ClusterSize
-	default:
-		return 0
-	}
-}
-
-// Counter is a value that was measured for the kernel in Records[Record].
-type Counter struct {
-	Name     string
-	Value    float64
-	Record   int32
-	Quantity Quantity
-}
-
 // Trace is what a tool recorded of one process.
 type Trace struct {
-	Format Format
-	Files  []string
+	Traits
+	Files []string
 	// PID is zero if the files do not say.
 	PID int
 	// Began is the wall-clock time at which the timestamps start, where they are relative and the file says.
 	Began time.Time
-	// Whole says that these are all the files that the tool wrote, so that what they lack was not recorded.
+	// Whole says that Files holds all that the tool wrote. A kind that they lack was then not recorded, and is not
+	// just in a file that was left out.
 	Whole bool
 	// Covers says which kinds the tool was evidently recording.
 	Covers [NumKinds]bool
@@ -165,23 +111,22 @@ type Trace struct {
 
 // Intern returns the index of a shape in Shapes, adding it if need be.
 func (t *Trace) Intern(s Shape) int32 {
-	i, known := t.shapeIndex[s]
-	if !known {
-		if t.shapeIndex == nil {
-			t.shapeIndex = map[Shape]int32{}
-		}
-		// A name may be a slice of a whole line, so kernels of many shapes share one copy of it.
-		if bare := (Shape{Kind: s.Kind, Name: s.Name}); s != bare {
-			s.Name = t.Shapes[t.Intern(bare)].Name
-		} else {
-			s.Name = strings.Clone(s.Name)
-		}
-		i = int32(len(t.Shapes))
-		t.shapeIndex[s] = i
-		t.Shapes = append(t.Shapes, s)
+	if i, known := t.shapeIndex[s]; known {
+		return i
 	}
+	if t.shapeIndex == nil {
+		t.shapeIndex = map[Shape]int32{}
+	}
+	s.Name = shared(s.Name)
+	i := int32(len(t.Shapes))
+	t.shapeIndex[s] = i
+	t.Shapes = append(t.Shapes, s)
 	return i
 }
+
+// shared returns a copy of a name that other copies of it can share. A name may be a slice of a whole line of the
+// file, which it would otherwise keep in memory.
+func shared(name string) string { return unique.Make(name).Value() }
 
 // Has reports whether the record's table has all those fields.
 func (t *Trace) Has(r *Record, f Fields) bool { return t.Tables[r.Table].Fields&f == f }
@@ -205,19 +150,7 @@ func (t *Trace) add(s Shape, r Record) int32 {
 	return int32(len(t.Records) - 1)
 }
 
-// count keeps a counter's value, if it is one that can be checked.
-func (t *Trace) count(record int32, name string, value float64) {
-	if q := quantityOf(name); q != 0 {
-		if n := len(t.Counters); n > 0 && t.Counters[n-1].Name == name {
-			name = t.Counters[n-1].Name
-		} else {
-			name = strings.Clone(name)
-		}
-		t.Counters = append(t.Counters, Counter{Name: name, Value: value, Record: record, Quantity: q})
-	}
-}
-
-// extent narrows three dimensions. One that does not fit becomes one that no launch has.
+// extent narrows three dimensions to 32 bits. A value that does not fit becomes the largest, which no launch has.
 func extent(x, y, z int64) [3]uint32 {
 	narrow := func(v int64) uint32 { return uint32(min(uint64(v), math.MaxUint32)) }
 	return [3]uint32{narrow(x), narrow(y), narrow(z)}
@@ -225,9 +158,10 @@ func extent(x, y, z int64) [3]uint32 {
 
 // processes sorts the records of a file that can hold several processes.
 type processes struct {
-	like   Trace
-	traces []*Trace
-	byPID  map[int]*Trace
+	// template is what each process's trace starts as.
+	template Trace
+	traces   []*Trace
+	byPID    map[int]*Trace
 }
 
 func (p *processes) of(pid int) *Trace {
@@ -236,8 +170,10 @@ func (p *processes) of(pid int) *Trace {
 		if p.byPID == nil {
 			p.byPID = map[int]*Trace{}
 		}
-		t = new(p.like)
-		t.PID, p.byPID[pid], p.traces = pid, t, append(p.traces, t)
+		t = new(p.template)
+		t.PID = pid
+		p.byPID[pid] = t
+		p.traces = append(p.traces, t)
 	}
 	return t
 }

@@ -56,7 +56,10 @@ func TestWholeTraces(t *testing.T) {
 				r.Thread = 1 + r.Thread*7919%1009
 			}
 		}), "", ""},
-		{"rows in another order", "nsys*", func(t *trace.Trace, _ *ledger.Process) { slices.Reverse(t.Records); t.Counters = nil }, "", ""},
+		{"rows in another order", "nsys*", func(t *trace.Trace, _ *ledger.Process) {
+			slices.Reverse(t.Records)
+			t.Counters = nil
+		}, "", ""},
 		{"a clock that drifts by 900 ppm", "nsys*nodes", each(func(_ *trace.Trace, r *trace.Record) {
 			r.Start = r.Start + r.Start/1111
 			r.End = r.End + r.End/1111
@@ -72,30 +75,40 @@ func TestWholeTraces(t *testing.T) {
 					s.Bytes /= 2
 					r.Shape = t.Intern(s)
 					r.Start = (r.Start + r.End) / 2
-					t.Records[i].Shape, t.Records[i].End = r.Shape, r.Start
+					t.Records[i].Shape = r.Shape
+					t.Records[i].End = r.Start
 					t.Records = append(t.Records, r)
 				}
 			}
 		}, "", ""},
 		{"the runtime's own kernels", "*json", func(t *trace.Trace, _ *ledger.Process) {
-			for i, name := range []string{"__amd_rocclr_initHeap", "__amd_rocclr_copyBuffer", "__amd_rocclr_fillBufferAligned"} {
-				r := t.Records[slices.IndexFunc(t.Records, func(r trace.Record) bool { return kindOf(t, &r) == trace.Kernel })]
-				r.Shape = t.Intern(trace.Shape{Name: name})
+			first := slices.IndexFunc(t.Records, func(r trace.Record) bool { return kindOf(t, &r) == trace.Kernel })
+			for i, name := range []string{"initHeap", "copyBuffer", "fillBufferAligned"} {
+				r := t.Records[first]
+				r.Shape = t.Intern(trace.Shape{Name: "__amd_rocclr_" + name})
 				r.Stream = 0
 				r.Correlation = int64(1 + i)
 				t.Records = append(t.Records, r)
 			}
 		}, "", ""},
-		{"no kernel trace", "*as-csv", func(t *trace.Trace, _ *ledger.Process) { without(trace.Kernel, t) }, "", "need --kernel-trace as well"},
-		{"only kernels", "*without-calls", func(t *trace.Trace, _ *ledger.Process) { without(trace.Copy, t) }, "", "copies: their file was not given"},
+		{"no kernel trace", "*as-csv", func(t *trace.Trace, _ *ledger.Process) {
+			without(trace.Kernel, t)
+		}, "", "need --kernel-trace as well"},
+		{"only kernels", "*without-calls", func(t *trace.Trace, _ *ledger.Process) {
+			without(trace.Copy, t)
+		}, "", "copies: their file was not given"},
 
 		{"copies asked for and left out", "*json", func(t *trace.Trace, p *ledger.Process) {
 			without(trace.Copy, t)
 			t.Whole = true
 			p.Requested = []string{marker.Copies}
 		}, "missing", "no record of call"},
-		{"no kernels at all", "nsys-default", func(t *trace.Trace, _ *ledger.Process) { without(trace.Kernel, t) }, "missing", "1,824 findings"},
-		{"no markers at all", "nsys-tracer", func(t *trace.Trace, _ *ledger.Process) { without(trace.Marker, t) }, "markers", `marker "tracer"`},
+		{"no kernels at all", "nsys-default", func(t *trace.Trace, _ *ledger.Process) {
+			without(trace.Kernel, t)
+		}, "missing", "1,824 findings"},
+		{"no markers at all", "nsys-tracer", func(t *trace.Trace, _ *ledger.Process) {
+			without(trace.Marker, t)
+		}, "markers", `marker "tracer"`},
 		{"the first kernels after a gap lost", "nsys-tracer*", func(t *trace.Trace, _ *ledger.Process) {
 			drop(t, func(r *trace.Record) bool { return t.Shapes[r.Shape].Name == "tracer_after_idle" })
 		}, "missing", "12 findings"},
@@ -106,7 +119,7 @@ func TestWholeTraces(t *testing.T) {
 			}
 			last := slices.Max(ids) - 600
 			drop(t, func(r *trace.Record) bool {
-				return kindOf(t, r) == trace.Kernel && !runtimeOwn(t.Shapes[r.Shape]) && r.Correlation > last
+				return kindOf(t, r) == trace.Kernel && !isRuntimeKernel(t.Shapes[r.Shape]) && r.Correlation > last
 			})
 		}, "missing", ""},
 		{"the queue given as the stream", "*json", each(func(t *trace.Trace, r *trace.Record) {
@@ -122,13 +135,15 @@ func TestWholeTraces(t *testing.T) {
 				r.Correlation = 7
 			}
 		}), "correlation", "1,824 findings"},
-		{"another GPU", "nsys-tracer", func(t *trace.Trace, _ *ledger.Process) { t.Addresses = map[int32]string{0: "0000:99:00"} }, "device", "0000:99:00"},
+		{"another GPU", "nsys-tracer", func(t *trace.Trace, _ *ledger.Process) {
+			t.Addresses = map[int32]string{0: "0000:99:00"}
+		}, "device", "0000:99:00"},
 		{"a GPU that is not listed", "nsys-tracer", each(func(_ *trace.Trace, r *trace.Record) {
 			if r.Device == 0 {
 				r.Device = 5
 			}
 		}), "device", "does not list as a GPU"},
-		{"a whole thread under a number that is not the system's", "nsys-tracer", func(t *trace.Trace, p *ledger.Process) {
+		{"a thread under a number of the tracer's own", "nsys-tracer", func(t *trace.Trace, p *ledger.Process) {
 			each(func(_ *trace.Trace, r *trace.Record) {
 				if r.Thread == int64(p.Threads[len(p.Threads)-1].TID) && kindOf(t, r) == trace.Call {
 					r.Thread = 1
@@ -141,11 +156,17 @@ func TestWholeTraces(t *testing.T) {
 		}), ".*timestamps.*", "the trace's clock has counted"},
 
 		{"empty", "*", func(t *trace.Trace, _ *ledger.Process) { t.Records = nil }, "same-run", "the trace is empty"},
-		{"another process", "ncu*", func(t *trace.Trace, _ *ledger.Process) { t.PID++ }, "same-run", "from another run: it is of process"},
+		{"another process", "ncu*", func(t *trace.Trace, _ *ledger.Process) {
+			t.PID++
+		}, "same-run", "from another run: it is of process"},
 		{"a later run with the same ids", "nsys*", func(_ *trace.Trace, p *ledger.Process) {
-			p.ID, p.BootNanos, p.Started = 1, p.BootNanos+60*second, p.Started.Add(time.Minute)
+			p.ID = 1
+			p.BootNanos += 60 * second
+			p.Started = p.Started.Add(time.Minute)
 		}, "same-run", "before the ledger's first call"},
-		{"a run at the same time with the same ids", "nsys-tracer", func(_ *trace.Trace, p *ledger.Process) { p.ID = 1 }, "same-run", "it has the marker"},
+		{"a run at the same time with the same ids", "nsys-tracer", func(_ *trace.Trace, p *ledger.Process) {
+			p.ID = 1
+		}, "same-run", "it has the marker"},
 	} {
 		for _, f := range all {
 			if fits, _ := path.Match(c.in, f.name); !fits {
@@ -162,26 +183,17 @@ func TestWholeTraces(t *testing.T) {
 					failed = append(failed, check.Name)
 				}
 			}
-			if got := strings.Join(
-				failed,
-				" ",
-			); !regexp.MustCompile("^"+c.fails+"$").MatchString(got) ||
-				!strings.Contains(text(r), c.says) {
-				t.Errorf(
-					"%s, in %s: %q failed; want %q and the words %q:\n%s",
-					c.name,
-					f.name,
-					got,
-					c.fails,
-					c.says,
-					findings(r),
-				)
+			got := strings.Join(failed, " ")
+			if !regexp.MustCompile("^"+c.fails+"$").MatchString(got) || !strings.Contains(text(r), c.says) {
+				t.Errorf("%s, in %s: %q failed; want %q and the words %q:\n%s",
+					c.name, f.name, got, c.fails, c.says, findings(r))
 			}
 		}
 	}
 }
 
-// TestWhatCannotBeJudged has traces that agree with the ledger as far as they go, or that differ through no fault of the tracer's.
+// TestWhatCannotBeJudged has traces that agree with the ledger as far as they go, or that differ through no fault
+// of the tracer's.
 func TestWhatCannotBeJudged(t *testing.T) {
 	f := load(t, "nsys-tracer-nodes").asRocprof(t, "csv-without-calls")
 	for _, c := range []struct {
@@ -221,11 +233,8 @@ func TestWhatCannotBeJudged(t *testing.T) {
 
 func TestAnEmptyTraceBesideASoundOneFails(t *testing.T) {
 	f := load(t, "nsys-tracer")
-	r, err := Run(
-		f.processes,
-		[]*trace.Trace{f.trace, {Format: trace.Nsys, Files: []string{"empty"}}},
-		DefaultTolerances,
-	)
+	empty := &trace.Trace{Traits: f.trace.Traits, Files: []string{"empty"}}
+	r, err := Run(f.processes, []*trace.Trace{f.trace, empty}, DefaultTolerances)
 	must(t, err)
 	if r.Verdict != report.Fail || !strings.Contains(text(r), "the trace is empty") {
 		t.Error(text(r))
@@ -261,10 +270,27 @@ func TestWhatIsNotCheckableIsNeverPassed(t *testing.T) {
 			passed = append(passed, test.Name)
 		}
 	}
-	if got := strings.Join(
-		passed,
-		" ",
-	); got != "verdict same-run missing doubled invented name geometry stream device stream-order durations" {
+	const want = "verdict same-run missing doubled invented name geometry stream device stream-order durations"
+	if got := strings.Join(passed, " "); got != want {
 		t.Error("passed:", got)
+	}
+}
+
+func TestATolerancePastTheEndOfTheRunPassesNothing(t *testing.T) {
+	f := load(t, "nsys-tracer")
+	r, err := Run(f.processes, []*trace.Trace{f.trace}, Tolerances{Order: time.Hour, Clock: time.Hour})
+	must(t, err)
+	checks := r.Traces[0].Checks
+	if checks[checkStreamOrder].Status != NotCheckable || checks[checkEventOrder].Status != NotCheckable ||
+		checks[checkTimestamps].NotCheckable == nil {
+		t.Error(text(r))
+	}
+}
+
+func TestAReaderMustDeclareItsTraits(t *testing.T) {
+	f := load(t, "nsys-tracer")
+	f.trace.Traits = trace.Traits{Format: "new"}
+	if _, err := Run(f.processes, []*trace.Trace{f.trace}, DefaultTolerances); err == nil {
+		t.Error("a trace with no clock was checked")
 	}
 }

@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
 )
 
-var sample = flag.Int("sample", 1, "how many records of each kind TestDamage spoils in each way")
+var sample = flag.Int("sample", 1, "how many records of each kind TestDamage changes in each way")
 
-// A damage spoils one record of a copy of a sound trace.
+// A damage changes one record of a copy of a sound trace.
 type damage struct {
 	name string
 	// tests holds those of which one must name the record. All that is wrong with a marker goes under markers.
-	tests []test
+	tests []checkID
 	// apply returns the record to be named, or nil if the damage cannot be done to this one.
 	apply func(v *victim) *trace.Record
 }
@@ -29,7 +28,7 @@ type victim struct {
 	t *trace.Trace
 	// sound is the check of the undamaged trace, and op what the record stands for there.
 	sound *checker
-	op    *op
+	op    *expected
 }
 
 func (v *victim) has(f trace.Fields) bool { return v.t.Has(v.Record, f) }
@@ -44,7 +43,7 @@ func (v *victim) when(possible bool, change func()) *trace.Record {
 
 func (v *victim) reshape(possible bool, change func(*trace.Shape)) *trace.Record {
 	s := v.t.Shapes[v.Shape]
-	return v.when(possible && !runtimeOwn(s), func() { change(&s); v.Shape = v.t.Intern(s) })
+	return v.when(possible && !isRuntimeKernel(s), func() { change(&s); v.Shape = v.t.Intern(s) })
 }
 
 // add appends a changed copy of the record.
@@ -56,7 +55,7 @@ func (v *victim) add(change func() *trace.Record) *trace.Record {
 }
 
 // other returns the nearest record of the same kind that differs in the given way.
-func (v *victim) other(differs func(o *op, r *trace.Record) bool) *trace.Record {
+func (v *victim) other(differs func(o *expected, r *trace.Record) bool) *trace.Record {
 	var nearest *trace.Record
 	distance := func(r *trace.Record) int64 { return max(r.Row-v.Row, v.Row-r.Row) }
 	for o, r := range v.sound.paired {
@@ -68,16 +67,16 @@ func (v *victim) other(differs func(o *op, r *trace.Record) bool) *trace.Record 
 }
 
 // before returns a record that the victim has to follow, on its stream or on another.
-func (v *victim) before(o *op, sameStream bool) *trace.Record {
+func (v *victim) before(o *expected, sameStream bool) *trace.Record {
 	for _, i := range []int32{o.after[1], o.after[0]} {
 		if i == none {
 			continue
 		}
-		if e := &v.sound.ops[i]; e.kind == join && o == v.op {
+		if e := &v.sound.expected[i]; e.kind == join && o == v.op {
 			if r := v.before(e, sameStream); r != nil {
 				return r
 			}
-		} else if e.record != none && (e.stream == v.op.stream) == sameStream && (e.flags|v.op.flags)&unsure == 0 {
+		} else if e.record != none && (e.stream == v.op.stream) == sameStream && (e.flags|v.op.flags)&ambiguous == 0 {
 			return &v.t.Records[e.record]
 		}
 	}
@@ -86,14 +85,15 @@ func (v *victim) before(o *op, sameStream bool) *trace.Record {
 
 func (v *victim) overtake(sameStream bool) *trace.Record {
 	r := v.before(v.op, sameStream)
-	if v.t.Format == trace.Ncu {
+	if v.t.Clock == trace.LaunchOrder {
 		// Kernels that look alike can change places unnoticed.
 		return v.when(
 			r != nil && r.Shape != v.Shape,
 			func() { r.Correlation, v.Correlation = v.Correlation, r.Correlation },
 		)
 	}
-	twins := r != nil && runtimeOwn(v.t.Shapes[r.Shape]) && runtimeOwn(v.t.Shapes[v.Shape]) && v.op.flags&anyStream != 0
+	twins := r != nil && isRuntimeKernel(v.t.Shapes[r.Shape]) && isRuntimeKernel(v.t.Shapes[v.Shape]) &&
+		v.op.flags&anyStream != 0
 	return v.when(
 		r != nil && !twins && v.has(trace.HasTime),
 		func() { v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start) },
@@ -107,7 +107,7 @@ func (v *victim) move(by int64) {
 
 func (v *victim) told() int64 {
 	for i, t := range v.sound.timed {
-		if &v.sound.ops[i] == v.op {
+		if &v.sound.expected[i] == v.op {
 			return t.told
 		}
 	}
@@ -117,7 +117,7 @@ func (v *victim) told() int64 {
 const second = 1_000_000_000
 
 var damages = []damage{
-	{"dropped", []test{testMissing}, func(v *victim) *trace.Record {
+	{"dropped", []checkID{checkMissing}, func(v *victim) *trace.Record {
 		r := *v.Record
 		at := v.op.record
 		v.t.Records = slices.Delete(v.t.Records, int(at), int(at)+1)
@@ -131,18 +131,18 @@ var damages = []damage{
 	}},
 	{
 		"doubled",
-		[]test{testDoubled},
+		[]checkID{checkDoubled},
 		func(v *victim) *trace.Record { return v.add(func() *trace.Record { return v.Record }) },
 	},
-	{"doubled later", []test{testDoubled, testInvented}, func(v *victim) *trace.Record {
+	{"doubled later", []checkID{checkDoubled, checkInvented}, func(v *victim) *trace.Record {
 		return v.add(func() *trace.Record {
 			return v.when(
-				v.has(trace.HasTime) && (v.op.kind == trace.Kernel || !v.t.Format.AMD()),
+				v.has(trace.HasTime) && (v.op.kind == trace.Kernel || !v.t.SplitsCopies),
 				func() { v.move(300) },
 			)
 		})
 	}},
-	{"invented", []test{testInvented}, func(v *victim) *trace.Record {
+	{"invented", []checkID{checkInvented}, func(v *victim) *trace.Record {
 		return v.add(func() *trace.Record {
 			v.Correlation += 1_000_000
 			return v.reshape(true, func(s *trace.Shape) {
@@ -156,95 +156,97 @@ var damages = []damage{
 			})
 		})
 	}},
-	{"unknown name", []test{testName}, func(v *victim) *trace.Record {
+	{"unknown name", []checkID{checkName}, func(v *victim) *trace.Record {
 		return v.reshape(
 			v.op.kind == trace.Kernel || v.op.kind == trace.Marker,
 			func(s *trace.Shape) { s.Name = "ghost" },
 		)
 	}},
-	{"another's name", []test{testName}, func(v *victim) *trace.Record {
+	{"another's name", []checkID{checkName}, func(v *victim) *trace.Record {
 		name := func(r *trace.Record) string { return v.sound.trace.Shapes[r.Shape].Name }
-		r := v.other(func(o *op, r *trace.Record) bool {
+		r := v.other(func(o *expected, r *trace.Record) bool {
 			return v.sound.trace.Shapes[o.shape].Name != v.sound.trace.Shapes[v.op.shape].Name &&
-				!runtimeOwn(v.sound.trace.Shapes[r.Shape])
+				!isRuntimeKernel(v.sound.trace.Shapes[r.Shape])
 		})
 		return v.reshape(r != nil, func(s *trace.Shape) { s.Name = name(r) })
 	}},
-	{"grid", []test{testGeometry}, func(v *victim) *trace.Record {
+	{"grid", []checkID{checkGeometry}, func(v *victim) *trace.Record {
 		return v.reshape(v.has(trace.HasGeometry), func(s *trace.Shape) { s.Grid[0]++ })
 	}},
-	{"block", []test{testGeometry}, func(v *victim) *trace.Record {
+	{"block", []checkID{checkGeometry}, func(v *victim) *trace.Record {
 		return v.reshape(v.has(trace.HasAxes), func(s *trace.Shape) { s.Block[2]++ })
 	}},
-	{"size", []test{testSize}, func(v *victim) *trace.Record {
+	{"size", []checkID{checkSize}, func(v *victim) *trace.Record {
 		return v.reshape(v.has(trace.HasSize), func(s *trace.Shape) { s.Bytes++ })
 	}},
-	{"unknown stream", []test{testStream}, func(v *victim) *trace.Record {
-		return v.when(v.has(trace.HasStream) && v.op.flags&(anyStream|builtin) == 0, func() { v.Stream = 999_999 })
+	{"unknown stream", []checkID{checkStream}, func(v *victim) *trace.Record {
+		return v.when(v.has(trace.HasStream) && v.op.flags&(anyStream|mergedStream) == 0, func() { v.Stream = 999_999 })
 	}},
-	{"another's stream", []test{testStream}, func(v *victim) *trace.Record {
+	{"another's stream", []checkID{checkStream}, func(v *victim) *trace.Record {
 		r := v.other(
-			func(o *op, r *trace.Record) bool { return r.Stream != v.Stream && o.flags&(anyStream|builtin) == 0 },
+			func(o *expected, r *trace.Record) bool {
+				return r.Stream != v.Stream && o.flags&(anyStream|mergedStream) == 0
+			},
 		)
 		return v.when(r != nil && v.op.flags&anyStream == 0, func() { v.Stream = r.Stream })
 	}},
-	{"thread", []test{testThread}, func(v *victim) *trace.Record {
-		r := v.other(func(_ *op, r *trace.Record) bool { return r.Thread != v.Thread })
+	{"thread", []checkID{checkThread}, func(v *victim) *trace.Record {
+		r := v.other(func(_ *expected, r *trace.Record) bool { return r.Thread != v.Thread })
 		return v.when(r != nil && v.has(trace.HasThread), func() { v.Thread = r.Thread })
 	}},
-	{"device", []test{testDevice}, func(v *victim) *trace.Record {
-		return v.when(v.Device != trace.NoDevice && v.op.flags&unsure == 0, func() { v.Device++ })
+	{"device", []checkID{checkDevice}, func(v *victim) *trace.Record {
+		return v.when(v.Device != trace.NoDevice && v.op.flags&ambiguous == 0, func() { v.Device++ })
 	}},
-	{"no correlation", []test{testCorrelation}, func(v *victim) *trace.Record {
+	{"no correlation", []checkID{checkCorrelation}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasCorrelation) && v.op.kind != trace.Marker, func() { v.Correlation = 0 })
 	}},
-	{"another's correlation", []test{testCorrelation}, func(v *victim) *trace.Record {
-		r := v.other(func(_ *op, r *trace.Record) bool { return r.Correlation != v.Correlation })
+	{"another's correlation", []checkID{checkCorrelation}, func(v *victim) *trace.Record {
+		r := v.other(func(_ *expected, r *trace.Record) bool { return r.Correlation != v.Correlation })
 		return v.when(
 			r != nil && v.has(trace.HasCorrelation) && v.op.kind != trace.Marker,
 			func() { v.Correlation = r.Correlation },
 		)
 	}},
-	{"overtakes in its stream", []test{testStreamOrder}, func(v *victim) *trace.Record { return v.overtake(true) }},
-	{"overtakes an event", []test{testEventOrder}, func(v *victim) *trace.Record { return v.overtake(false) }},
-	{"ends before it starts", []test{testTimestamps}, func(v *victim) *trace.Record {
+	{"overtakes in its stream", []checkID{checkStreamOrder}, func(v *victim) *trace.Record { return v.overtake(true) }},
+	{"overtakes an event", []checkID{checkEventOrder}, func(v *victim) *trace.Record { return v.overtake(false) }},
+	{"ends before it starts", []checkID{checkTimestamps}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasTime), func() { v.Start, v.End = v.End, v.Start })
 	}},
-	{"no times", []test{testTimestamps}, func(v *victim) *trace.Record {
+	{"no times", []checkID{checkTimestamps}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasTime), func() {
 			v.Start = 0
 			v.End = 0
 		})
 	}},
-	{"before its call", []test{testTimestamps}, func(v *victim) *trace.Record {
+	{"before its call", []checkID{checkTimestamps}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasTime), func() { v.move(v.sound.clock.at(v.op.start, -second/1000) - v.Start) })
 	}},
-	{"after the run", []test{testTimestamps}, func(v *victim) *trace.Record {
+	{"after the run", []checkID{checkTimestamps}, func(v *victim) *trace.Record {
 		return v.when(v.has(trace.HasTime), func() { v.move(60 * second) })
 	}},
-	{"no duration", []test{testDurations}, func(v *victim) *trace.Record {
+	{"no duration", []checkID{checkDurations}, func(v *victim) *trace.Record {
 		return v.when(v.op.kind.OnDevice() && v.End > 0, func() { v.End = v.Start })
 	}},
-	{"a tenth too short", []test{testDurations}, func(v *victim) *trace.Record {
+	{"a tenth too short", []checkID{checkDurations}, func(v *victim) *trace.Record {
 		return v.when(v.told() > 0, func() { v.End = v.Start + v.told()*9/10 })
 	}},
-	{"half too long", []test{testDurations}, func(v *victim) *trace.Record {
+	{"half too long", []checkID{checkDurations}, func(v *victim) *trace.Record {
 		return v.when(v.told() > 0, func() { v.End += v.told() / 2 })
 	}},
-	{"counter", []test{testCounters}, func(v *victim) *trace.Record {
+	{"counter", []checkID{checkCounters}, func(v *victim) *trace.Record {
 		i := slices.IndexFunc(v.t.Counters, func(c trace.Counter) bool { return c.Record == v.op.record })
 		return v.when(i >= 0, func() { v.t.Counters[i].Value++ })
 	}},
 }
 
-// TestDamage spoils real traces in each way, one record at a time.
+// TestDamage changes real traces in each way, one record at a time.
 func TestDamage(t *testing.T) {
 	for _, f := range fixtures(t) {
 		t.Run(f.name, func(t *testing.T) {
 			sound := f.checker(t)
-			var ops []*op
+			var ops []*expected
 			for o := range sound.paired {
-				if o.flags&counted == 0 {
+				if !o.is(onlyCounted) {
 					ops = append(ops, o)
 				}
 			}
@@ -280,7 +282,7 @@ func TestDamage(t *testing.T) {
 					if exact {
 						classed++
 					}
-					if !exact && !names(result, v, where, allTests) {
+					if !exact && !names(result, v, where, allChecks) {
 						t.Logf("%s: %s, %s:\n%s", d.name, where, sound.describe(o), findings(result))
 						unnamed++
 						if result.Verdict != report.Fail {
@@ -298,20 +300,21 @@ func TestDamage(t *testing.T) {
 	}
 }
 
-var allTests = func() (all []test) {
-	for t := range numTests {
+var allChecks = func() (all []checkID) {
+	for t := range numChecks {
 		all = append(all, t)
 	}
 	return all
 }()
 
 // names reports whether a finding of one of the tests points at the record, or at the call of a missing one.
-func names(r *Result, v *victim, where string, tests []test) bool {
-	for _, t := range tests {
-		for _, f := range r.Traces[0].Checks[testOf(v.op.kind, t)].Findings {
-			if f.Record == where || strings.Contains(f.Message+" ", where+" ") ||
-				strings.Contains(f.Message, where+",") ||
-				f.Message == "no record of "+v.sound.describe(v.op) {
+func names(r *Result, v *victim, where string, tests []checkID) bool {
+	for _, id := range tests {
+		if v.op.kind == trace.Marker {
+			id = checkMarkers
+		}
+		for _, f := range r.Traces[0].Checks[id].Findings {
+			if f.Record == where || f.Other == where || f.Cause == NoRecord && f.Call == int(v.op.order) {
 				return true
 			}
 		}

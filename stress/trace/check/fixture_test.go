@@ -2,6 +2,7 @@ package check
 
 import (
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -47,7 +48,7 @@ func fixtures(t *testing.T) []*fixture {
 
 func clone(t *trace.Trace) *trace.Trace {
 	c := &trace.Trace{
-		Format:    t.Format,
+		Traits:    t.Traits,
 		Files:     t.Files,
 		PID:       t.PID,
 		Began:     t.Began,
@@ -67,12 +68,27 @@ func clone(t *trace.Trace) *trace.Trace {
 // checker checks the trace, which must pass, and returns the working.
 func (f *fixture) checker(t *testing.T) *checker {
 	own := clone(f.trace)
-	c := &checker{Outcome: newOutcome(own), trace: own, run: summarise(f.processes[0]), tolerances: DefaultTolerances}
+	c := &checker{
+		Outcome:    newOutcome(own),
+		trace:      own,
+		process:    summarise(f.processes[0]),
+		tolerances: DefaultTolerances,
+	}
 	must(t, c.check())
 	if r := (&Result{Traces: []*Outcome{c.Outcome}}); r.Findings() > 0 {
 		t.Fatalf("%s has false findings:\n%s", f.name, findings(r))
 	}
 	return c
+}
+
+// rocprofTraits returns the traits that the reader of rocprofv3's CSV declares.
+func rocprofTraits(t *testing.T) trace.Traits {
+	path := filepath.Join(t.TempDir(), "hip_api_trace.csv")
+	const header = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp\n"
+	must(t, os.WriteFile(path, []byte(header), 0o600))
+	traces, _, err := trace.Read(path)
+	must(t, err)
+	return traces[0].Traits
 }
 
 // asRocprof recasts a trace of Nsight Systems as rocprofv3 would show the same run: on the system's clock,
@@ -83,7 +99,7 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		common                = trace.HasThread | trace.HasCorrelation | trace.HasTime
 		cpu, gpu              = 0, 2
 	)
-	to := &trace.Trace{Format: trace.RocprofCSV, Files: f.trace.Files, Tables: []trace.Table{
+	to := &trace.Trace{Traits: rocprofTraits(t), Files: f.trace.Files, Tables: []trace.Table{
 		kernels: {Where: "kernels", Fields: common | trace.HasStream | trace.HasGeometry | trace.HasAxes},
 		copies:  {Where: "copies", Fields: common | trace.HasStream | trace.HasSize},
 		host:    {Where: "host", Fields: common},
@@ -96,23 +112,25 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		to.Tables[copies].Fields &^= trace.HasStream | trace.HasCorrelation
 	}
 	if style == "counters" {
-		to.Format = trace.RocprofCounters
+		to.OnlyKernels = true
 		to.Tables[kernels].Fields = common | trace.HasGeometry
 	}
 	sound := f.checker(t)
 	for o, from := range sound.paired {
 		r := *from
 		s := f.trace.Shapes[from.Shape]
-		shift := sound.run.BootNanos + o.start - sound.clock.at(o.start, 0)
+		shift := sound.process.BootNanos + o.start - sound.clock.at(o.start, 0)
 		r.Start += shift
 		r.End += shift
 		r.Row = int64(len(to.Records))
-		r.Thread = int64(sound.run.Threads[o.thread].TID)
+		r.Thread = int64(sound.process.Threads[o.thread].TID)
 		r.Stream = int64(o.stream)
 		r.Device = gpu
 		switch {
 		case s.Kind == trace.Kernel:
-			r.Table, s.Grid[0], s.Grid[1] = kernels, s.Grid[0]*s.Block[0], s.Grid[1]*s.Block[1]
+			r.Table = kernels
+			s.Grid[0] *= s.Block[0]
+			s.Grid[1] *= s.Block[1]
 		case s.Kind == trace.Memset:
 			r.Table = kernels
 			s = trace.Shape{
@@ -142,16 +160,18 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 			s.Block = [3]uint32{block, 1, 1}
 			if o.kind == trace.Kernel {
 				waves := float64(grid/block) * math.Ceil(float64(block)/32)
-				to.Counters = append(
-					to.Counters,
-					trace.Counter{Name: "SQ_WAVES", Value: waves, Record: int32(r.Row), Quantity: trace.Waves},
-				)
+				counter := trace.Counter{Name: "SQ_WAVES", Value: waves, Record: int32(r.Row), Quantity: trace.Waves}
+				to.Counters = append(to.Counters, counter)
 			}
 		}
-		for field, value := range map[trace.Fields]*int64{trace.HasThread: &r.Thread, trace.HasStream: &r.Stream, trace.HasCorrelation: &r.Correlation} {
-			if !to.Has(&r, field) {
-				*value = 0
-			}
+		if !to.Has(&r, trace.HasThread) {
+			r.Thread = 0
+		}
+		if !to.Has(&r, trace.HasStream) {
+			r.Stream = 0
+		}
+		if !to.Has(&r, trace.HasCorrelation) {
+			r.Correlation = 0
 		}
 		if !to.Has(&r, trace.HasSize) {
 			s.Bytes = 0

@@ -25,7 +25,7 @@ func WriteText(w io.Writer, r *Result) error {
 		p.Linef(display.Plain, "%s", o.title())
 		p.Linef(display.Plain, "%s", o.contents())
 		p.Blank()
-		if same := &o.Checks[testRun]; same.Failed < same.Checked {
+		if same := &o.Checks[checkSameRun]; same.Failed < same.Checked {
 			o.printChecks(p)
 		}
 		for i := range o.Checks {
@@ -102,7 +102,7 @@ func (c *Check) lines(limit int) (lines []string) {
 func (r *Result) summary() string {
 	unchecked := 0
 	for _, o := range r.Traces {
-		if same := &o.Checks[testRun]; same.Failed > 0 {
+		if same := &o.Checks[checkSameRun]; same.Failed > 0 {
 			return same.Findings[0].Message
 		}
 		for i := range o.Checks {
@@ -142,14 +142,8 @@ func WriteJUnit(w io.Writer, r *Result) error {
 				test.Name = c.Name + " (in part)"
 			}
 			if len(c.NotCheckable) > 0 {
-				suite.Tests = append(
-					suite.Tests,
-					render.Test{
-						Name:    test.Name,
-						Skipped: true,
-						Message: "not checkable: " + strings.Join(c.NotCheckable, "; "),
-					},
-				)
+				message := "not checkable: " + strings.Join(c.NotCheckable, "; ")
+				suite.Tests = append(suite.Tests, render.Test{Name: test.Name, Skipped: true, Message: message})
 			}
 		}
 		suites = append(suites, suite)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"hipstress/stress/report"
@@ -31,8 +30,11 @@ type Outcome struct {
 	Files  []string     `json:"files"`
 	PID    int          `json:"pid,omitempty"`
 	// Records counts the trace's records by kind.
-	Records map[string]int  `json:"records"`
-	Checks  [numTests]Check `json:"checks"`
+	Records map[string]int   `json:"records"`
+	Checks  [numChecks]Check `json:"checks"`
+
+	// excused is set if the process did not close its ledger, so that a difference need not be the tracer's.
+	excused bool
 }
 
 // Check is one way in which a trace can be wrong.
@@ -57,46 +59,31 @@ const (
 	NotCheckable Status = "not-checkable"
 )
 
-// Finding is one difference between a trace and the ledger.
-type Finding struct {
-	// Record says where the record is, if there is one.
-	Record string `json:"record,omitempty"`
-	// Call is the order of the ledger's call, if there is one.
-	Call    int    `json:"call,omitempty"`
-	Message string `json:"message"`
-}
-
-func (f Finding) String() string {
-	if f.Record == "" {
-		return f.Message
-	}
-	return f.Record + ": " + f.Message
-}
-
-type test int
+// checkID is the place of a check in [Outcome.Checks].
+type checkID int
 
 const (
-	testRun test = iota
-	testMissing
-	testDoubled
-	testInvented
-	testName
-	testGeometry
-	testSize
-	testStream
-	testThread
-	testDevice
-	testCorrelation
-	testStreamOrder
-	testEventOrder
-	testTimestamps
-	testDurations
-	testMarkers
-	testCounters
-	numTests
+	checkSameRun checkID = iota
+	checkMissing
+	checkDoubled
+	checkInvented
+	checkName
+	checkGeometry
+	checkSize
+	checkStream
+	checkThread
+	checkDevice
+	checkCorrelation
+	checkStreamOrder
+	checkEventOrder
+	checkTimestamps
+	checkDurations
+	checkMarkers
+	checkCounters
+	numChecks
 )
 
-var testNames = [numTests]string{
+var checkNames = [numChecks]string{
 	"same-run", "missing", "doubled", "invented", "name", "geometry", "size", "stream", "thread", "device",
 	"correlation", "stream-order", "event-order", "timestamps", "durations", "markers", "counters",
 }
@@ -113,22 +100,20 @@ func newOutcome(t *trace.Trace) *Outcome {
 		}
 	}
 	for i := range o.Checks {
-		o.Checks[i].Name = testNames[i]
+		o.Checks[i].Name = checkNames[i]
 	}
 	return o
 }
 
-// failed counts one comparison. It reports whether that one failed and its finding is to be described.
-func (c *Check) failed(ok bool) bool {
-	c.Checked++
-	if !ok {
-		c.Failed++
+func (c *Check) add(f Finding) {
+	c.Failed++
+	if len(c.Findings) < MaxFindings {
+		c.Findings = append(c.Findings, f)
 	}
-	return !ok && len(c.Findings) < MaxFindings
 }
 
-func (c *Check) cannot(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(c.NotCheckable, reason) {
+func (c *Check) addNotCheckable(reason string) {
+	if !slices.Contains(c.NotCheckable, reason) {
 		c.NotCheckable = append(c.NotCheckable, reason)
 	}
 }
@@ -136,7 +121,8 @@ func (c *Check) cannot(format string, args ...any) {
 // settle gives each check its status. A check that compared nothing, and does not say why, gets that reason.
 func (o *Outcome) settle(reason string) {
 	for i := range o.Checks {
-		switch c := &o.Checks[i]; {
+		c := &o.Checks[i]
+		switch {
 		case c.Failed > 0:
 			c.Status = Failed
 		case c.Checked > 0:
@@ -144,7 +130,7 @@ func (o *Outcome) settle(reason string) {
 		default:
 			c.Status = NotCheckable
 			if len(c.NotCheckable) == 0 {
-				c.cannot("%s", reason)
+				c.addNotCheckable(reason)
 			}
 		}
 	}

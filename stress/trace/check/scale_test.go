@@ -83,8 +83,10 @@ func textTracer(file, head, between, tail string, row func(p *ledger.Process, c 
 var tracers = []tracer{
 	textTracer(
 		"kernel_trace.csv",
-		`"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id","Kernel_Name","Correlation_Id",`+
-			`"Start_Timestamp","End_Timestamp","LDS_Block_Size","Scratch_Size","VGPR_Count","Accum_VGPR_Count","SGPR_Count",`+
+		`"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id","Kernel_Name",`+
+			`"Correlation_Id",`+
+			`"Start_Timestamp","End_Timestamp","LDS_Block_Size","Scratch_Size","VGPR_Count",`+
+			`"Accum_VGPR_Count","SGPR_Count",`+
 			`"Workgroup_Size_X","Workgroup_Size_Y","Workgroup_Size_Z","Grid_Size_X","Grid_Size_Y","Grid_Size_Z"`+"\n",
 		"\n",
 		"\n",
@@ -110,8 +112,10 @@ var tracers = []tracer{
 		func(p *ledger.Process, c *ledger.Call) string {
 			return fmt.Sprintf(
 				`{"size":184,"kind":11,"operation":2,"thread_id":%d,"correlation_id":{"internal":%d,"external":0},`+
-					`"start_timestamp":%d,"end_timestamp":%d,"dispatch_info":{"size":72,"agent_id":{"handle":37946},"queue_id":{"handle":16},`+
-					`"kernel_id":9,"dispatch_id":%[2]d,"private_segment_size":0,"group_segment_size":0,"workgroup_size":{"x":%[5]d,"y":1,"z":1},`+
+					`"start_timestamp":%d,"end_timestamp":%d,`+
+					`"dispatch_info":{"size":72,"agent_id":{"handle":37946},"queue_id":{"handle":16},`+
+					`"kernel_id":9,"dispatch_id":%[2]d,"private_segment_size":0,"group_segment_size":0,`+
+					`"workgroup_size":{"x":%[5]d,"y":1,"z":1},`+
 					`"grid_size":{"x":%d,"y":1,"z":1}},"stream_id":{"handle":%d}}`,
 				c.Thread.TID,
 				c.Order,
@@ -160,7 +164,8 @@ func writeNsys(tb testing.TB, path string, p *ledger.Process) {
 		calls = calls[:0]
 	}
 	_, err = db.ExecContext(tb.Context(), `PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
-		CREATE TABLE StringIds AS SELECT 1 id, 'burst' value UNION SELECT 2, 'cuLaunchKernel' UNION SELECT 3, 'cuCtxSynchronize';
+		CREATE TABLE StringIds AS SELECT 1 id, 'burst' value UNION SELECT 2, 'cuLaunchKernel'
+			UNION SELECT 3, 'cuCtxSynchronize';
 		CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, "end", globalTid, correlationId, nameId);
 		CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, "end", deviceId, streamId, correlationId, globalPid,
 			demangledName, shortName, mangledName, gridX, gridY, gridZ, blockX, blockY, blockZ)`)
@@ -202,7 +207,7 @@ func (w tracer) prepare(tb testing.TB, dir string, records int) func() {
 		must(tb, err)
 		r, err := Run(readLedger(tb, ledgerPath), traces, DefaultTolerances)
 		must(tb, err)
-		if r.Verdict != report.Pass || r.Traces[0].Checks[testGeometry].Checked != records/w.perLaunch {
+		if r.Verdict != report.Pass || r.Traces[0].Checks[checkGeometry].Checked != records/w.perLaunch {
 			tb.Fatal(text(r))
 		}
 	}
