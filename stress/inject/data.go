@@ -3,7 +3,6 @@ package inject
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"hipstress/hipc"
 )
@@ -51,10 +50,9 @@ func isCopy(c *hipc.Call) bool {
 }
 func isWork(c *hipc.Call) bool { return c.Op == hipc.OpLaunch || isCopy(c) }
 
-// checkedLaunch picks the launches that a workload is about, and not those that check them.
+// checkedLaunch picks the launches whose results a workload checks.
 func (s *Site) checkedLaunch(c *hipc.Call) bool {
-	return c.Op == hipc.OpLaunch && !strings.HasPrefix(c.Kernel.Name, "check_") &&
-		!slices.Contains(s.Unchecked, c.Kernel.Name)
+	return c.Op == hipc.OpLaunch && !slices.Contains(s.Unchecked, c.Kernel.Name)
 }
 
 // wrapFlip relies on a kernel's first argument being its output, with a checked byte for each thread or
@@ -62,7 +60,7 @@ func (s *Site) checkedLaunch(c *hipc.Call) bool {
 func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
 	sizes := map[hipc.Ptr]uint64{}
 	capturing := false
-	room := func(p hipc.Ptr) uint64 {
+	bytesLeft := func(p hipc.Ptr) uint64 {
 		for start, size := range sizes {
 			if p-start < size {
 				return size - (p - start)
@@ -72,6 +70,7 @@ func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
 	}
 	tracked := hipc.DoerFunc(func(c *hipc.Call) error {
 		err := next.Do(c)
+		//exhaustive:ignore // Only allocations and captures matter here.
 		switch c.Op {
 		case hipc.OpMalloc, hipc.OpMallocAsync:
 			if err == nil && !s.Fired() {
@@ -81,19 +80,18 @@ func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
 			delete(sizes, c.Dst)
 		case hipc.OpCaptureBegin, hipc.OpCaptureEnd:
 			capturing = c.Op == hipc.OpCaptureBegin
-		default:
 		}
 		return err
 	})
 	if !s.Victim {
 		return next
 	}
-	eligible := func(c *hipc.Call) bool { return s.checkedLaunch(c) && !capturing && room(c.Args[0]) > 0 }
+	eligible := func(c *hipc.Call) bool { return s.checkedLaunch(c) && !capturing && bytesLeft(c.Args[0]) > 0 }
 	return s.Strike(tracked, s.Launches, eligible, func(c *hipc.Call) error {
 		if err := next.Do(c); err != nil {
 			return err
 		}
-		offset := s.Random(2) % min(room(c.Args[0]), c.Grid.Count()*c.Block.Count())
+		offset := s.Random(2) % min(bytesLeft(c.Args[0]), c.Grid.Count()*c.Block.Count())
 		bit := s.Random(3) % 8
 		s.FireAt(c, fmt.Sprintf("flipped bit %d of byte %d", bit, offset))
 		return flipBit(next, c.Stream, c.Args[0]+offset, 1<<bit)

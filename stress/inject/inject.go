@@ -31,9 +31,10 @@ type Kind struct {
 
 var registry []*Kind
 
-func register(k *Kind) *Kind {
-	registry = append(registry, k)
-	return k
+// register returns a value only so that a declaration can call it.
+func register(kinds ...*Kind) struct{} {
+	registry = append(registry, kinds...)
+	return struct{}{}
 }
 
 // All returns the kinds by name.

@@ -15,9 +15,10 @@ import "hipstress/hipc"
 
 // These stall or fault in C on the host, as a broken runtime does, and never touch the device.
 
-var _ = register(
-	&Kind{Name: "hang", Summary: "Never return from one launch or copy", Wrap: instead(isWork, "hung", hang)},
-)
+var _ = register(&Kind{
+	Name: "hang", Summary: "Never return from one launch or copy",
+	Wrap: instead(isWork, "hung", hang),
+})
 
 var _ = register(&Kind{
 	Name: "crash", Summary: "Take a segmentation fault in one launch or copy",
@@ -34,22 +35,32 @@ var _ = register(&Kind{
 
 var _ = register(&Kind{
 	Name: "hang-start", Summary: "Hang while the runtime starts",
-	Start: func(p *Planter) { p.Fire("hung at start-up"); hang() },
+	Start: func(p *Planter) {
+		p.Fire("hung at start-up")
+		hang()
+	},
 })
 
 var _ = register(&Kind{
 	Name: "hang-exit", Summary: "Hang in an exit handler", AtExit: true,
-	Start: func(p *Planter) { p.Fire("an exit handler that hangs"); C.hang_at_exit() },
+	Start: func(p *Planter) {
+		p.Fire("an exit handler that hangs")
+		C.hang_at_exit()
+	},
 })
 
 var _ = register(&Kind{
 	Name: "crash-exit", Summary: "Take a segmentation fault in an exit handler", AtExit: true,
-	Start: func(p *Planter) { p.Fire("an exit handler that crashes"); C.crash_at_exit() },
+	Start: func(p *Planter) {
+		p.Fire("an exit handler that crashes")
+		C.crash_at_exit()
+	},
 })
 
 func hang()  { C.hang() }
 func crash() { C.crash() }
 
+// instead returns a wrapper that misbehaves in place of one eligible call.
 func instead(eligible func(*hipc.Call) bool, what string, misbehave func()) func(*Site, hipc.Doer) hipc.Doer {
 	return func(s *Site, next hipc.Doer) hipc.Doer {
 		return s.Strike(next, s.Launches, eligible, func(c *hipc.Call) error {

@@ -2,11 +2,10 @@ package inject
 
 import (
 	"fmt"
-	"strings"
 
 	"hipstress/hipc"
-	"hipstress/stress/workload/compute/problem"
-	"hipstress/stress/workload/pattern"
+	"hipstress/stress/workload/compute"
+	"hipstress/stress/workload/memory"
 )
 
 // These are the faults that burn-in is for: wrong data, with no error and no sign in any counter. They are
@@ -14,44 +13,33 @@ import (
 
 var _ = register(&Kind{
 	Name: "low-bit", Summary: "compute: flip the lowest bit of one accumulator, once, before the loop",
-	Wrap: once(1, "flipped bit 0", "compute_"),
+	Wrap: plantOnce(1, "flipped bit 0", compute.IsLaunch),
 })
 
 var _ = register(&Kind{
 	Name: "nan", Summary: "compute: make one accumulator a NaN, once",
-	Wrap: once(0x7ff80000<<32, "planted a NaN", "compute_fp", "compute_bf"),
+	Wrap: plantOnce(0x7ff80000<<32, "planted a NaN", compute.IsFloatLaunch),
 })
 
 var _ = register(&Kind{
 	Name: "same-wrong", Summary: "compute: make every unit get the same wrong value, every time",
-	Wrap: func(s *Site, next hipc.Doer) hipc.Doer {
-		return always(s, next, func(c *hipc.Call) error {
-			s.FireAt(c, "flipped bit 2 in every team, here and in all later launches")
-			return next.Do(planted(c, 4, problem.Every, problem.Every))
-		})
-	},
+	Wrap: wrapSameWrong,
 })
 
-var _ = register(
-	&Kind{Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time", Wrap: wrapBadUnit},
-)
+var _ = register(&Kind{
+	Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time",
+	Wrap: wrapBadUnit,
+})
 
-var _ = register(&Kind{Name: "drop-write", Summary: "memory: lose one 16-byte write", Wrap: wrapDropWrite})
+var _ = register(&Kind{
+	Name: "drop-write", Summary: "memory: lose one 16-byte write",
+	Wrap: wrapDropWrite,
+})
 
-var _ = register(
-	&Kind{Name: "alias", Summary: "memory: make a write to one address land on another too", Wrap: wrapAlias},
-)
-
-func launchOf(prefixes ...string) func(*hipc.Call) bool {
-	return func(c *hipc.Call) bool {
-		for _, prefix := range prefixes {
-			if c.Op == hipc.OpLaunch && strings.HasPrefix(c.Kernel.Name, prefix) {
-				return true
-			}
-		}
-		return false
-	}
-}
+var _ = register(&Kind{
+	Name: "alias", Summary: "memory: make a write to one address land on another too",
+	Wrap: wrapAlias,
+})
 
 // strikeDevice is [Site.Strike] on whichever thread of the victim's device makes such calls.
 func (s *Site) strikeDevice(
@@ -64,67 +52,72 @@ func (s *Site) strikeDevice(
 	return s.Strike(next, among, eligible, strike)
 }
 
-// planted returns a launch of a compute kernel with the last three parameters set: Plant in kernels/compute.h.
-func planted(c *hipc.Call, bits, team, unit uint64) *hipc.Call {
-	launch := *c
-	copy(launch.Args[c.NumArgs-3:], []uint64{bits, team, unit})
-	return &launch
-}
-
-// once strikes a team in one of the first launches, among which are both kinds of matrix problem.
-func once(bits uint64, what string, kernels ...string) func(*Site, hipc.Doer) hipc.Doer {
+// plantOnce strikes a team in one of compute's first four launches, among which are both kinds of matrix problem.
+func plantOnce(bits uint64, what string, eligible func(*hipc.Call) bool) func(*Site, hipc.Doer) hipc.Doer {
 	return func(s *Site, next hipc.Doer) hipc.Doer {
-		return s.strikeDevice(next, 4, launchOf(kernels...), func(c *hipc.Call) error {
+		return s.strikeDevice(next, 4, eligible, func(c *hipc.Call) error {
 			team := s.Random(2) % c.Grid.Count()
 			s.FireAt(c, fmt.Sprintf("%s in team %d", what, team))
-			return next.Do(planted(c, bits, team, problem.Every))
+			return next.Do(compute.Plant{Bits: bits, Team: team, Unit: compute.Every}.Into(c))
 		})
 	}
 }
 
-func always(s *Site, next hipc.Doer, strike hipc.DoerFunc) hipc.Doer {
-	if !s.VictimDevice || s.Fired() { // It lasts for one phase.
+// strikeEveryLaunch calls strike in place of each of compute's launches on the victim's device. It leaves the threads
+// of later phases alone.
+func strikeEveryLaunch(s *Site, next hipc.Doer, strike hipc.DoerFunc) hipc.Doer {
+	if !s.VictimDevice || s.Fired() {
 		return next
 	}
-	eligible := launchOf("compute_")
 	return hipc.DoerFunc(func(c *hipc.Call) error {
-		if eligible(c) {
+		if compute.IsLaunch(c) {
 			return strike(c)
 		}
 		return next.Do(c)
 	})
 }
 
-// wrapBadUnit lets the first launch run clean, and takes a unit from its answers, as ids have gaps.
+const bit2 = 1 << 2
+
+func wrapSameWrong(s *Site, next hipc.Doer) hipc.Doer {
+	return strikeEveryLaunch(s, next, func(c *hipc.Call) error {
+		s.FireAt(c, "flipped bit 2 in every team, here and in all later launches")
+		return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: compute.Every}.Into(c))
+	})
+}
+
+// wrapBadUnit lets the first launch run clean, and takes a unit's id from its answers. It cannot make one up, since
+// disabled units leave gaps among the ids.
 func wrapBadUnit(s *Site, next hipc.Doer) hipc.Doer {
 	var unit uint64
-	return always(s, next, func(c *hipc.Call) error {
+	return strikeEveryLaunch(s, next, func(c *hipc.Call) error {
 		if s.Fired() {
-			return next.Do(planted(c, 4, problem.Every, unit))
+			return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: unit}.Into(c))
 		}
 		if err := next.Do(c); err != nil {
 			return err
 		}
 		t := hipc.NewThread(next)
-		answer := peek(t, c.Stream, c.Args[0]+s.Random(2)%c.Grid.Count()*problem.AnswerBytes, problem.AnswerBytes)
+		id := peek(t, c.Stream, compute.UnitAddress(c, s.Random(2)%c.Grid.Count()), 4)
 		if t.Err() != nil {
 			return t.Err()
 		}
-		unit = uint64(hipc.View[problem.Answer](answer, 1)[0].Unit)
+		unit = uint64(hipc.View[uint32](id, 1)[0])
 		s.FireAt(c, fmt.Sprintf("from now on the unit with id %d flips bit 2", unit))
 		return nil
 	})
 }
 
-// Parameters of the kernels in kernels/memory.cpp that write, and the size of one of their stores.
-const (
-	sweepStart, sweepBytes, sweepAfter = 0, 3, 7
-	storeBytes                         = 16
-)
-
+// wrapDropWrite lets a sweep run, and then puts back what one of its stores replaced.
 func wrapDropWrite(s *Site, next hipc.Doer) hipc.Doer {
-	return s.strikeDevice(next, 1, launchOf("memory_check_write"), func(c *hipc.Call) error {
-		at := c.Args[sweepStart] + s.Random(2)%(c.Args[sweepBytes]/storeBytes)*storeBytes
+	const storeBytes = 16
+	eligible := func(c *hipc.Call) bool {
+		write, ok := memory.WriteOf(c)
+		return ok && !write.First
+	}
+	return s.strikeDevice(next, 1, eligible, func(c *hipc.Call) error {
+		write, _ := memory.WriteOf(c)
+		at := write.Start + s.Random(2)%(write.Bytes/storeBytes)*storeBytes
 		t := hipc.NewThread(next)
 		old := peek(t, c.Stream, at, storeBytes)
 		t.Fail(next.Do(c))
@@ -137,22 +130,22 @@ func wrapDropWrite(s *Site, next hipc.Doer) hipc.Doer {
 // wrapAlias leaves what a broken address line would: a cache line with the data of the address that differs
 // from it in one bit.
 func wrapAlias(s *Site, next hipc.Doer) hipc.Doer {
-	const line = 128
+	const lineBytes = 128
 	eligible := func(c *hipc.Call) bool {
-		return launchOf("memory_write")(c) && c.Args[sweepAfter] == pattern.Pattern{Kind: pattern.Address}.Code()
+		write, ok := memory.WriteOf(c)
+		return ok && write.First && write.OwnAddress
 	}
 	return s.strikeDevice(next, 1, eligible, func(c *hipc.Call) error {
-		start := c.Args[sweepStart]
-		bytes := c.Args[sweepBytes]
-		at := start + s.Random(2)%(bytes/line)*line
-		bit := uint64(line) << (s.Random(3) % 24)
-		for (at^bit)-start >= bytes && bit > line {
+		write, _ := memory.WriteOf(c)
+		at := write.Start + s.Random(2)%(write.Bytes/lineBytes)*lineBytes
+		bit := uint64(lineBytes) << (s.Random(3) % 24)
+		for (at^bit)-write.Start >= write.Bytes && bit > lineBytes {
 			bit /= 2
 		}
 		t := hipc.NewThread(next)
 		t.Fail(next.Do(c))
 		s.FireAt(c, fmt.Sprintf("the write to %#x landed on %#x too", at^bit, at))
-		t.CopyAsync(at, at^bit, line, hipc.DeviceToDevice, c.Stream)
+		t.CopyAsync(at, at^bit, lineBytes, hipc.DeviceToDevice, c.Stream)
 		return t.Err()
 	})
 }

@@ -45,7 +45,9 @@ func (l *Lane) Verify(out *Output, r *CheckRecord, n uint64, salt uint32) bool {
 	}
 	for i, sample := range r.Samples {
 		element = uint64(kernels.Mix(salt+uint32(i))) % n
-		if want, got := out.Value(l.Origin, out.First+element), (Bits{Low: uint64(sample)}); got != want {
+		want := out.Value(l.Origin, out.First+element)
+		got := Bits{Low: uint64(sample)}
+		if got != want {
 			f := l.Mismatch(out, Wrong{Element: element, Count: 1, Of: n, Expected: want, Got: got})
 			f.Details = []string{
 				"The host found this in a sample, though the device's own check passed, so more may be wrong.",
@@ -63,11 +65,8 @@ func (l *Lane) deviceMismatch(out *Output, w Wrong) report.Fault {
 	if w.Got == w.Expected {
 		f.Title = "wrong reference in the check of " + out.Kernel
 		f.Mismatch.Looks = "right: the device miscalculated the value that it expected"
-		f.Message = fmt.Sprintf(
-			"the check of %s refused element %d, which the host finds right",
-			out.Kernel,
-			f.Mismatch.Element,
-		)
+		f.Message = fmt.Sprintf("the check of %s refused element %d, which the host finds right", out.Kernel,
+			f.Mismatch.Element)
 	}
 	return f
 }

@@ -40,14 +40,8 @@ func TestChurnDestroysAllThatItCreates(t *testing.T) {
 		{hipc.OpMallocAsync, hipc.OpFreeAsync, 3 * 15},
 	} {
 		if calls[pair.create] != pair.want || calls[pair.destroy] != pair.want {
-			t.Errorf(
-				"%d of %v and %d of %v; want %d",
-				calls[pair.create],
-				pair.create,
-				calls[pair.destroy],
-				pair.destroy,
-				pair.want,
-			)
+			t.Errorf("%d of %v and %d of %v; want %d", calls[pair.create], pair.create, calls[pair.destroy],
+				pair.destroy, pair.want)
 		}
 	}
 }
@@ -92,10 +86,8 @@ func TestChurnNoticesWorkThatIsLostWithItsStream(t *testing.T) {
 			return next.Do(c)
 		})
 	})
-	if !slices.ContainsFunc(
-		r.Faults,
-		func(f report.Fault) bool { return f.Case == "busy-stream" && f.Kind == report.KindMismatch },
-	) {
+	if !slices.ContainsFunc(r.Faults,
+		func(f report.Fault) bool { return f.Case == "busy-stream" && f.Kind == report.KindMismatch }) {
 		t.Errorf("%s: %+v", r.Summary(), r.Faults)
 	}
 }

@@ -13,12 +13,8 @@ import (
 func TestTimeLostToTheHostSpoilsTheRate(t *testing.T) {
 	for busy, firm := range map[time.Duration]bool{59 * time.Minute: true, 50 * time.Minute: false} {
 		host := &workloadtest.Host{}
-		l := workload.NewLane(
-			&workload.Workload{},
-			&workload.Setup{},
-			hipc.Device{Arch: "sm_90"},
-			hipc.DoerFunc(func(*hipc.Call) error { return nil }),
-		)
+		l := workload.NewLane(&workload.Workload{}, &workload.Setup{}, hipc.Device{Arch: "sm_90"},
+			hipc.DoerFunc(func(*hipc.Call) error { return nil }))
 		l.Host = host
 		l.NewIdleMeter().Add(time.Now().Add(-time.Hour), busy)
 		l.Close()

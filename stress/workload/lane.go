@@ -64,12 +64,11 @@ type Origin struct {
 func NewLane(w *Workload, s *Setup, device hipc.Device, d hipc.Doer) *Lane {
 	l := &Lane{Workload: w, Setup: s, Device: device}
 	l.Thread = hipc.NewThread(hipc.DoerFunc(func(c *hipc.Call) error {
-		switch c.Op {
-		case hipc.OpLaunch:
+		if c.Op == hipc.OpLaunch {
 			l.Tally.Launches++
-		case hipc.OpCopy, hipc.OpCopyAsync:
+		}
+		if c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync {
 			l.Tally.BytesCopied += c.Bytes
-		default:
 		}
 		return d.Do(c)
 	}))

@@ -24,12 +24,9 @@ func TestLaunchNamesWhatALaunchDid(t *testing.T) {
 				"a launch never ran": func(*hipc.Call, hipc.Doer) error { return nil },
 				"a launch ran twice": func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(c) },
 			} {
-				r, _ := runTapped(
-					t,
-					"smoke",
+				r, _ := runTapped(t, "smoke",
 					oneLane("launch", 1, "launch.cases="+name, fmt.Sprint("launch.length=", length)),
-					atLaunch(n, strike),
-				)
+					atLaunch(n, strike))
 				if len(r.Faults) != 1 || r.Faults[0].Title != title || r.Faults[0].Case != name ||
 					r.Faults[0].Mismatch.Element != element || r.Faults[0].Mismatch.Wrong != 1 {
 					t.Errorf("%s, launch %d: want only %q at element %d, got %+v", name, n, title, element, r.Faults)
@@ -48,10 +45,8 @@ func TestLaunchNoticesOvertaking(t *testing.T) {
 			func(_ int, next hipc.Doer) hipc.Doer {
 				var held hipc.Call
 				hold := atLaunch(2, func(c *hipc.Call, _ hipc.Doer) error { held = *c; return nil })
-				release := atLaunch(
-					2,
-					func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(&held) },
-				)
+				release := atLaunch(2,
+					func(c *hipc.Call, next hipc.Doer) error { _ = next.Do(c); return next.Do(&held) })
 				return hold(0, release(0, next))
 			},
 		)

@@ -72,8 +72,10 @@ func (l *Lane) Compare(out *Output, got, want []byte) bool {
 	}
 	w := Wrong{Of: uint64(len(got) / out.Width)}
 	for at := 0; at < len(got); at += out.Width {
-		if g, e := got[at:at+out.Width], want[at:at+out.Width]; !bytes.Equal(g, e) {
-			w.Add(uint64(at/out.Width), BitsOf(e), BitsOf(g))
+		gotElement := got[at : at+out.Width]
+		wantElement := want[at : at+out.Width]
+		if !bytes.Equal(gotElement, wantElement) {
+			w.Add(uint64(at/out.Width), BitsOf(wantElement), BitsOf(gotElement))
 		}
 	}
 	if out.Device != 0 {
@@ -123,7 +125,7 @@ func (l *Lane) Mismatch(out *Output, w Wrong) report.Fault {
 	return f
 }
 
-// looks names the likeliest story of a wrong element.
+// looks names the likeliest cause of a wrong element, for [report.Mismatch.Looks].
 func (l *Lane) looks(out *Output, w Wrong, flipped int) string {
 	element := out.First + w.Element
 	switch {
@@ -138,9 +140,11 @@ func (l *Lane) looks(out *Output, w Wrong, flipped int) string {
 	}
 	// In a narrower element, some other origin would match by chance.
 	if out.Value != nil && out.Width >= 4 {
-		if o, found := l.findOrigin(out, element, w.Got); found && o.Index == l.Index {
+		o, found := l.findOrigin(out, element, w.Got)
+		if found && o.Index == l.Index {
 			return fmt.Sprintf("stale: this stream's data from iteration %d", o.Iteration)
-		} else if found {
+		}
+		if found {
 			return fmt.Sprintf("another stream's data: %s, iteration %d", l.laneName(o.Index), o.Iteration)
 		}
 	}
@@ -170,12 +174,13 @@ func (l *Lane) laneName(index int) string {
 		return fmt.Sprintf("thread %d, stream %d", index/l.Streams, index%l.Streams)
 	case PerThread:
 		return fmt.Sprintf("thread %d", index)
-	default:
+	case PerDevice:
 		return fmt.Sprintf("device %d", l.Devices[index].Index)
 	}
+	return fmt.Sprintf("lane %d", index)
 }
 
-// SetLooks gives a mismatch a better story than the general one.
+// SetLooks replaces the likely cause that [Lane.Mismatch] gave with one that the workload knows better.
 func SetLooks(f *report.Fault, looks string) {
 	f.Message = strings.TrimSuffix(f.Message, f.Mismatch.Looks) + looks
 	f.Mismatch.Looks = looks

@@ -14,12 +14,8 @@ import (
 // explainingLane is stream 1 of thread 1, in iteration 5, with an output whose values name their origin.
 func explainingLane() (*workload.Lane, *workloadtest.Host, *workload.Output) {
 	host := &workloadtest.Host{}
-	l := workload.NewLane(
-		&workload.Workload{Cases: []string{"only"}},
-		&workload.Setup{Streams: 2, Lanes: 8},
-		hipc.Device{Arch: "cpu"},
-		nil,
-	)
+	l := workload.NewLane(&workload.Workload{Cases: []string{"only"}}, &workload.Setup{Streams: 2, Lanes: 8},
+		hipc.Device{Arch: "cpu"}, nil)
 	l.Host = host
 	l.Origin = workload.Origin{Index: 3, Iteration: 5}
 	return l, host, &workload.Output{
@@ -35,19 +31,22 @@ func TestMismatchSaysWhatTheDataLooksLike(t *testing.T) {
 	l, _, out := explainingLane()
 	const element = 1<<32 + 9
 	want := out.Value(l.Origin, element)
+	earlier := workload.Origin{Index: 3, Iteration: 4}
+	other := workload.Origin{Index: 6, Iteration: 6}
 	for looks, got := range map[string]workload.Bits{
 		"never written": {Low: 0xA5A5A5A5},
 		"zeros":         {},
-		"stale: never written since the step before":             {Low: 0x12345678},
-		"stale: this stream's data from iteration 4":             out.Value(workload.Origin{Index: 3, Iteration: 4}, element),
-		"another stream's data: thread 3, stream 0, iteration 6": out.Value(workload.Origin{Index: 6, Iteration: 6}, element),
+
+		"stale: never written since the step before": {Low: 0x12345678},
+		"stale: this stream's data from iteration 4": out.Value(earlier, element),
+
+		"another stream's data: thread 3, stream 0, iteration 6": out.Value(other, element),
+
 		"flipped bits: 2":                {Low: want.Low ^ 0x101},
 		"unrelated data: 32 bits differ": {Low: want.Low ^ 0xFFFFFFFF},
 	} {
-		m := l.Mismatch(
-			out,
-			workload.Wrong{Element: 9, Count: 2, Of: 10, Expected: want, Got: got, Again: &want},
-		).Mismatch
+		m := l.Mismatch(out,
+			workload.Wrong{Element: 9, Count: 2, Of: 10, Expected: want, Got: got, Again: &want}).Mismatch
 		if m.Looks != looks || m.Element != element || !strings.HasPrefix(m.SecondRead, "disagrees") {
 			t.Errorf("want %q, got %+v", looks, m)
 		}
@@ -77,12 +76,8 @@ func TestVerifyTrustsNothing(t *testing.T) {
 		}
 	}
 	if len(host.Faults) != len(records) || l.Tally.BytesVerified != 4*n {
-		t.Errorf(
-			"%d faults for %d records, and %d bytes verified",
-			len(host.Faults),
-			len(records),
-			l.Tally.BytesVerified,
-		)
+		t.Errorf("%d faults for %d records, and %d bytes verified", len(host.Faults), len(records),
+			l.Tally.BytesVerified)
 	}
 }
 

@@ -26,12 +26,12 @@ func InParallel(size uint64, f func(from, to uint64)) {
 	helpers.Wait()
 }
 
-// small is a size that is not worth sharing out, and for which nothing is allocated.
-const small = 4 << 20
+// Below smallBytes, work is not worth sharing out among goroutines, and is done without allocating.
+const smallBytes = 4 << 20
 
 // FillPoison fills host memory with [Poison].
 func FillPoison(b []byte) {
-	if len(b) < small {
+	if len(b) < smallBytes {
 		hipc.Fill(b, Poison)
 		return
 	}
@@ -39,7 +39,7 @@ func FillPoison(b []byte) {
 }
 
 func equal(a, b []byte) bool {
-	if len(a) < small || len(a) != len(b) {
+	if len(a) < smallBytes || len(a) != len(b) {
 		return bytes.Equal(a, b)
 	}
 	var differ atomic.Bool

@@ -41,15 +41,8 @@ func (s *transcript) record(c *hipc.Call) {
 	case hipc.OpCopyAsync:
 		words = append(words, s.names[c.Dst], s.names[c.Src], c.Bytes, c.Kind)
 	case hipc.OpLaunch:
-		words = append(
-			words,
-			c.Kernel.Name,
-			c.Grid,
-			c.Block,
-			s.names[c.Args[0]],
-			s.names[c.Args[1]],
-			s.names[c.Args[2]],
-		)
+		words = append(words, c.Kernel.Name, c.Grid, c.Block, s.names[c.Args[0]], s.names[c.Args[1]],
+			s.names[c.Args[2]])
 	case hipc.OpFree, hipc.OpHostFree:
 		words = append(words, s.names[c.Dst])
 	default:
@@ -138,21 +131,13 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 			if r.Verdict != report.Pass || len(r.Devices) != c.devices {
 				t.Errorf("%s, on %d devices", r.Summary(), len(r.Devices))
 			}
-			if !slices.ContainsFunc(
-				r.Notes,
-				func(note string) bool { return strings.Contains(note, "checks only the product") },
-			) {
+			if !slices.ContainsFunc(r.Notes,
+				func(note string) bool { return strings.Contains(note, "checks only the product") }) {
 				t.Errorf("the report does not say how little is checked: %q", r.Notes)
 			}
 			for i, thread := range threads {
-				want := strings.NewReplacer(
-					"DEVICE",
-					fmt.Sprint(i%c.devices),
-					"BYTES",
-					c.bytes,
-					"GRID",
-					c.grid,
-				).Replace(
+				want := strings.NewReplacer("DEVICE", fmt.Sprint(i%c.devices), "BYTES", c.bytes, "GRID",
+					c.grid).Replace(
 					referenceCalls,
 				)
 				if got := strings.Join(thread.lines, "\n"); got != want {

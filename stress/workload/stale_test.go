@@ -15,10 +15,7 @@ import (
 
 func streamWorkloads(iterations uint64) []scenario.Overrides {
 	return []scenario.Overrides{
-		oneLane(
-			"vector-ops",
-			iterations,
-		),
+		oneLane("vector-ops", iterations),
 		oneLane("vector-ops", iterations, "resident=true"),
 		oneLane("prefetch", iterations),
 		oneLane("cluster", iterations),

@@ -20,16 +20,16 @@ type Tally struct {
 func (l *Lane) Did(amount uint64) { l.Tally.Amount += float64(amount) }
 
 // Passed records that a case's result of so many bytes was checked, and right.
-func (l *Lane) Passed(c int, bytes uint64) {
-	l.Tally.Cases[c].Checks++
+func (l *Lane) Passed(caseIndex int, bytes uint64) {
+	l.Tally.Cases[caseIndex].Checks++
 	l.Tally.BytesVerified += bytes
 }
 
 // Failed records that a case's result was checked, and wrong.
-func (l *Lane) Failed(c int, f report.Fault) {
-	l.Tally.Cases[c].Checks++
-	l.Tally.Cases[c].Failures++
-	f.Case = l.Workload.Cases[c]
+func (l *Lane) Failed(caseIndex int, f report.Fault) {
+	l.Tally.Cases[caseIndex].Checks++
+	l.Tally.Cases[caseIndex].Failures++
+	f.Case = l.Workload.Cases[caseIndex]
 	l.Fault(l.Place(f))
 }
 
@@ -46,13 +46,15 @@ func (l *Lane) Place(f report.Fault) report.Fault {
 }
 
 // Portable records that a case runs without the instruction that it is about.
-func (l *Lane) Portable(c int, reason string) {
-	l.Tally.Cases[c].Mode, l.Tally.Cases[c].Reason = report.Portable, reason
+func (l *Lane) Portable(caseIndex int, reason string) {
+	l.Tally.Cases[caseIndex].Mode = report.Portable
+	l.Tally.Cases[caseIndex].Reason = reason
 }
 
 // Skip records that a case cannot run on this device.
-func (l *Lane) Skip(c int, reason string) {
-	l.Tally.Cases[c].Status, l.Tally.Cases[c].Reason = report.CaseSkipped, reason
+func (l *Lane) Skip(caseIndex int, reason string) {
+	l.Tally.Cases[caseIndex].Status = report.CaseSkipped
+	l.Tally.Cases[caseIndex].Reason = reason
 }
 
 // SetMetric records a finding about the device, in place of any earlier one of that name.
@@ -81,10 +83,8 @@ func (t *Tally) Take(from *Tally) {
 	for i := range from.Cases {
 		c := &from.Cases[i]
 		if i == len(t.Cases) {
-			t.Cases = append(
-				t.Cases,
-				report.Case{Name: c.Name, Status: report.CaseSkipped, Mode: c.Mode, Reason: c.Reason},
-			)
+			t.Cases = append(t.Cases,
+				report.Case{Name: c.Name, Status: report.CaseSkipped, Mode: c.Mode, Reason: c.Reason})
 		}
 		sum := &t.Cases[i]
 		if c.Status != report.CaseSkipped && (sum.Status == report.CaseSkipped || c.Mode == report.Portable) {

@@ -14,12 +14,8 @@ func TestResidentVectorsNoticeALostStageInAnyIteration(t *testing.T) {
 			o := oneLane("vector-ops", uint64(iteration)+1, "vector-ops.resident=true")
 			o.Flags["elements"] = "1"
 			const uploadChecks, launches = 2, 8
-			r, _ := runTapped(
-				t,
-				"smoke",
-				o,
-				atLaunch(uploadChecks+launches*iteration+2*stage, func(*hipc.Call, hipc.Doer) error { return nil }),
-			)
+			r, _ := runTapped(t, "smoke", o,
+				atLaunch(uploadChecks+launches*iteration+2*stage, func(*hipc.Call, hipc.Doer) error { return nil }))
 			if len(r.Faults) != 1 || r.Faults[0].Mismatch.Kernel != kernel ||
 				r.Faults[0].Mismatch.Iteration != uint64(iteration) ||
 				stage > 0 && !strings.HasPrefix(r.Faults[0].Mismatch.Looks, "stale") {

@@ -3,14 +3,7 @@
 // runner owns threads, streams, clocks and errors.
 package workload
 
-import (
-	"fmt"
-	"slices"
-	"strconv"
-
-	"hipstress/hipc"
-	"hipstress/stress/suggest"
-)
+import "hipstress/hipc"
 
 // Workload describes one kind of checked work.
 type Workload struct {
@@ -35,10 +28,11 @@ type Workload struct {
 	// Bench says how a benchmark runs it.
 	Bench Bench
 
-	// Launches and Copies are the fewest of each in an iteration, which is as far as a planted fault may
-	// wait. Zero means one. Kernels named check_... and those in Unchecked do not count.
+	// Launches and Copies are the fewest of each in an iteration, so that a fault that --inject plants among the
+	// first so many is sure to strike. Zero means one. Launches of the kernels in Unchecked do not count.
 	Launches, Copies int
-	// Unchecked names kernels whose results the workload does not check.
+	// Unchecked names the kernels that --inject leaves alone, since their output is no result that the workload
+	// checks. They include the kernels that do the checking.
 	Unchecked []string
 
 	// Need, if set, says how much memory the workload takes on a device.
@@ -82,13 +76,6 @@ type Need struct {
 	DevicePerLane, HostPerLane, HostPerThread, HostShared uint64
 }
 
-// Option is a setting of one workload.
-type Option struct {
-	Name, Help, Default string
-	// Check refuses a bad value, and says what a good one is.
-	Check func(value string) error
-}
-
 // Setup is what a phase asks of a workload.
 type Setup struct {
 	Seed     uint64
@@ -103,76 +90,4 @@ type Setup struct {
 	// options has a value for every option of the workload, and given marks those that are not the default.
 	options map[string]string
 	given   map[string]bool
-}
-
-// HasOption reports whether the workload takes an option.
-func (w *Workload) HasOption(name string) bool {
-	return slices.ContainsFunc(w.Options, func(o Option) bool { return o.Name == name })
-}
-
-// CheckOption refuses an option that the workload lacks, or a bad value for it.
-func (w *Workload) CheckOption(name, value string) error {
-	var names []string
-	for _, o := range w.Options {
-		if o.Name == name {
-			return o.Check(value)
-		}
-		names = append(names, o.Name)
-	}
-	if names == nil {
-		return fmt.Errorf("%s takes no options", w.Name)
-	}
-	return suggest.Unknown("option", name, names)
-}
-
-// NewSetup returns a setup with the given options, which have passed CheckOption, over the defaults.
-func (w *Workload) NewSetup(given map[string]string) *Setup {
-	s := &Setup{options: map[string]string{}, given: map[string]bool{}}
-	for _, o := range w.Options {
-		value, ok := given[o.Name]
-		if !ok {
-			value = o.Default
-		}
-		s.options[o.Name] = value
-		s.given[o.Name] = ok
-	}
-	return s
-}
-
-// Option returns an option's value.
-func (s *Setup) Option(name string) string { return s.options[name] }
-
-// Given reports whether an option was set, rather than left at its default.
-func (s *Setup) Given(name string) bool { return s.given[name] }
-
-// Bool returns the value of a [BoolOption].
-func (s *Setup) Bool(name string) bool {
-	b, _ := strconv.ParseBool(s.options[name])
-	return b
-}
-
-// Int returns the value of an [IntOption].
-func (s *Setup) Int(name string) int {
-	n, _ := strconv.Atoi(s.options[name])
-	return n
-}
-
-// BoolOption is an option that is off unless it is set.
-func BoolOption(name, help string) Option {
-	return Option{Name: name, Help: help, Default: "false", Check: func(value string) error {
-		if _, err := strconv.ParseBool(value); err != nil {
-			return fmt.Errorf("%s is %q; it can be true or false", name, value)
-		}
-		return nil
-	}}
-}
-
-// IntOption is an option that takes a whole number from low to high.
-func IntOption(name, help string, byDefault, low, high int) Option {
-	return Option{Name: name, Help: help, Default: strconv.Itoa(byDefault), Check: func(value string) error {
-		if n, err := strconv.Atoi(value); err != nil || n < low || n > high {
-			return fmt.Errorf("%s is %q; it can be a whole number from %d to %d", name, value, low, high)
-		}
-		return nil
-	}}
 }

@@ -49,13 +49,8 @@ func TestEachIterationHasFreshData(t *testing.T) {
 		{"transfer", "pageable", launchArgument("transfer_fill", 3)},
 	} {
 		seen := map[string]int{}
-		workloadtest.MustPass(
-			t,
-			find(t, c.name),
-			map[string]string{"cases": c.cases, "size": "4KiB"},
-			3,
-			func(call *hipc.Call) { seen[c.data(call)]++ },
-		)
+		workloadtest.MustPass(t, find(t, c.name), map[string]string{"cases": c.cases, "size": "4KiB"}, 3,
+			func(call *hipc.Call) { seen[c.data(call)]++ })
 		delete(seen, "")
 		if len(seen) < 3 || slices.Max(slices.Collect(maps.Values(seen))) > 1 {
 			t.Errorf("%s, %s: three iterations had %d sets of data", c.name, c.cases, len(seen))

@@ -14,22 +14,22 @@ import (
 var Workload = &workload.Workload{
 	Name:     "cluster",
 	Summary:  "Multicast a tile into the shared memory of some blocks of a cluster",
-	Cases:    clusterCaseNames(),
+	Cases:    caseNames(),
 	Unit:     "launches",
 	Bench:    workload.Bench{Batch: true},
-	Launches: len(clusterShapes) * len(clusterWidths),
+	Launches: len(shapes) * len(widths),
 	Copies:   2,
-	Open:     openCluster,
+	Open:     open,
 }
 
 const (
-	// clusterTile is the number of elements in a tile, and of threads in a block.
-	clusterTile = 32
-	// clusterLate is set in a block's rank when its load missed the deadline.
-	clusterLate = 1 << 31
+	// tileElements is the number of elements in a tile, and of threads in a block.
+	tileElements = 32
+	// lateFlag is set in a block's rank when its load missed the deadline.
+	lateFlag = 1 << 31
 )
 
-type clusterShape struct {
+type shape struct {
 	name         string
 	blocks, mask uint64
 	// sentinel is the byte that shared memory starts with.
@@ -39,28 +39,28 @@ type clusterShape struct {
 }
 
 var (
-	clusterShapes = [...]clusterShape{
+	shapes = [...]shape{
 		{name: "single", blocks: 1, mask: 0x1, sentinel: 0xFF},
 		{name: "broadcast", blocks: 2, mask: 0x3, sentinel: 0xFF},
 		{name: "partial-mask", blocks: 4, mask: 0x5, sentinel: 0xFF},
 		{name: "bounds", blocks: 1, mask: 0x1, sentinel: 0x00, guards: 1},
 	}
-	clusterWidths = [...]uint64{1, 4, 8, 16}
+	widths = [...]uint64{1, 4, 8, 16}
 )
 
-func clusterCaseNames() []string {
+func caseNames() []string {
 	var names []string
-	for _, shape := range clusterShapes {
-		for _, width := range clusterWidths {
-			names = append(names, fmt.Sprintf("%s-%dB", shape.name, width))
+	for _, s := range shapes {
+		for _, width := range widths {
+			names = append(names, fmt.Sprintf("%s-%dB", s.name, width))
 		}
 	}
 	return names
 }
 
-// clusterCase is one launch, and where its data lies in the lane's buffers.
+// A clusterCase is one launch, and where its data lies in the lane's buffers.
 type clusterCase struct {
-	clusterShape
+	shape
 	index int
 	// native is nil where the portable kernel has to stand in.
 	native, portable *hipc.Kernel
@@ -68,7 +68,7 @@ type clusterCase struct {
 	in, ranks, out   uint64
 }
 
-func (c *clusterCase) tileBytes() uint64  { return clusterTile * c.width }
+func (c *clusterCase) tileBytes() uint64  { return tileElements * c.width }
 func (c *clusterCase) blockBytes() uint64 { return (1 + 2*c.guards) * c.tileBytes() }
 
 type cluster struct {
@@ -78,15 +78,15 @@ type cluster struct {
 	want    []byte
 }
 
-func openCluster(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	k := &cluster{Lane: l}
 	unusable := l.Target.NoClusters(&l.Device)
 	var in, out uint64
 	for i := range l.Workload.Cases {
 		c := clusterCase{
-			clusterShape: clusterShapes[i/len(clusterWidths)],
-			index:        i,
-			width:        clusterWidths[i%len(clusterWidths)],
+			shape: shapes[i/len(widths)],
+			index: i,
+			width: widths[i%len(widths)],
 		}
 		c.portable = l.Load("cluster", fmt.Sprint("cluster_portable_", c.width))
 		if unusable == "" {
@@ -98,7 +98,7 @@ func openCluster(l *workload.Lane) workload.Runner {
 		c.in = in
 		c.out = out + 16
 		c.ranks = c.out - 4*c.blocks
-		in = in + c.tileBytes()
+		in += c.tileBytes()
 		out = c.out + c.blocks*c.blockBytes()
 		k.cases = append(k.cases, c)
 	}
@@ -134,7 +134,7 @@ func (k *cluster) Submit() {
 }
 
 func (k *cluster) launch(c *clusterCase) {
-	g := hipc.Linear(uint32(c.blocks), clusterTile)
+	g := hipc.Linear(uint32(c.blocks), tileElements)
 	args := [...]uint64{
 		k.out.Device + c.out,
 		k.out.Device + c.ranks,
@@ -188,9 +188,9 @@ func (k *cluster) checkRanks(c *clusterCase, kernel string, ranks []uint32) bool
 			continue
 		}
 		var f report.Fault
-		if uint64(rank^clusterLate) < c.blocks {
+		if uint64(rank^lateFlag) < c.blocks {
 			f = report.NewFault(report.KindHang, "a cluster load never arrived in "+kernel,
-				fmt.Sprintf("%s: the block of rank %d gave up waiting for its multicast", kernel, rank^clusterLate))
+				fmt.Sprintf("%s: the block of rank %d gave up waiting for its multicast", kernel, rank^lateFlag))
 		} else {
 			w := workload.Wrong{
 				Element:  uint64(block),
@@ -213,7 +213,8 @@ func (k *cluster) checkRanks(c *clusterCase, kernel string, ranks []uint32) bool
 	return true
 }
 
-// expect returns, in the storage of want, a case's whole output: the tile in the blocks of the mask, and sentinels elsewhere.
+// expect returns a case's whole output: the tile in the blocks of the mask, and sentinels elsewhere. It reuses the
+// storage of want.
 func (k *cluster) expect(c *clusterCase, o workload.Origin, ranks []uint32, want []byte) []byte {
 	size := int(c.blocks * c.blockBytes())
 	want = slices.Grow(want, size)[:size]

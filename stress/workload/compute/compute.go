@@ -15,15 +15,18 @@ import (
 	"hipstress/stress/workload/compute/problem"
 )
 
-var computeCases = []string{"fp16", "bf16", "int8", "fp8", "fp32", "fp64", "integer", "shared", "atomics"}
+// formsKernel tells the host which matrix instructions the kernels were built with.
+const formsKernel = "check_forms"
+
+var caseNames = []string{"fp16", "bf16", "int8", "fp8", "fp32", "fp64", "integer", "shared", "atomics"}
 
 // Workload describes compute.
 var Workload = &workload.Workload{
 	Name:    "compute",
 	Summary: "Hold full power on matrix cores and the other arithmetic, and check every result",
-	Cases:   computeCases,
+	Cases:   caseNames,
 	Options: []workload.Option{
-		workload.ChooseCases(computeCases),
+		workload.ChooseCases(caseNames),
 		workload.IntOption("blocks", "blocks in a launch; 0 suits the device", 0, 0, 4096),
 		workload.IntOption("depth", "slices of fresh operands in a problem; 0 suits the device", 0, 0, 256),
 	},
@@ -32,9 +35,12 @@ var Workload = &workload.Workload{
 	DeviceBound: true,
 	Bench:       workload.Bench{WarmUp: 8},
 	Copies:      3,
+	Unchecked:   []string{formsKernel},
 	Tiny:        map[string]string{"blocks": "2", "depth": "1"},
-	Open:        openCompute,
+	Open:        open,
 }
+
+func kernelOf(caseIndex int) string { return "compute_" + caseNames[caseIndex] }
 
 // A round is one launch in every iteration, each time on a fresh problem.
 type round struct {
@@ -95,7 +101,7 @@ type compute struct {
 	waiting *workload.IdleMeter
 }
 
-func openCompute(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	c := &compute{Lane: l, census: l.NewCensus(), waiting: l.NewIdleMeter()}
 	c.period = 40 * time.Millisecond
 	c.depth = cmp.Or(l.Int("depth"), 64)
@@ -151,18 +157,8 @@ func (c *compute) Submit() {
 			// However slow the device, every other iteration goes round the kernel's inner loop.
 			r.pairs = max(uint64(r.slices/float64(2*p.Depth)), c.Iteration%2)
 			c.StartClock()
-			c.Run(
-				r.kernel,
-				r.geometry,
-				q.answers.Device+r.answers,
-				r.results,
-				b.input.Device+b.offsets[j],
-				uint64(p.Depth),
-				r.pairs,
-				0,
-				problem.Every,
-				problem.Every,
-			)
+			c.Run(r.kernel, r.geometry, q.answers.Device+r.answers, r.results, b.input.Device+b.offsets[j],
+				uint64(p.Depth), r.pairs, 0, problem.Every, problem.Every)
 			c.StopClock(c.work(r, p))
 			c.EventRecord(r.end, q.stream)
 		}
@@ -240,8 +236,8 @@ func (c *compute) work(r *round, p *problem.Problem) workload.Work {
 		w.FLOP = w.Operations
 		w.Operations = 0
 	}
-	if (p.Float || computeCases[r.index] == "int8") && (c.Emulated() || c.Tally.Cases[r.index].Mode == report.Native) {
-		w.Ceiling = workload.Ceiling(computeCases[r.index])
+	if (p.Float || caseNames[r.index] == "int8") && (c.Emulated() || c.Tally.Cases[r.index].Mode == report.Native) {
+		w.Ceiling = workload.Ceiling(caseNames[r.index])
 	}
 	return w
 }

@@ -39,7 +39,7 @@ const problemArg, pairsArg, plantArg, teamArg = 2, 4, 5, 6
 
 // The bit is flipped before the first of several passes. Rounding or a later pass may hide it from the results.
 func TestComputeKeepsAnEarlyError(t *testing.T) {
-	for _, name := range computeCases {
+	for _, name := range caseNames {
 		options := map[string]string{"cases": name, "depth": "1"}
 		launches := map[string]int{"fp16": 2, "bf16": 2, "fp8": 2}[name]
 		for n := range max(launches, 1) {
@@ -51,7 +51,9 @@ func TestComputeKeepsAnEarlyError(t *testing.T) {
 				n,
 				workloadtest.WithArgs(func(args []uint64) {
 					// The host expects no extra passes in a first iteration, so only a vote can take some.
-					args[pairsArg], args[plantArg], args[teamArg] = uint64(2*n), 1, 2
+					args[pairsArg] = uint64(2 * n)
+					args[plantArg] = 1
+					args[teamArg] = 2
 				}),
 			)
 			if f.Title != "wrong results on unit 2" || f.Case != name {
@@ -67,7 +69,8 @@ func TestComputeShowsTheBitsOfAnEarlyPass(t *testing.T) {
 			1,
 			workloadtest.LaunchOf("compute_"+name),
 			workloadtest.WithArgs(func(args []uint64) {
-				args[plantArg], args[teamArg] = 1<<20, 0
+				args[plantArg] = 1 << 20
+				args[teamArg] = 0
 				if args[pairsArg] == 0 {
 					t.Errorf("%s makes a single pass in its second iteration", name)
 				}
@@ -94,14 +97,8 @@ func TestComputeShowsTheBitsOfAnEarlyPass(t *testing.T) {
 
 // Every team would agree on the answer to it.
 func TestComputeNoticesADamagedRandomProblem(t *testing.T) {
-	f := workloadtest.FirstFault(
-		t,
-		Workload,
-		map[string]string{"cases": "fp16", "blocks": "3"},
-		"compute_fp16",
-		1,
-		workloadtest.FlipBit(problemArg, 5),
-	)
+	f := workloadtest.FirstFault(t, Workload, map[string]string{"cases": "fp16", "blocks": "3"}, "compute_fp16", 1,
+		workloadtest.FlipBit(problemArg, 5))
 	if f.Title != "wrong result from the copy of compute's problems" {
 		t.Errorf("got %+v", f)
 	}

@@ -40,9 +40,7 @@ func (c *compute) silence(r *round, answers []problem.Answer, teams []int) repor
 		got = a.NotUnit
 	}
 	f := c.Mismatch(&workload.Output{Kernel: r.kernel.Name, Width: 4}, workload.Wrong{
-		Element: uint64(
-			teams[0],
-		),
+		Element:  uint64(teams[0]),
 		Count:    uint64(len(teams)),
 		Of:       uint64(r.teams),
 		Expected: workload.Bits{Low: uint64(want)},
@@ -96,10 +94,8 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 	default:
 		f.Title = "wrong results on every " + noun
 		if !slices.ContainsFunc(ruling.Wrong, func(t int) bool { return answers[t].Summary != answers[team].Summary }) {
-			f.Details = append(
-				f.Details,
-				"All gave the same wrong answer, which comparing the device with itself would miss.",
-			)
+			f.Details = append(f.Details,
+				"All gave the same wrong answer, which comparing the device with itself would miss.")
 		}
 	}
 	return f
@@ -144,13 +140,8 @@ func (c *compute) firstWrongResult(
 	w = workload.Wrong{Count: 1, Of: 1, Expected: asBits(summary), Got: asBits(answers[team].Summary)}
 	f := c.Mismatch(out, w)
 	f.Mismatch.Looks = "an intermediate result or the checksum was wrong, and the final results are right"
-	f.Message = fmt.Sprintf(
-		"%s: the checksum is %s, expected %s; %s",
-		out.Kernel,
-		f.Mismatch.Got,
-		f.Mismatch.Expected,
-		f.Mismatch.Looks,
-	)
+	f.Message = fmt.Sprintf("%s: the checksum is %s, expected %s; %s", out.Kernel, f.Mismatch.Got,
+		f.Mismatch.Expected, f.Mismatch.Looks)
 	return f
 }
 

@@ -74,7 +74,7 @@ func (c *compute) plan() (main, side []*round) {
 func (c *compute) forms(n int) []problem.Form {
 	m := c.scratch
 	m.Bytes = 8 * uint64(n)
-	kernel := c.Load("compute_matrix", "check_forms")
+	kernel := c.Load("compute_matrix", formsKernel)
 	// A second try lets the run go on after a fault here.
 	for range 2 {
 		c.Clear(m, workload.Poison)
@@ -107,7 +107,7 @@ func (c *compute) equip(r round, module string, threads, crowd int) *round {
 	default:
 		blocks = c.Device.Units * crowd * c.Device.WarpSize / 32
 	}
-	r.kernel = c.Load(module, "compute_"+computeCases[r.index])
+	r.kernel = c.Load(module, kernelOf(r.index))
 	r.geometry = hipc.Linear(uint32(blocks), uint32(threads))
 	r.teams = blocks * threads / r.teamSize
 	r.results = c.DeviceBuffer(uint64(r.teams) * r.teamBytes)
@@ -137,7 +137,9 @@ func (c *compute) addQueue(rounds []*round, share float64) {
 	for _, r := range rounds {
 		r.weight /= weights
 	}
-	q.batches[0].input, q.batches[1].input = c.NewMirror(room), c.NewMirror(room)
+	for i := range q.batches {
+		q.batches[i].input = c.NewMirror(room)
+	}
 	q.echo = c.PinnedBuffer(room)
 	q.answers = c.NewMirror(answers)
 	if len(c.queues) > 0 {

@@ -18,33 +18,34 @@ const (
 	chainedLaunches
 )
 
-var launchCases = []string{"direct", "graph", "event-chain"}
+var caseNames = []string{"direct", "graph", "event-chain"}
 
 // Workload describes launch.
 var Workload = &workload.Workload{
 	Name:    "launch",
 	Summary: "Launch tiny kernels at full speed, directly and as graphs, and prove that each ran once and in order",
-	Cases:   launchCases,
+	Cases:   caseNames,
 	Options: []workload.Option{
-		func() workload.Option {
-			o := workload.ChooseCases(launchCases)
-			o.Help = o.Help + "; event-chain alternates between two streams"
-			o.Default = "direct,graph"
-			return o
-		}(),
+		casesOption(),
 		workload.IntOption("length", "launches of each case in an iteration", workload.LaunchSeries, 4, 1<<16),
 	},
 	Unit:     "launches",
 	Launches: 2,
 	Copies:   2,
 	Tiny:     map[string]string{workload.CasesOption: workload.AllCases, "length": "4"},
-	Open:     openLaunch,
+	Open:     open,
 }
 
-const (
-	// launchDelay is how long the first launch of each case takes.
-	launchDelay = 50 * time.Microsecond
-)
+// casesOption leaves event-chain out by default.
+func casesOption() workload.Option {
+	o := workload.ChooseCases(caseNames)
+	o.Help += "; event-chain alternates between two streams"
+	o.Default = "direct,graph"
+	return o
+}
+
+// firstDelay is how long the first launch of each case takes, so that the others queue up behind it.
+const firstDelay = 50 * time.Microsecond
 
 // launch sums random words in place, with one launch for each word but the first. The chosen cases take
 // consecutive stretches of them. A stretch starts and ends with a direct launch on the lane's stream.
@@ -61,7 +62,7 @@ type launch struct {
 	turns [2]hipc.Event
 }
 
-func openLaunch(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	k := &launch{
 		Lane: l, cases: l.ChosenCases(), length: uint64(l.Int("length")),
 		link: l.Load("launch", "launch_link"), slowLink: l.Load("launch", "launch_slow_link"),
@@ -94,7 +95,7 @@ func (k *launch) Submit() {
 	for i, c := range k.cases {
 		first := k.firstWord(i)
 		between := k.length - 2
-		k.Run(k.slowLink, hipc.Linear(1, 1), k.word(first), uint64(launchDelay))
+		k.Run(k.slowLink, hipc.Linear(1, 1), k.word(first), uint64(firstDelay))
 		work := workload.Work{Case: c, Ceiling: workload.DirectCeiling, Launches: between}
 		k.StartClock()
 		switch c {
@@ -124,8 +125,7 @@ func (k *launch) chain(first, n uint64) {
 	streams := [2]hipc.Stream{k.Stream, k.side}
 	at := 0
 	cross := func() {
-		k.EventRecord(k.turns[at], streams[at])
-		k.StreamWait(streams[1-at], k.turns[at])
+		k.Follow(streams[1-at], streams[at], k.turns[at])
 		at = 1 - at
 	}
 	for i := range n {
@@ -144,11 +144,8 @@ func (k *launch) Check() {
 	terms := workload.ViewAs[uint64](k.terms.View())
 	sums := workload.ViewAs[uint64](k.sums.View())
 	if sums[0] != terms[0] {
-		k.Compare(
-			&workload.Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)},
-			k.sums.View()[:8],
-			k.terms.View()[:8],
-		)
+		k.Compare(&workload.Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)},
+			k.sums.View()[:8], k.terms.View()[:8])
 	}
 	for i, c := range k.cases {
 		// Each word is judged by the one that the device had before it, so one fault spoils no other word.
@@ -168,8 +165,8 @@ func (k *launch) Check() {
 	}
 }
 
-// explain works out what a launch did from what it added. Terms start with that of the launch ahead of it,
-// whose sum is ahead.
+// explain works out what a launch did from what it added to its word. terms[1] is the launch's own term. terms[0] and
+// `ahead` are the term and the sum of the launch before it.
 func (k *launch) explain(w workload.Wrong, terms []uint64, ahead uint64, word hipc.Ptr) report.Fault {
 	kernel := k.link.Name
 	if w.Element == 0 {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"hipstress/hipc"
@@ -34,11 +35,8 @@ func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, 
 		if t.Swept != words || log != nil && (log.Detailed == 0 || log.Detailed > t.Wrong || t.Wrong > words) {
 			m.Failed(
 				holds.index,
-				m.BrokenCheck(
-					&workload.Output{Kernel: kernel.Name},
-					&workload.CheckRecord{Checked: t.Swept, Wrong: t.Wrong},
-					words,
-				),
+				m.BrokenCheck(&workload.Output{Kernel: kernel.Name},
+					&workload.CheckRecord{Checked: t.Swept, Wrong: t.Wrong}, words),
 			)
 			proved = false
 			continue
@@ -56,7 +54,7 @@ func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, 
 
 func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample workload.Mirror) {
 	var w workload.Wrong
-	for i, got := range hipc.View[uint64](sample.Host, memoryPage/8) {
+	for i, got := range hipc.View[uint64](sample.Host, pageBytes/8) {
 		if want := holds.At(sample.Device + 8*uint64(i)); got != want {
 			w.Add(uint64(i), workload.Bits{Low: want}, workload.Bits{Low: got})
 		}
@@ -65,7 +63,7 @@ func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample workload.
 		return
 	}
 	address := sample.Device + 8*w.Element
-	w.Of = memoryPage / 8
+	w.Of = pageBytes / 8
 	w.Again = m.ReadAgain(address, 8)
 	f := m.wordFault(kernel.Name, address, w)
 	f.Title = "wrong data in the host's sample of memory"
@@ -77,17 +75,9 @@ func (m *memory) wordFault(kernel string, address hipc.Ptr, w workload.Wrong) re
 	offset, _ := m.offset(address)
 	w.Element = offset / 8
 	f := m.Mismatch(&workload.Output{Kernel: kernel, Width: 8}, w)
-	f.Message = fmt.Sprintf(
-		"address %#x (offset %#x) holds %s, expected %s (xor %s); %s of %s wrong; %s",
-		address,
-		offset,
-		f.Mismatch.Got,
-		f.Mismatch.Expected,
-		f.Mismatch.XOR,
-		display.Count(w.Count),
-		display.Plural(w.Of, "word"),
-		f.Mismatch.Looks,
-	)
+	f.Message = fmt.Sprintf("address %#x (offset %#x) holds %s, expected %s (xor %s); %s of %s wrong; %s", address,
+		offset, f.Mismatch.Got, f.Mismatch.Expected, f.Mismatch.XOR, display.Count(w.Count),
+		display.Plural(w.Of, "word"), f.Mismatch.Looks)
 	return f
 }
 
@@ -123,37 +113,38 @@ func (m *memory) record(s sweep, found *findings) {
 		Again:    &workload.Bits{Low: word.Again},
 	})
 	f.Title = "wrong data in memory"
-	owner, aliased := s.before.Owner(word.Got, word.Address)
-	if _, tested := m.offset(owner); aliased && tested {
-		f.Title = "aliased addresses in memory"
-		workload.SetLooks(
-			&f,
-			fmt.Sprintf(
-				"aliased: the data of address %#x, which differs in address bits %#x",
-				owner,
-				owner^word.Address,
-			),
-		)
-	} else if s.older != nil && word.Got == s.older.At(word.Address) && (word.Got^word.Expected)&(word.Got^word.Expected-1) != 0 {
-		f.Title = "dropped write in memory"
-		workload.SetLooks(&f, "stale: the pattern before this one, so the write was dropped")
-	} else if want := s.before.At(word.Address); want != word.Expected {
-		f.Title = "wrong reference in the check of memory"
-		workload.SetLooks(&f, fmt.Sprintf("the device miscalculated what to expect, which is %#016x", want))
-	}
+	m.diagnose(&f, s, word)
 	if d.Wrong > 1 {
 		f.Details = describeDamage(d)
 	}
 	m.Failed(s.before.index, f)
 }
 
+// diagnose gives a fault a more exact title and cause, if the wrong word shows one.
+func (m *memory) diagnose(f *report.Fault, s sweep, word pattern.Word) {
+	owner, aliased := s.before.Owner(word.Got, word.Address)
+	_, ownerTested := m.offset(owner)
+	severalBits := bits.OnesCount64(word.Got^word.Expected) > 1
+	want := s.before.At(word.Address)
+	switch {
+	case aliased && ownerTested:
+		f.Title = "aliased addresses in memory"
+		workload.SetLooks(f, fmt.Sprintf("aliased: the data of address %#x, which differs in address bits %#x",
+			owner, owner^word.Address))
+	case s.older != nil && word.Got == s.older.At(word.Address) && severalBits:
+		f.Title = "dropped write in memory"
+		workload.SetLooks(f, "stale: the pattern before this one, so the write was dropped")
+	case want != word.Expected:
+		f.Title = "wrong reference in the check of memory"
+		workload.SetLooks(f, fmt.Sprintf("the device miscalculated what to expect, which is %#016x", want))
+	}
+}
+
 func describeDamage(d *pattern.Damage) []string {
 	lines := d.Lines()
 	for _, w := range d.Words {
-		lines = append(
-			lines,
-			fmt.Sprintf("%#x: expected %016x, read %016x, then %016x", w.Address, w.Expected, w.Got, w.Again),
-		)
+		lines = append(lines,
+			fmt.Sprintf("%#x: expected %016x, read %016x, then %016x", w.Address, w.Expected, w.Got, w.Again))
 	}
 	return lines
 }

@@ -20,28 +20,23 @@ const (
 	randomWords
 )
 
-var memoryCases = []string{"own-address", "moving-inversions", "walking-bits", "random"}
+var caseNames = []string{"own-address", "moving-inversions", "walking-bits", "random"}
 
 // Workload describes memory.
 var Workload = &workload.Workload{
 	Name:    "memory",
 	Summary: "Write and check patterns over nearly all of the device's memory",
-	Cases:   memoryCases,
+	Cases:   caseNames,
 	Options: []workload.Option{
-		workload.ChooseCases(memoryCases),
+		workload.ChooseCases(caseNames),
 		{
 			Name:    "size",
 			Help:    "how much to test: a share of the device's memory, such as 90%, or an amount, such as 40GiB",
 			Default: "auto",
-			Check:   func(value string) error { _, err := parseMemorySize(value); return err },
+			Check:   checkMemorySize,
 		},
-		workload.IntOption(
-			"blocks",
-			"most blocks for each SM or CU in a launch; 0 leaves room for compute, if that runs too",
-			0,
-			0,
-			1<<16,
-		),
+		workload.IntOption("blocks",
+			"most blocks for each SM or CU in a launch; 0 leaves room for compute, if that runs too", 0, 0, 1<<16),
 	},
 	Scope:       workload.PerDevice,
 	Last:        true,
@@ -51,15 +46,15 @@ var Workload = &workload.Workload{
 	Launches:    2,
 	Copies:      6,
 	Tiny:        map[string]string{"size": "256KiB"},
-	Open:        openMemory,
+	Open:        open,
 }
 
 const (
-	memoryPage = 4096
-	// A block of the sweep kernels takes memoryStep bytes at a time.
-	memoryThreads, memoryStep = 256, 4 * memoryPage
-	tallyBytes                = uint64(unsafe.Sizeof(pattern.Tally{}))
-	logBytes                  = uint64(unsafe.Sizeof(pattern.Log{}))
+	pageBytes = 4096
+	// A block of the sweep kernels takes stepBytes bytes at a time.
+	blockThreads, stepBytes = 256, 4 * pageBytes
+	tallyBytes              = uint64(unsafe.Sizeof(pattern.Tally{}))
+	logBytes                = uint64(unsafe.Sizeof(pattern.Log{}))
 )
 
 // A stage is a pattern that memory holds between two sweeps.
@@ -91,18 +86,15 @@ type memory struct {
 	badSweeps int
 }
 
-func openMemory(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	m := &memory{
 		Lane:       l,
 		cases:      l.ChosenCases(),
 		batch:      16,
 		mostBlocks: 1 << 30,
-		write: l.Load(
-			"memory",
-			"memory_write",
-		),
-		checkWrite: l.Load("memory", "memory_check_write"),
-		check:      l.Load("memory", "memory_check"),
+		write:      l.Load("memory", writeKernel),
+		checkWrite: l.Load("memory", checkWriteKernel),
+		check:      l.Load("memory", checkKernel),
 	}
 	if l.Device.Integrated {
 		m.batch = 2
@@ -113,7 +105,7 @@ func openMemory(l *workload.Lane) workload.Runner {
 	}
 	m.tallies = l.NewMirror(uint64(m.batch) * tallyBytes)
 	m.logs = l.NewMirror(uint64(m.batch) * logBytes)
-	m.sample = l.NewMirror(memoryPage)
+	m.sample = l.NewMirror(pageBytes)
 	m.begin = l.NewEvent(hipc.EventDefault)
 	m.end = l.NewEvent(hipc.EventDefault)
 	m.waiting = l.NewIdleMeter()
@@ -158,7 +150,7 @@ func (m *memory) Check() {
 	var s sweep
 	var elapsed time.Duration
 	for i := range len(stages) + 1 {
-		s = (sweep{older: s.before, before: s.after})
+		s = sweep{older: s.before, before: s.after}
 		if i < len(stages) {
 			s.after = &stages[i]
 		}
@@ -235,29 +227,19 @@ func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
 		if s.after == nil {
 			first, second = second, first // A kernel's output comes first.
 		}
-		m.Run(
-			kernel,
-			hipc.Linear(uint32(min(workload.DivideUp(c.bytes, memoryStep), m.mostBlocks)), memoryThreads),
-			first,
-			second,
-			logs.Device+uint64(i)*logBytes,
-			c.bytes,
-			descending,
-			before.Code(),
-			before.Key,
-			after.Code(),
-			after.Key,
-		)
+		m.Run(kernel, hipc.Linear(uint32(min(workload.DivideUp(c.bytes, stepBytes), m.mostBlocks)), blockThreads),
+			first, second, logs.Device+uint64(i)*logBytes, c.bytes, descending, before.Code(), before.Key,
+			after.Code(), after.Key)
 		work.Bytes += trips * c.bytes
 	}
 	m.StopClock(work)
 	m.Did(work.Bytes)
 
 	// The host checks a page itself, since the device writes and checks with the same code.
-	dice := m.Key(m.Origin, batch[0].offset^holds.Code())
+	random := m.Key(m.Origin, batch[0].offset^holds.Code())
 	sample := m.sample
-	sampled := batch[dice%uint64(len(batch))]
-	sample.Device = sampled.start + workload.Mix64(dice)%(sampled.bytes/memoryPage)*memoryPage
+	sampled := batch[random%uint64(len(batch))]
+	sample.Device = sampled.start + workload.Mix64(random)%(sampled.bytes/pageBytes)*pageBytes
 	m.Fetch(sample)
 	m.Fetch(tallies)
 	m.EventRecord(m.end, m.Stream)

@@ -4,59 +4,32 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"hipstress/hipc"
 	"hipstress/stress/display"
 	"hipstress/stress/hostmem"
+	"hipstress/stress/internal/quantity"
 	"hipstress/stress/workload"
 )
 
 // memorySize is how much memory to test. The zero value takes nearly all that is free.
-type memorySize struct {
-	percent float64
-	bytes   uint64
-}
+type memorySize quantity.Portion
 
 func parseMemorySize(text string) (memorySize, error) {
-	bad := func(why string) (memorySize, error) {
-		return memorySize{}, fmt.Errorf(
-			"size is %q, which %s; it can be a share such as 90%%, an amount such as 40GiB, or auto",
-			text,
-			why,
-		)
-	}
-	word := strings.ToLower(strings.TrimSpace(text))
-	unit := strings.TrimLeft(word, "0123456789.")
-	number, err := strconv.ParseFloat(strings.TrimSuffix(word, unit), 64)
-	unit = strings.TrimSpace(unit)
-	switch {
-	case word == "auto":
+	if strings.EqualFold(strings.TrimSpace(text), "auto") {
 		return memorySize{}, nil
-	case strings.Contains(word, ","):
-		return bad("has a comma")
-	case err != nil:
-		return bad("does not start with a number")
-	case unit == "":
-		return bad("has no unit")
-	case unit == "%" && (number == 0 || number > 100):
-		return bad("is not above 0% and up to 100%")
-	case unit == "%":
-		return memorySize{percent: number}, nil
-	case len(unit) == 1 && unit != "b":
-		word += "ib" // As in Slurm and ulimit, 40G is binary.
 	}
-	bytes, err := humanize.ParseBytes(word)
-	switch {
-	case err != nil:
-		return bad("has an unknown unit or is too large")
-	case bytes < memoryPage:
-		return bad("is under 4KiB")
+	portion, err := quantity.ShareOrSize(text, pageBytes)
+	if err != nil {
+		return memorySize{}, fmt.Errorf("size: %w", err)
 	}
-	return memorySize{bytes: bytes}, nil
+	return memorySize(portion), nil
+}
+
+func checkMemorySize(text string) error {
+	_, err := parseMemorySize(text)
+	return err
 }
 
 // memoryBudget is what the choice of a size depends on.
@@ -70,19 +43,19 @@ type memoryBudget struct {
 // choose returns how much to ask for, and the least that will do.
 func (s memorySize) choose(b memoryBudget) (want, least uint64) {
 	switch {
-	case s.percent > 0:
-		want = workload.RoundUp(max(uint64(s.percent/100*float64(b.total)), 1), memoryPage)
+	case s.Percent > 0:
+		want = workload.RoundUp(max(uint64(s.Percent/100*float64(b.total)), 1), pageBytes)
 		return want, want
-	case s.bytes > 0:
-		want = workload.RoundUp(min(s.bytes, 1<<62), memoryPage)
+	case s.Bytes > 0:
+		want = workload.RoundUp(min(s.Bytes, 1<<62), pageBytes)
 		return want, want
 	case b.emulated:
 		return emulatedMemory, emulatedMemory
 	}
 	// The rest is for the runtime, and for other workloads and workers.
-	want = min(b.free-min(b.free/25, 1<<30), b.hostShare) &^ (memoryPage - 1)
+	want = min(b.free-min(b.free/25, 1<<30), b.hostShare) &^ (pageBytes - 1)
 	if b.integrated {
-		return want, max(want/2, memoryPage)
+		return want, max(want/2, pageBytes)
 	}
 	return want, b.total / 5 * 4
 }
@@ -101,46 +74,40 @@ func claimMemory(l *workload.Lane) []chunk {
 	b := budgetOf(l)
 	want, least := size.choose(b)
 	got := min(want, b.free, b.hostShare)
-	chunks := []chunk(nil)
+	var chunks []chunk
 	if got >= least {
 		chunks, got = allocateChunks(l, want)
 	}
-	switch {
-	case l.Err() != nil:
-	case got < least && size == memorySize{} && !b.integrated:
-		l.Fail(
-			fmt.Errorf(
-				"only %s of %s can be tested, under 80%%, because something else holds the rest; stop that, or ask for less with --memory",
-				display.Bytes(got),
-				display.Bytes(b.total),
-			),
-		)
-	case got < least && b.hostShare < b.free:
-		l.Fail(
-			fmt.Errorf(
-				"%s of memory was asked for, but more than %s would leave the host too little; ask for less with --memory",
-				display.Bytes(least),
-				display.Bytes(got),
-			),
-		)
-	case got < least:
-		l.Fail(fmt.Errorf("%s of memory was asked for, but only %s of %s can be had; ask for less with --memory",
-			display.Bytes(least), display.Bytes(got), display.Bytes(b.total)))
-	default:
-		l.SetMetric("memory tested", float64(got), "B")
-		l.SetMetric("share of memory tested", 100*float64(got)/float64(b.total), "%")
-		l.SetMetric("share of free memory tested", 100*float64(got)/float64(b.free), "%")
-		if got < 4*l.Device.L2Bytes && !l.Emulated() {
-			l.Warn(
-				fmt.Sprintf(
-					"device %d: %s of memory is so little that the test may reach only the cache",
-					l.Device.Index,
-					display.Bytes(got),
-				),
-			)
-		}
+	if l.Err() != nil {
+		return chunks
+	}
+	if got < least {
+		l.Fail(fmt.Errorf("%s ask for less with --memory", size.shortfall(b, least, got)))
+		return chunks
+	}
+	l.SetMetric("memory tested", float64(got), "B")
+	l.SetMetric("share of memory tested", 100*float64(got)/float64(b.total), "%")
+	l.SetMetric("share of free memory tested", 100*float64(got)/float64(b.free), "%")
+	if got < 4*l.Device.L2Bytes && !l.Emulated() {
+		l.Warn(fmt.Sprintf("device %d: %s of memory is so little that the test may reach only the cache",
+			l.Device.Index, display.Bytes(got)))
 	}
 	return chunks
+}
+
+// shortfall says why the memory that could be had is less than the least that will do.
+func (s memorySize) shortfall(b memoryBudget, least, got uint64) string {
+	switch {
+	case s == memorySize{} && !b.integrated:
+		return fmt.Sprintf("only %s of %s can be tested, under 80%%, because something else holds the rest; "+
+			"stop that, or", display.Bytes(got), display.Bytes(b.total))
+	case b.hostShare < b.free:
+		return fmt.Sprintf("%s of memory was asked for, but more than %s would leave the host too little;",
+			display.Bytes(least), display.Bytes(got))
+	default:
+		return fmt.Sprintf("%s of memory was asked for, but only %s of %s can be had;",
+			display.Bytes(least), display.Bytes(got), display.Bytes(b.total))
+	}
 }
 
 func budgetOf(l *workload.Lane) memoryBudget {

@@ -33,7 +33,8 @@ func TestRangesStayBoundedAndHoldEveryFault(t *testing.T) {
 		var log Log
 		for i := range log.Regions {
 			address := 1<<40 + (launch*64+uint64(i))*(launch+1)<<16
-			log.Regions[i].NotFirst, log.Regions[i].Last = ^address, address
+			log.Regions[i].NotFirst = ^address
+			log.Regions[i].Last = address
 			addresses = append(addresses, address)
 		}
 		d.Add(64, &log)
@@ -50,9 +51,11 @@ func TestRangesStayBoundedAndHoldEveryFault(t *testing.T) {
 
 func TestLines(t *testing.T) {
 	log := Log{Detailed: 3}
-	log.Bits[0], log.Bits[17], log.Bits[62], log.Bits[63] = 1, 3, 2, 2
-	log.Regions[0].NotFirst, log.Regions[0].Last = ^uint64(0x1000), 0x1ff8
-	log.Regions[9].NotFirst, log.Regions[9].Last = ^uint64(0x90000), 0x90000
+	log.Bits = [64]uint64{0: 1, 17: 3, 62: 2, 63: 2}
+	log.Regions[0].NotFirst = ^uint64(0x1000)
+	log.Regions[0].Last = 0x1ff8
+	log.Regions[9].NotFirst = ^uint64(0x90000)
+	log.Regions[9].Last = 0x90000
 	var d Damage
 	d.Add(3, &log)
 	want := []string{

@@ -14,7 +14,7 @@ import (
 var Workload = &workload.Workload{
 	Name:    "prefetch",
 	Summary: "Prefetch a table with each of the chip's prefetch instructions, and sum it",
-	Cases:   prefetchCaseNames(),
+	Cases:   caseNames(),
 	Options: []workload.Option{
 		workload.BoolOption("off", "run the same kernels without issuing the prefetch instruction"),
 	},
@@ -26,21 +26,21 @@ var Workload = &workload.Workload{
 			{Name: "off", Options: map[string]string{"off": "true"}},
 		},
 	},
-	Launches: 2 * len(prefetchForms),
+	Launches: 2 * len(forms),
 	Copies:   2,
 	Need: func(*workload.Setup, *hipc.Device) workload.Need {
 		return workload.Need{DevicePerLane: 1 << 20, HostPerLane: 1 << 20}
 	},
-	Open: openPrefetch,
+	Open: open,
 }
 
 const (
-	prefetchElements   = 4096
-	prefetchTableBytes = 4096
-	prefetchThreads    = 256
+	elements     = 4096
+	tableSize    = 4096
+	blockThreads = 256
 )
 
-var prefetchForms = [...]struct {
+var forms = [...]struct {
 	name    string
 	feature target.Feature
 }{
@@ -49,9 +49,9 @@ var prefetchForms = [...]struct {
 	{"flat-l1", target.VectorPrefetch}, {"flat-l2", target.VectorPrefetch},
 }
 
-func prefetchCaseNames() []string {
+func caseNames() []string {
 	var names []string
-	for _, form := range prefetchForms {
+	for _, form := range forms {
 		names = append(names, form.name+"-float", form.name+"-double")
 	}
 	return names
@@ -74,7 +74,7 @@ type prefetch struct {
 	enabled uint64
 }
 
-func openPrefetch(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	p := &prefetch{Lane: l, enabled: 1}
 	var in, out uint64
 	for i, name := range l.Workload.Cases {
@@ -84,15 +84,15 @@ func openPrefetch(l *workload.Lane) workload.Runner {
 		}
 		c.kernel = l.Load("prefetch", "prefetch_"+strings.ReplaceAll(name, "-", "_"))
 		c.in = in
-		c.table = in + c.width*prefetchElements
+		c.table = in + c.width*elements
 		c.out = out
-		in = c.table + prefetchTableBytes
-		out = out + c.width*prefetchElements
+		in = c.table + tableSize
+		out += c.width * elements
 		p.cases = append(p.cases, c)
 		if l.Bool("off") {
 			p.enabled = 0
 			l.Portable(i, "prefetching is switched off")
-		} else if form := prefetchForms[i/2]; !l.Emulated() && !l.Target.Has(form.feature) {
+		} else if form := forms[i/2]; !l.Emulated() && !l.Target.Has(form.feature) {
 			l.Portable(i, string(l.Target)+" has no such prefetch instruction")
 		}
 	}
@@ -126,20 +126,20 @@ func generateSums[T float32 | float64](key uint64, inBytes, tableBytes, sumBytes
 func (p *prefetch) Submit() {
 	in := p.in.View()
 	for i, c := range p.cases {
-		c.generate(p.Key(p.Origin, uint64(i)), in[c.in:c.table], in[c.table:][:prefetchTableBytes], c.sums(p.want))
+		c.generate(p.Key(p.Origin, uint64(i)), in[c.in:c.table], in[c.table:][:tableSize], c.sums(p.want))
 	}
 	p.Send(p.in)
 	p.Clear(p.out, workload.Poison)
 	for i, c := range p.cases {
 		p.StartClock()
-		p.Run(c.kernel, hipc.Linear(prefetchElements/prefetchThreads, prefetchThreads),
+		p.Run(c.kernel, hipc.Linear(elements/blockThreads, blockThreads),
 			p.out.Device+c.out, p.in.Device+c.in, p.in.Device+c.table, p.enabled)
 		// Bytes are those read, as AMD's prefetch tests count them.
 		p.StopClock(
 			workload.Work{
 				Case:     i,
 				Ceiling:  workload.QueuedCeiling,
-				Bytes:    c.width*prefetchElements + prefetchTableBytes,
+				Bytes:    c.width*elements + tableSize,
 				FLOP:     c.additions(),
 				Launches: 1,
 			},
@@ -148,9 +148,9 @@ func (p *prefetch) Submit() {
 	p.Fetch(p.out)
 }
 
-func (c *prefetchCase) additions() uint64 { return prefetchElements * prefetchTableBytes / c.width }
+func (c *prefetchCase) additions() uint64 { return elements * tableSize / c.width }
 
-func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*prefetchElements] }
+func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*elements] }
 
 func (p *prefetch) Check() {
 	if !p.Sync() {
@@ -161,7 +161,7 @@ func (p *prefetch) Check() {
 		out.Value = func(o workload.Origin, element uint64) workload.Bits {
 			// The first elements are enough, as each depends only on its own index.
 			sums := make([]byte, c.width*(element+1))
-			c.generate(p.Key(o, uint64(i)), make([]byte, len(sums)), make([]byte, prefetchTableBytes), sums)
+			c.generate(p.Key(o, uint64(i)), make([]byte, len(sums)), make([]byte, tableSize), sums)
 			return workload.BitsOf(sums[c.width*element:])
 		}
 		p.Compare(&out, c.sums(p.out.View()), c.sums(p.want))

@@ -10,32 +10,32 @@ import (
 
 // The cases, in the order in which they run. Each but the last has a kernel.
 const (
-	tracerAfterIdle = iota
-	tracerTimed
-	tracerBurst
-	tracerChain
-	tracerGraph
-	tracerCluster
-	tracerNewStreams
-	tracerNewThreads
-	tracerNullStream
-	tracerCopies
+	afterIdleCase = iota
+	timedCase
+	burstCase
+	chainCase
+	graphCase
+	clusterCase
+	newStreamsCase
+	newThreadsCase
+	nullStreamCase
+	copiesCase
 )
 
-var tracerKernels = [tracerCopies]string{
+var kernelNames = [copiesCase]string{
 	"tracer_after_idle", "tracer_timed", "tracer_burst", "tracer_chain", "tracer_graph_node", "tracer_cluster",
 	"tracer_new_stream", "tracer_new_thread", "tracer_null_stream",
 }
 
 const (
-	// tracerRow is the number of launches in a short row, and tracerOthers bounds those of the small cases.
-	tracerRow, tracerOthers = 3, 48
+	// rowLength is the number of launches in a short row, and mostOtherLaunches bounds those of the small cases.
+	rowLength, mostOtherLaunches = 3, 48
 	// HIP does small copies with a kernel and larger ones with a copy engine, so there are some of each.
-	tracerSmall, tracerLarge, tracerSizes = 64, 20 << 10, 16<<10 - tracerSmall
-	tracerParcel                          = tracerLarge + 16<<10
+	smallCopy, largeCopy, copySizes = 64, 20 << 10, 16<<10 - smallCopy
+	parcelBytes                     = largeCopy + 16<<10
 )
 
-var tracerDurations = [...]time.Duration{100 * time.Microsecond, time.Millisecond, 5 * time.Millisecond}
+var durations = [...]time.Duration{100 * time.Microsecond, time.Millisecond, 5 * time.Millisecond}
 
 // Workload describes tracer.
 var Workload = &workload.Workload{
@@ -48,39 +48,34 @@ var Workload = &workload.Workload{
 	Options: []workload.Option{
 		workload.IntOption("burst", "launches that each thread queues without waiting", 8192, 1, 1<<24),
 		workload.IntOption("idle-ms", "milliseconds of idleness before each iteration", 100, 0, 600_000),
-		workload.IntOption(
-			"short-lived",
-			"threads, and streams, that each thread starts and ends in an iteration",
-			4,
-			1,
-			1024,
-		),
+		workload.IntOption("short-lived", "threads, and streams, that each thread starts and ends in an iteration", 4,
+			1, 1024),
 	},
 	Scope:    workload.PerThread,
 	Unit:     "launches",
-	Launches: tracerRow,
+	Launches: rowLength,
 	Copies:   3,
 	Need: func(s *workload.Setup, _ *hipc.Device) workload.Need {
-		bytes := 8*tracerSlots(s) + 2*tracerParcel*uint64(s.Streams+1)
+		bytes := 8*slotCount(s) + 2*parcelBytes*uint64(s.Streams+1)
 		return workload.Need{DevicePerLane: bytes, HostPerLane: bytes}
 	},
 	Tiny: map[string]string{"burst": "8", "idle-ms": "0", "short-lived": "1"},
-	Open: openTracer,
+	Open: open,
 }
 
-func tracerSlots(s *workload.Setup) uint64 {
-	return uint64(s.Int("burst") + 2*s.Streams + 2*tracerRow*s.Int("short-lived") + tracerOthers)
+func slotCount(s *workload.Setup) uint64 {
+	return uint64(s.Int("burst") + 2*s.Streams + 2*rowLength*s.Int("short-lived") + mostOtherLaunches)
 }
 
 // tracer gives each launch a slot, to which it adds a value that depends on the launch before it. So the
 // run itself proves the order that a trace of it has to show.
 type tracer struct {
 	*workload.Lane
-	kernels [tracerCopies]*hipc.Kernel
+	kernels [copiesCase]*hipc.Kernel
 	streams []hipc.Stream
 	// link ties two streams together, and clocks enclose the timed kernels.
 	link   hipc.Event
-	clocks [len(tracerDurations)][2]hipc.Event
+	clocks [len(durations)][2]hipc.Event
 	// unclustered says why launches cannot have clusters.
 	unclustered string
 
@@ -89,10 +84,10 @@ type tracer struct {
 	want      []uint64
 	wantBytes []byte
 	// ends holds the number of slots that are in use after each case.
-	ends [tracerCopies]int
+	ends [copiesCase]int
 	used int
 	// launched and copied count over all iterations, so that no geometry or size comes twice.
-	launched [tracerCopies]uint64
+	launched [copiesCase]uint64
 	copied   uint64
 
 	// parcels has two buffers for each stream, and for the graph. sizes holds what each pair carries.
@@ -101,23 +96,18 @@ type tracer struct {
 	graph   hipc.GraphExec
 }
 
-func openTracer(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	k := &tracer{Lane: l, unclustered: l.Target.NoClusters(&l.Device), sizes: make([]uint64, l.Streams+1)}
-	for c, name := range tracerKernels {
+	for c, name := range kernelNames {
 		k.kernels[c] = l.Load("tracer", name)
 	}
-	k.slots = l.NewMirror(8 * tracerSlots(l.Setup))
-	k.parcels = l.NewMirror(2 * tracerParcel * uint64(len(k.sizes)))
+	k.slots = l.NewMirror(8 * slotCount(l.Setup))
+	k.parcels = l.NewMirror(2 * parcelBytes * uint64(len(k.sizes)))
 	k.wantBytes = make([]byte, k.slots.Bytes)
 	k.want = workload.ViewAs[uint64](k.wantBytes)
-	event := func(flags uint32) hipc.Event {
-		e := l.EventCreate(flags)
-		l.Defer(func() { l.EventDestroy(e) })
-		return e
-	}
-	k.link = event(hipc.EventDisableTiming)
+	k.link = l.NewEvent(hipc.EventDisableTiming)
 	for i := range k.clocks {
-		k.clocks[i] = [2]hipc.Event{event(hipc.EventDefault), event(hipc.EventDefault)}
+		k.clocks[i] = [2]hipc.Event{l.NewEvent(hipc.EventDefault), l.NewEvent(hipc.EventDefault)}
 	}
 	// A graph needs a second stream to fork onto.
 	for range max(l.Streams, 2) {
@@ -127,8 +117,8 @@ func openTracer(l *workload.Lane) workload.Runner {
 	return k
 }
 
-// tracerLaunch is one launch and its slot.
-type tracerLaunch struct {
+// plannedLaunch is one launch and its slot.
+type plannedLaunch struct {
 	hipc.Geometry
 	kernel *hipc.Kernel
 	// before is the slot that it reads, or -1.
@@ -136,12 +126,13 @@ type tracerLaunch struct {
 	key, extra   uint64
 }
 
-// plan gives the next launch of a case a slot, and a geometry that the kernel has in none of 262,144 launches around it.
-func (k *tracer) plan(c, before int) tracerLaunch {
+// plan gives the next launch of a case a slot and a geometry. The kernel gets that geometry again only after 262,144
+// more launches, so a trace's record can be matched with its launch.
+func (k *tracer) plan(c, before int) plannedLaunch {
 	n := uint32(workload.Mix64(k.Seed) + k.launched[c]*uint64(k.Lanes) + uint64(k.Index))
 	k.launched[c]++
 	k.used++
-	return tracerLaunch{
+	return plannedLaunch{
 		Geometry: hipc.Geometry{
 			Grid:  hipc.Dim{X: 1 + n&31, Y: 1 + n>>5&15},
 			Block: hipc.Dim{X: 1 + n>>9&31, Y: 1 + n>>14&15},
@@ -153,25 +144,17 @@ func (k *tracer) plan(c, before int) tracerLaunch {
 	}
 }
 
-func (k *tracer) launch(t *hipc.Thread, s hipc.Stream, p *tracerLaunch) {
+func (k *tracer) launch(t *hipc.Thread, s hipc.Stream, p *plannedLaunch) {
 	var before hipc.Ptr
 	if p.before >= 0 {
 		before = k.slots.Device + 8*uint64(p.before)
 	}
-	t.Launch(
-		p.kernel,
-		p.Geometry,
-		s,
-		k.slots.Device+8*uint64(p.slot),
-		p.extra,
-		before,
-		p.key,
-		uint64(p.Block.Y-1)<<32|uint64(p.Block.X-1),
-	)
+	t.Launch(p.kernel, p.Geometry, s, k.slots.Device+8*uint64(p.slot), p.extra, before, p.key,
+		uint64(p.Block.Y-1)<<32|uint64(p.Block.X-1))
 }
 
 // expect does on the host what a launch does.
-func (k *tracer) expect(p *tracerLaunch) {
+func (k *tracer) expect(p *plannedLaunch) {
 	value := p.key
 	if p.before >= 0 {
 		value += k.want[p.before]
@@ -203,7 +186,7 @@ func (k *tracer) Submit() {
 	k.used = 0
 	hipc.Fill(k.wantBytes, workload.Poison)
 	k.Clear(k.slots, workload.Poison)
-	for c, submit := range [tracerCopies]func(){
+	for c, submit := range [copiesCase]func(){
 		k.afterIdle, k.timed, k.burst, k.chain, k.replayGraph, k.clusters, k.newStreams, k.newThreads, k.nullStream,
 	} {
 		submit()
@@ -214,148 +197,9 @@ func (k *tracer) Submit() {
 	}
 }
 
-// afterIdle wakes by the wall clock, so that all threads are idle together.
-func (k *tracer) afterIdle() {
-	k.Sync()
-	if idle := time.Duration(k.Int("idle-ms")) * time.Millisecond; idle > 0 {
-		for wake := time.Now().Truncate(idle).Add(2 * idle); time.Now().Before(wake) && k.Err() == nil && k.Pace(); {
-			time.Sleep(min(time.Until(wake), 50*time.Millisecond))
-		}
-	}
-	k.row(k.Thread, k.Stream, tracerAfterIdle, -1, tracerRow)
-	k.Sync()
-}
-
-// timed reads the time between events only for the ledger, where it bounds the kernel's duration.
-func (k *tracer) timed() {
-	for i, d := range tracerDurations {
-		p := k.plan(tracerTimed, -1)
-		p.extra = uint64(d)
-		k.EventRecord(k.clocks[i][0], k.Stream)
-		k.launch(k.Thread, k.Stream, &p)
-		k.EventRecord(k.clocks[i][1], k.Stream)
-		k.expect(&p)
-	}
-	for _, clock := range k.clocks {
-		k.EventSync(clock[1])
-		k.EventElapsed(clock[0], clock[1])
-	}
-}
-
-func (k *tracer) burst() {
-	first := k.used
-	streams := k.streams[:k.Streams]
-	for i := range k.Int("burst") {
-		before := -1
-		if i >= len(streams) {
-			before = first + i - len(streams)
-		}
-		k.row(k.Thread, streams[i%len(streams)], tracerBurst, before, 1)
-	}
-}
-
-// chain goes twice round the streams.
-func (k *tracer) chain() {
-	before := -1
-	n := len(k.streams)
-	for i := range 2 * n {
-		before = k.row(k.Thread, k.streams[i%n], tracerChain, before, 1)
-		k.follow(k.Thread, k.streams[(i+1)%n], k.streams[i%n])
-	}
-}
-
-// replayGraph captures a fork and a join, with copies on one branch, and launches that twice.
-func (k *tracer) replayGraph() {
-	const replays = 2
-	var nodes []tracerLaunch
-	node := func(s hipc.Stream, before int) int {
-		p := k.plan(tracerGraph, before)
-		k.launch(k.Thread, s, &p)
-		nodes = append(nodes, p)
-		return p.slot
-	}
-	side := k.streams[1]
-	k.CaptureBegin(k.Stream, hipc.CaptureThreadLocal)
-	root := node(k.Stream, -1)
-	k.follow(k.Thread, side, k.Stream)
-	branch := node(side, node(side, root))
-	node(k.Stream, root)
-	k.roundTrip(k.Streams, k.Stream)
-	k.follow(k.Thread, k.Stream, side)
-	node(k.Stream, branch)
-
-	// A capture that is left open would spoil the teardown.
-	failure := k.TakeErr()
-	graph := k.CaptureEnd(k.Stream)
-	if failure != nil {
-		_ = k.TakeErr()
-		k.Fail(failure)
-		return
-	}
-	k.graph = k.GraphInstantiate(graph)
-	k.GraphDestroy(graph)
-	for range replays {
-		k.GraphLaunch(k.graph, k.Stream)
-		for i := range nodes {
-			k.expect(&nodes[i])
-		}
-	}
-	k.Tally.Launches += uint64((replays - 1) * len(nodes))
-	k.Tally.BytesCopied += (replays - 1) * 3 * k.sizes[k.Streams]
-}
-
-func (k *tracer) clusters() {
-	for _, size := range []uint32{2, 4} {
-		p := k.plan(tracerCluster, -1)
-		p.Grid.X *= 4
-		if k.unclustered == "" && k.Err() == nil {
-			p.Cluster = size
-			p.extra = 1
-			k.launch(k.Thread, k.Stream, &p)
-			if k.Iteration == 0 && workload.RefusesClusters(k.Err()) {
-				k.unclustered = "the runtime refused the cluster launch: " + k.TakeErr().Error()
-				k.Tally.Launches--
-			}
-		}
-		if k.unclustered != "" {
-			p.Cluster = 0
-			p.extra = 0
-			k.launch(k.Thread, k.Stream, &p)
-			k.Portable(tracerCluster, k.unclustered)
-		}
-		k.expect(&p)
-	}
-}
-
-// inNewStream destroys its stream with the work still queued.
-func (k *tracer) inNewStream(t *hipc.Thread, c int) {
-	s := t.StreamCreate(hipc.StreamNonBlocking, 0)
-	k.row(t, s, c, -1, tracerRow)
-	k.follow(t, k.Stream, s)
-	t.StreamDestroy(s)
-}
-
-func (k *tracer) newStreams() {
-	for range k.Int("short-lived") {
-		k.inNewStream(k.Thread, tracerNewStreams)
-	}
-}
-
-func (k *tracer) newThreads() {
-	for i := 0; i < k.Int("short-lived") && k.Err() == nil; i++ {
-		k.Fail(k.Spawn(func(t *hipc.Thread) { k.inNewStream(t, tracerNewThreads) }))
-		k.Tally.Launches += tracerRow
-	}
-}
-
-func (k *tracer) nullStream() {
-	k.row(k.Thread, hipc.NullStream, tracerNullStream, -1, tracerRow)
-	k.follow(k.Thread, k.Stream, hipc.NullStream)
-}
-
 // parcel returns the offsets of a pair of buffers.
 func (k *tracer) parcel(i int) (out, back uint64) {
-	return uint64(2*i) * tracerParcel, uint64(2*i+1) * tracerParcel
+	return uint64(2*i) * parcelBytes, uint64(2*i+1) * parcelBytes
 }
 
 // roundTrip sends data to the device, across it and back, in a size that no trip near this one has.
@@ -363,7 +207,7 @@ func (k *tracer) roundTrip(i int, s hipc.Stream) {
 	if k.Err() != nil {
 		return
 	}
-	size := [...]uint64{tracerSmall, tracerLarge}[k.copied%2] + (k.copied/2*uint64(k.Lanes)+uint64(k.Index))%tracerSizes
+	size := [...]uint64{smallCopy, largeCopy}[k.copied%2] + (k.copied/2*uint64(k.Lanes)+uint64(k.Index))%copySizes
 	k.copied++
 	k.sizes[i] = size
 	out, back := k.parcel(i)
@@ -374,7 +218,7 @@ func (k *tracer) roundTrip(i int, s hipc.Stream) {
 		words[word] = workload.Mix64(key + uint64(word))
 	}
 	hipc.Fill(hipc.View[byte](host+back, size), workload.Poison)
-	k.MemsetAsync(device+out, workload.Poison, tracerParcel+size, s)
+	k.MemsetAsync(device+out, workload.Poison, parcelBytes+size, s)
 	k.CopyAsync(device+out, host+out, size, hipc.HostToDevice, s)
 	k.CopyAsync(device+back, device+out, size, hipc.DeviceToDevice, s)
 	k.CopyAsync(host+back, device+back, size, hipc.DeviceToHost, s)
@@ -393,16 +237,13 @@ func (k *tracer) Check() {
 	k.ends[len(k.ends)-1] = len(k.want)
 	first := 0
 	for c, end := range k.ends {
-		out := workload.Output{Case: c, Kernel: tracerKernels[c], Width: 8, Device: k.slots.Device + 8*uint64(first)}
+		out := workload.Output{Case: c, Kernel: kernelNames[c], Width: 8, Device: k.slots.Device + 8*uint64(first)}
 		k.Compare(&out, k.slots.View()[8*first:8*end], k.wantBytes[8*first:8*end])
 		first = end
 	}
 	for i, size := range k.sizes {
 		out, back := k.parcel(i)
-		k.Compare(
-			&workload.Output{Case: tracerCopies, Kernel: "a round trip of copies", Width: 1},
-			k.parcels.View()[back:][:size],
-			k.parcels.View()[out:][:size],
-		)
+		k.Compare(&workload.Output{Case: copiesCase, Kernel: "a round trip of copies", Width: 1},
+			k.parcels.View()[back:][:size], k.parcels.View()[out:][:size])
 	}
 }

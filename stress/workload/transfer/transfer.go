@@ -19,15 +19,15 @@ const (
 	peerCopies
 )
 
-var transferCases = []string{"pinned", "pageable", "unaligned", "peer"}
+var caseNames = []string{"pinned", "pageable", "unaligned", "peer"}
 
 // Workload describes transfer.
 var Workload = &workload.Workload{
 	Name:    "transfer",
 	Summary: "Copy fresh data to the host and to other devices and back, both ways at once",
-	Cases:   transferCases,
+	Cases:   caseNames,
 	Options: []workload.Option{
-		workload.ChooseCases(transferCases),
+		workload.ChooseCases(caseNames),
 		workload.IntOption("streams", "round trips under way at once", 6, 1, 32),
 		workload.IntOption("mebibytes", "the size of the largest copy; 0 suits the device", 0, 0, 1024),
 	},
@@ -38,7 +38,7 @@ var Workload = &workload.Workload{
 	// A flip in the blank would be overwritten by a healthy copy.
 	Unchecked: []string{"transfer_fill"},
 	Need: func(s *workload.Setup, d *hipc.Device) workload.Need {
-		room := largestParcel(s, d) + 3*transferMargin
+		room := largestParcel(s, d) + 3*marginBytes
 		slots := uint64(s.Int("streams"))
 		return workload.Need{
 			DevicePerLane: (2*slots + peerTrips*uint64(max(len(s.Devices), 1)-1)) * room,
@@ -47,11 +47,11 @@ var Workload = &workload.Workload{
 	},
 	Tiny:      map[string]string{"streams": "1", "mebibytes": "1"},
 	PeerCases: []string{"peer"},
-	Open:      openTransfer,
+	Open:      open,
 }
 
-// transferMargin is the least that a buffer has on each side of a parcel.
-const transferMargin = 4096
+// marginBytes is the least that a buffer has on each side of a parcel.
+const marginBytes = 4096
 
 // A trip takes a parcel from the device to the host or a peer, and back. The device makes and checks the
 // data, since the host's processor could not keep up with the link.
@@ -65,7 +65,7 @@ type trip struct {
 }
 
 // span is the length of the trip's buffers.
-func (t *trip) span() uint64 { return workload.RoundUp(t.from.Bytes, 16) + 3*transferMargin }
+func (t *trip) span() uint64 { return workload.RoundUp(t.from.Bytes, 16) + 3*marginBytes }
 
 // A slot has one trip under way at a time. Some slots send while others receive.
 type slot struct {
@@ -85,7 +85,7 @@ type transfer struct {
 	peers       []*peer
 	// largest is the size of a full parcel, and room that of a buffer.
 	largest, room uint64
-	dice          uint64
+	randomState   uint64
 	// failed is set when the current case has a fault.
 	failed bool
 	// rates holds each case's bytes and seconds.
@@ -101,25 +101,23 @@ func largestParcel(s *workload.Setup, d *hipc.Device) uint64 {
 		largest = 64 << 10
 	}
 	if s.Elements > 0 {
-		largest = min(largest, workload.RoundUp(4*s.Elements, transferMargin))
+		largest = min(largest, workload.RoundUp(4*s.Elements, marginBytes))
 	}
 	return largest
 }
 
-func openTransfer(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	t := &transfer{
 		Lane: l, cases: l.ChosenCases(), largest: largestParcel(l.Setup, &l.Device),
 		fill: l.Load("transfer", "transfer_fill"), check: l.Load("transfer", "transfer_check"),
 	}
-	t.room = t.largest + 3*transferMargin
+	t.room = t.largest + 3*marginBytes
 	for i := range l.Int("streams") {
 		s := &slot{
-			index: i,
-			src:   l.DeviceBuffer(t.room),
-			dst:   l.DeviceBuffer(t.room),
-			pinned: l.PinnedBuffer(
-				t.room,
-			),
+			index:    i,
+			src:      l.DeviceBuffer(t.room),
+			dst:      l.DeviceBuffer(t.room),
+			pinned:   l.PinnedBuffer(t.room),
 			pageable: t.pageableBuffer(),
 			record:   l.NewMirror(workload.CheckRecordBytes),
 		}
@@ -147,7 +145,7 @@ func (t *transfer) pageableBuffer() hipc.Ptr {
 func (t *transfer) Submit() {}
 
 func (t *transfer) Check() {
-	t.dice = t.Key(t.Origin, 0)
+	t.randomState = t.Key(t.Origin, 0)
 	for _, c := range t.cases {
 		switch c {
 		case pinnedCopies:
@@ -164,20 +162,20 @@ func (t *transfer) Check() {
 	}
 }
 
-func (t *transfer) roll() uint64 {
-	t.dice = workload.Mix64(t.dice)
-	return t.dice
+func (t *transfer) random() uint64 {
+	t.randomState = workload.Mix64(t.randomState)
+	return t.randomState
 }
 
 // oddSize is as likely to have any one number of digits, from one byte to an eighth of the largest size.
-func (t *transfer) oddSize() uint64 { return 1 + t.roll()%max(t.largest/8>>(t.roll()%20), 16) }
+func (t *transfer) oddSize() uint64 { return 1 + t.random()%max(t.largest/8>>(t.random()%20), 16) }
 
 func (t *transfer) newTrip(bytes uint64, unaligned bool, stop hipc.Ptr) *trip {
-	key := t.roll()
+	key := t.random()
 	parcel := func(margin byte) pattern.Parcel {
-		p := pattern.Parcel{Key: key, Offset: transferMargin, Bytes: bytes, Margin: margin}
+		p := pattern.Parcel{Key: key, Offset: marginBytes, Bytes: bytes, Margin: margin}
 		if unaligned {
-			p.Offset += t.roll() % (transferMargin - 16)
+			p.Offset += t.random() % (marginBytes - 16)
 		}
 		return p
 	}
@@ -213,7 +211,7 @@ func (t *transfer) travel(c, trips int, plan func(s *slot, i int) *trip) {
 	rate.bytes += float64(work.Bytes)
 	rate.seconds += time.Since(start).Seconds()
 	if c != unalignedCopies {
-		t.SetMetric(transferCases[c]+", both ways", rate.bytes/rate.seconds, "B/s")
+		t.SetMetric(caseNames[c]+", both ways", rate.bytes/rate.seconds, "B/s")
 	}
 }
 
@@ -232,19 +230,8 @@ func (t *transfer) depart(s *slot) {
 	p := s.trip
 	span := s.trip.span()
 	t.Clear(s.record, 0)
-	t.Run(
-		t.fill,
-		hipc.Linear(uint32(workload.DivideUp(span, 16*256)), 256),
-		s.dst,
-		s.src,
-		span/4,
-		p.to.Key,
-		p.to.Bytes,
-		p.to.Offset,
-		uint64(p.to.Margin),
-		p.from.Offset,
-		uint64(p.from.Margin),
-	)
+	t.Run(t.fill, hipc.Linear(uint32(workload.DivideUp(span, 16*256)), 256), s.dst, s.src, span/4, p.to.Key,
+		p.to.Bytes, p.to.Offset, uint64(p.to.Margin), p.from.Offset, uint64(p.from.Margin))
 	end := s.dst
 	if p.peer != nil {
 		end = t.sendThroughPeer(s)
@@ -255,17 +242,8 @@ func (t *transfer) depart(s *slot) {
 		t.Download(p.stop+p.via.Offset, s.src+p.from.Offset, p.from.Bytes)
 		t.Upload(s.dst+p.to.Offset, p.stop+p.via.Offset, p.from.Bytes)
 	}
-	t.Run(
-		t.check,
-		workload.CheckGeometry(span/4),
-		s.record.Device,
-		end,
-		span/4,
-		p.to.Key,
-		p.to.Bytes,
-		p.to.Offset,
-		uint64(p.to.Margin),
-	)
+	t.Run(t.check, workload.CheckGeometry(span/4), s.record.Device, end, span/4, p.to.Key, p.to.Bytes, p.to.Offset,
+		uint64(p.to.Margin))
 	t.Fetch(s.record)
 }
 

@@ -25,11 +25,9 @@ func TestTransferNamesTheCopyThatIsOffByOneByte(t *testing.T) {
 			if by > 0 && c.n == 5 {
 				continue // That copy is of the whole buffer.
 			}
-			f, _ := workloadtest.Nth(
-				c.n,
+			f, _ := workloadtest.Nth(c.n,
 				func(call *hipc.Call) bool { return call.Op == hipc.OpCopyAsync && call.Kind == c.kind },
-				workloadtest.Resize(by),
-			)
+				workloadtest.Resize(by))
 			faults, err := workloadtest.Run(t, Workload, map[string]string{"streams": "1", "cases": c.cases}, 1, f)
 			if err != nil || len(faults) != 1 || faults[0].Title != "wrong result from "+c.title ||
 				faults[0].Mismatch.Wrong != 1 ||
@@ -69,14 +67,8 @@ func TestTransferWaitsForAPeerWithNoMemoryFree(t *testing.T) {
 func TestTransferLocatesABitInMidCopy(t *testing.T) {
 	const checkedArg, word = 1, 3001
 	for _, name := range []string{"pinned", "pageable", "peer"} {
-		f := workloadtest.FirstFault(
-			t,
-			Workload,
-			map[string]string{"streams": "1", "cases": name},
-			"transfer_check",
-			0,
-			workloadtest.FlipBit(checkedArg, 32*word+7),
-		)
+		f := workloadtest.FirstFault(t, Workload, map[string]string{"streams": "1", "cases": name}, "transfer_check",
+			0, workloadtest.FlipBit(checkedArg, 32*word+7))
 		if m := f.Mismatch; f.Case != name || m.Element != word || m.XOR != "0x00000080" {
 			t.Errorf("%s: %+v", name, m)
 		}
@@ -101,7 +93,9 @@ func TestTransferTriesEveryAlignmentOnBothKindsOfMemory(t *testing.T) {
 			if c.Op == hipc.OpHostAlloc {
 				pinned = append(pinned, *c)
 			} else if c.Op == hipc.OpCopyAsync && c.Kind == hipc.HostToDevice {
-				seen[shape{"source", c.Src % 4}], seen[shape{"destination", c.Dst % 4}], seen[shape{"size", c.Bytes % 4}] = true, true, true
+				seen[shape{"source", c.Src % 4}] = true
+				seen[shape{"destination", c.Dst % 4}] = true
+				seen[shape{"size", c.Bytes % 4}] = true
 				buffers[slices.IndexFunc(pinned, func(p hipc.Call) bool { return c.Src-p.Dst < p.Bytes })] = true
 			}
 			return err

@@ -46,12 +46,13 @@ var churnSteps = [...]vectorStep{vectorSteps[0], vectorSteps[1], vectorSteps[4]}
 
 // Churn describes churn.
 var Churn = &workload.Workload{
-	Name:    "churn",
-	Summary: "Create and destroy streams, events and pools around checked work, also while they are busy",
-	Cases:   churnCaseNames(),
-	Options: []workload.Option{workload.ChooseCases(churnCaseNames()), busyPools},
-	Unit:    "B",
-	Copies:  3,
+	Name:      "churn",
+	Summary:   "Create and destroy streams, events and pools around checked work, also while they are busy",
+	Cases:     churnCaseNames(),
+	Options:   []workload.Option{workload.ChooseCases(churnCaseNames()), busyPools},
+	Unit:      "B",
+	Copies:    3,
+	Unchecked: checkKernels(),
 	Need: func(s *workload.Setup, _ *hipc.Device) workload.Need {
 		landings, bytes := landingShape(s)
 		// The default pool and two new ones hold three vectors each.
@@ -168,8 +169,7 @@ func (c *churn) submitCase(index int, k churnCase) {
 // follow holds one stream until another's queued work is done, through an event that does not outlive the call.
 func (c *churn) follow(waiter, leader hipc.Stream) {
 	event := c.EventCreate(hipc.EventDisableTiming)
-	c.EventRecord(event, leader)
-	c.StreamWait(waiter, event)
+	c.Follow(waiter, leader, event)
 	c.EventDestroy(event)
 }
 
@@ -246,12 +246,8 @@ func (c *churn) verifyCase(index int) bool {
 	salt := c.data.base + uint32(c.window(c.Origin, uint64(index)))
 	c.Did(3 * 4 * n)
 	for i, step := range churnSteps {
-		if !c.Verify(
-			&workload.Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)},
-			&records[i],
-			n,
-			salt,
-		) {
+		if !c.Verify(&workload.Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)},
+			&records[i], n, salt) {
 			return false
 		}
 	}

@@ -92,9 +92,7 @@ func prepareVectorData(s *workload.Setup) (workload.Shared, error) {
 		return nil, err
 	}
 	d := &vectorData{
-		base: uint32(
-			workload.Mix64(s.Seed),
-		) &^ 3,
+		base:         uint32(workload.Mix64(s.Seed)) &^ 3,
 		product:      start,
 		b:            start + size,
 		c:            start + 2*size,
@@ -151,7 +149,10 @@ func (d *vectorData) attach(l *workload.Lane) *landings {
 			if d.spare < d.end {
 				own[i].at = d.spare
 				d.spare += d.landingBytes
-			} else if own[i].at = l.PinnedBuffer(d.landingBytes); l.Err() == nil {
+				continue
+			}
+			own[i].at = l.PinnedBuffer(d.landingBytes)
+			if l.Err() == nil {
 				workload.FillPoison(hipc.View[byte](own[i].at, d.landingBytes))
 			}
 		}

@@ -162,11 +162,8 @@ func (s *referenceStream) download() {
 			Kernel: "multiply_kernel", Width: 4, First: first, Device: s.vectors[vectorA] + 4*first,
 			Value: s.elementOf(vectorMultiply), Before: s.elementOf(vectorSubtract),
 		}
-		s.Compare(
-			&out,
-			hipc.View[byte](s.host[vectorA]+4*first, 4*n),
-			hipc.View[byte](s.data.product+4*s.window(s.Origin, chunk), 4*n),
-		)
+		s.Compare(&out, hipc.View[byte](s.host[vectorA]+4*first, 4*n),
+			hipc.View[byte](s.data.product+4*s.window(s.Origin, chunk), 4*n))
 		s.Did(4 * 3 * 4 * n)
 	}
 	for _, p := range s.vectors {

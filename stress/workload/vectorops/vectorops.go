@@ -14,15 +14,14 @@ var Workload = &workload.Workload{
 	Summary: "Upload two vectors; add, subtract, multiply and divide them; download the product",
 	Cases:   []string{"upload", "add", "subtract", "multiply", "divide", "download"},
 	Options: []workload.Option{
-		workload.BoolOption(
-			"resident",
-			"copy only in the first iteration, and repeat the stages on data that stays on the device",
-		),
+		workload.BoolOption("resident",
+			"copy only in the first iteration, and repeat the stages on data that stays on the device"),
 	},
-	Unit:     "B",
-	Bench:    workload.Bench{Batch: true, Elements: vectorChunk},
-	Launches: 4,
-	Copies:   4,
+	Unit:      "B",
+	Bench:     workload.Bench{Batch: true, Elements: vectorChunk},
+	Launches:  4,
+	Copies:    4,
+	Unchecked: checkKernels(),
 	Need: func(s *workload.Setup, _ *hipc.Device) workload.Need {
 		landings, bytes := landingShape(s)
 		elements := 3 * s.Elements
@@ -67,6 +66,13 @@ var vectorSteps = [...]vectorStep{
 	{"subtract_kernel", "check_subtract", 2, vectorA, vectorB, vectorC, vectorSubtract, vectorAdd, false},
 	{"multiply_kernel", "check_multiply", 3, vectorA, vectorB, vectorC, vectorMultiply, vectorSubtract, true},
 	{"divide_kernel", "check_divide", 4, vectorB, vectorA, vectorC, vectorQuotient, inputB, false},
+}
+
+func checkKernels() (names []string) {
+	for _, step := range vectorSteps {
+		names = append(names, step.check)
+	}
+	return names
 }
 
 func inputB(b, _ float32) float32         { return b }
@@ -243,14 +249,8 @@ func (v *vectorOps) queueStages(p *vectorPart) {
 
 func (v *vectorOps) queueCheck(p *vectorPart, step int, data hipc.Ptr) {
 	record := v.records.Device + (p.record+uint64(step))*workload.CheckRecordBytes
-	v.Run(
-		v.checks[step],
-		workload.CheckGeometry(p.n),
-		record,
-		data,
-		p.n,
-		uint64(v.data.base+uint32(p.window(v.Origin))),
-	)
+	v.Run(v.checks[step], workload.CheckGeometry(p.n), record, data, p.n,
+		uint64(v.data.base+uint32(p.window(v.Origin))))
 }
 
 func (v *vectorOps) download(to hipc.Ptr, chunk uint64) {

@@ -16,22 +16,23 @@ import (
 var Workload = &workload.Workload{
 	Name:    "warp-exchange",
 	Summary: "Trade items among a warp's threads: striped to blocked, blocked to striped, and scattered",
-	Cases:   exchangeCaseNames(),
+	Cases:   caseNames(),
 	Unit:    "B",
 	Bench:   workload.Bench{Batch: true, Elements: 32 << 20},
 	// The last two shapes need wavefronts of 64.
-	Launches: len(exchanges) * (len(exchangeShapes) - 2),
+	Launches:  len(exchanges) * (len(shapes) - 2),
+	Unchecked: []string{"check_striped_to_blocked", "check_blocked_to_striped", "check_scatter_to_striped"},
 	Need: func(s *workload.Setup, d *hipc.Device) workload.Need {
 		return workload.Need{DevicePerLane: 4 * exchangeLength(s, d)}
 	},
-	Open: openWarpExchange,
+	Open: open,
 }
 
 const (
-	// A thread holds exchangeItems items in each of exchangeTiles exchanges.
-	exchangeItems, exchangeTiles = 4, 2
+	// A thread holds threadItems items in each of threadTiles exchanges.
+	threadItems, threadTiles = 4, 2
 	// The emulator switches stacks for every thread, and would take minutes over a GPU's default size.
-	exchangeMost, exchangeMostEmulated = 1 << 31, 1 << 16
+	mostItems, mostEmulatedItems = 1 << 31, 1 << 16
 )
 
 // An exchange moves the item at each place of a logical warp, counted lane by lane, to the place that to
@@ -45,25 +46,25 @@ var (
 	exchanges = [...]exchange{
 		{
 			"striped-to-blocked",
-			func(place, lanes, _ uint32) uint32 { return place%exchangeItems*lanes + place/exchangeItems },
+			func(place, lanes, _ uint32) uint32 { return place%threadItems*lanes + place/threadItems },
 		},
 		{"blocked-to-striped", func(place, lanes, _ uint32) uint32 { return heldStriped(place, lanes) }},
 		{"scatter-to-striped", func(place, lanes, hash uint32) uint32 {
-			return heldStriped((place*(hash|1)+hash>>16)%(lanes*exchangeItems), lanes)
+			return heldStriped((place*(hash|1)+hash>>16)%(lanes*threadItems), lanes)
 		}},
 	}
-	exchangeShapes = [...]exchangeShape{{128, 16}, {128, 32}, {256, 32}, {128, 64}, {256, 64}}
+	shapes = [...]exchangeShape{{128, 16}, {128, 32}, {256, 32}, {128, 64}, {256, 64}}
 )
 
 // heldStriped returns the place of the item of a rank, when the ranks are dealt to the lanes in turn.
-func heldStriped(rank, lanes uint32) uint32 { return rank%lanes*exchangeItems + rank/lanes }
+func heldStriped(rank, lanes uint32) uint32 { return rank%lanes*threadItems + rank/lanes }
 
 // exchangeShape is the number of threads in a block, and in a logical warp.
 type exchangeShape struct{ threads, lanes uint32 }
 
-func exchangeCaseNames() []string {
+func caseNames() []string {
 	var names []string
-	for _, shape := range exchangeShapes {
+	for _, shape := range shapes {
 		for _, e := range exchanges {
 			names = append(names, fmt.Sprintf("%s-%dx%d", e.name, shape.threads, shape.lanes))
 		}
@@ -73,11 +74,11 @@ func exchangeCaseNames() []string {
 
 // exchangeLength is the number of items in a launch, which fill whole blocks.
 func exchangeLength(s *workload.Setup, d *hipc.Device) uint64 {
-	most := uint64(exchangeMost)
+	most := uint64(mostItems)
 	if d.Arch == string(target.Host) {
-		most = exchangeMostEmulated
+		most = mostEmulatedItems
 	}
-	return workload.RoundUp(min(s.Elements, most), 256*exchangeItems*exchangeTiles)
+	return workload.RoundUp(min(s.Elements, most), 256*threadItems*threadTiles)
 }
 
 type exchangeCase struct {
@@ -96,7 +97,7 @@ type warpExchange struct {
 	records workload.Mirror
 }
 
-func openWarpExchange(l *workload.Lane) workload.Runner {
+func open(l *workload.Lane) workload.Runner {
 	x := &warpExchange{Lane: l, n: exchangeLength(l.Setup, &l.Device)}
 	if x.n < l.Elements {
 		l.Note(fmt.Sprintf("warp-exchange uses at most %d items on this device", x.n))
@@ -104,7 +105,7 @@ func openWarpExchange(l *workload.Lane) workload.Runner {
 	for i := range l.Workload.Cases {
 		c := exchangeCase{
 			exchange:      exchanges[i%len(exchanges)],
-			exchangeShape: exchangeShapes[i/len(exchanges)],
+			exchangeShape: shapes[i/len(exchanges)],
 			index:         i,
 		}
 		if int(c.lanes) > l.Device.WarpSize {
@@ -132,17 +133,10 @@ func (x *warpExchange) Submit() {
 		key := uint64(x.key(c, x.Origin))
 		x.MemsetAsync(x.out, workload.Poison, 4*x.n, x.Stream)
 		x.StartClock()
-		x.Run(c.kernel, hipc.Linear(uint32(x.n/exchangeItems/exchangeTiles)/c.threads, c.threads), x.out, key)
+		x.Run(c.kernel, hipc.Linear(uint32(x.n/threadItems/threadTiles)/c.threads, c.threads), x.out, key)
 		x.StopClock(workload.Work{Case: c.index, Ceiling: workload.WriteCeiling, Bytes: 4 * x.n, Items: x.n})
-		x.Run(
-			c.check,
-			workload.CheckGeometry(x.n),
-			x.records.Device+uint64(i)*workload.CheckRecordBytes,
-			x.out,
-			x.n,
-			key,
-			uint64(bits.TrailingZeros32(c.lanes)),
-		)
+		x.Run(c.check, workload.CheckGeometry(x.n), x.records.Device+uint64(i)*workload.CheckRecordBytes, x.out, x.n,
+			key, uint64(bits.TrailingZeros32(c.lanes)))
 	}
 	x.Fetch(x.records)
 }
@@ -169,7 +163,7 @@ func (x *warpExchange) Check() {
 
 // itemAt searches an element's logical warp for the item that the exchange puts there.
 func (c *exchangeCase) itemAt(element, key uint32) uint32 {
-	first := element - element%(c.lanes*exchangeItems)
+	first := element - element%(c.lanes*threadItems)
 	place := uint32(0)
 	hash := kernels.Mix(first ^ key)
 	for first+c.to(place, c.lanes, hash) != element {

@@ -97,14 +97,8 @@ func TestExactProblemsNeedNoRoundingOnAnyKnownAdder(t *testing.T) {
 					}
 				}
 				if got := uint64(math.Float32bits(float32(sum))); got != p.Results[i] {
-					t.Fatalf(
-						"%s, seed %d: result %d is %#x on that adder, and %#x in the reference",
-						c.name,
-						seed,
-						i,
-						got,
-						p.Results[i],
-					)
+					t.Fatalf("%s, seed %d: result %d is %#x on that adder, and %#x in the reference", c.name, seed, i,
+						got, p.Results[i])
 				}
 			}
 		}
@@ -130,19 +124,11 @@ func TestOperandsCoverTheirFormatsAndStayFinite(t *testing.T) {
 				}
 			}
 			slack := format.top / 32
-			if floor := max(
-				format.bottom,
-				exact,
-			); lowest < floor || lowest > floor+slack || highest > format.top || highest < format.top-slack ||
+			if floor := max(format.bottom,
+				exact); lowest < floor || lowest > floor+slack || highest > format.top || highest < format.top-slack ||
 				!lastBit {
-				t.Errorf(
-					"%+v, exact %d: exponent fields run from %d to %d, last mantissa bit used: %v",
-					format,
-					exact,
-					lowest,
-					highest,
-					lastBit,
-				)
+				t.Errorf("%+v, exact %d: exponent fields run from %d to %d, last mantissa bit used: %v", format,
+					exact, lowest, highest, lastBit)
 			}
 		}
 	}
@@ -163,13 +149,8 @@ func TestChainsRunFromSubnormalToHugeAndStayFinite(t *testing.T) {
 			}
 		}
 		if lowest != 0 || highest == infinite || highest < infinite-32 {
-			t.Errorf(
-				"%d-bit fractions: results' exponent fields run from %d to %d, of %d",
-				fraction,
-				lowest,
-				highest,
-				infinite,
-			)
+			t.Errorf("%d-bit fractions: results' exponent fields run from %d to %d, of %d", fraction, lowest, highest,
+				infinite)
 		}
 	}
 }

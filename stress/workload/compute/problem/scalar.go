@@ -46,7 +46,9 @@ func chains[T uint32 | uint64](
 			for i := range width {
 				a[i], b[i] = operands()
 				at := ((1+2*slice)*width+i)*Threads + t
-				input[at], input[at+width*Threads], b[i+width] = a[i], b[i], b[i]
+				input[at] = a[i]
+				input[at+width*Threads] = b[i]
+				b[i+width] = b[i]
 			}
 			for k := range width {
 				note()
