@@ -110,7 +110,7 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 		elements         uint64
 		bytes, grid      string
 	}{
-		{threads: 1, devices: 1, bytes: "33554432", grid: "{64 2048}"},
+		{threads: 1, devices: 1, elements: 1 << 23, bytes: "33554432", grid: "{64 2048}"},
 		{threads: 3, devices: 2, elements: 4097, bytes: "16388", grid: "{64 2}"},
 	} {
 		t.Run(fmt.Sprint(c.threads), func(t *testing.T) {
