@@ -33,7 +33,7 @@ var _ = registerCommand(func() *cli.Command {
 			textFlag("expect-nodes", "`N` nodes must have left a report"),
 			textFlag("expect-devices", "each node must have `N` GPUs"),
 			textFlag("max-age", "a node whose newest report ended more than `TIME` ago is untested "+
-				"(default: a day before the latest run)"),
+				"(default: a day before the latest run, or before now if nodes are expected)"),
 			textFlag("baseline", "also hold each GPU to `PATH`: a saved comparison, or reports of good runs"),
 			textFlag("slow", fmt.Sprintf(
 				"a rate more than `PERCENT` below the usual is slow (default: %g)", limits.SlowPercent)),
@@ -95,6 +95,7 @@ func fleetWithError(fleet *compare.Fleet, err error) *compare.Fleet {
 func compareOptions(c *cli.Context) (compare.Options, error) {
 	opts := compare.Options{
 		Limits:        compare.DefaultLimits(),
+		Now:           time.Now(),
 		Strict:        c.Bool("strict"),
 		AllowEmulated: c.Bool("allow-emulated"),
 	}
@@ -115,7 +116,7 @@ func compareOptions(c *cli.Context) (compare.Options, error) {
 		"power":          scenario.Number(&opts.Limits.PowerPercent, quantity.Percent, 1, 100),
 	})
 	if maxAge > 0 {
-		opts.Since = time.Now().Add(-maxAge)
+		opts.Since = opts.Now.Add(-maxAge)
 	}
 	return opts, err
 }

@@ -96,6 +96,11 @@ type Finding struct {
 	Deviations []Deviation `json:"deviations,omitempty"`
 }
 
+// nodeFinding returns a gap that no run can be named for. The host is empty if it concerns the whole fleet.
+func nodeFinding(kind Kind, host, message string) Finding {
+	return Finding{Kind: kind, Severity: Gap, Host: host, Device: report.Nowhere, Message: message}
+}
+
 // Options says what to expect of a fleet.
 type Options struct {
 	// Hosts names nodes that must have left a report, and Nodes is how many must have.
@@ -104,8 +109,9 @@ type Options struct {
 	// Devices is how many GPUs each node must have. Zero goes by the baseline and by the other nodes.
 	Devices int
 	// Since is when this round began. A node whose reports all ended before it is untested. Zero stands
-	// for a day before the latest run began.
+	// for a day before the latest run began, or a day before Now if nodes are expected.
 	Since time.Time
+	Now   time.Time
 	// Baseline is an earlier, good result, or nil.
 	Baseline *Fleet
 	Limits   Limits
@@ -121,8 +127,9 @@ func (o *Options) ExpectsNodes() bool { return len(o.Hosts) > 0 || o.Nodes > 0 }
 // Compare judges the runs. Every report counts, so a later pass does not clear an earlier failure.
 func Compare(in Inputs, opts Options) *Fleet {
 	f := &Fleet{SchemaVersion: SchemaVersion, Reports: len(in.Runs), Findings: slices.Clone(in.Unreadable)}
-	f.Emulated = slices.ContainsFunc(in.Runs, Run.Emulated) &&
-		!slices.ContainsFunc(in.Runs, func(r Run) bool { return r.Backend != "" && !r.Emulated() })
+	onGPU := func(r Run) bool { return r.Backend != "" && !r.Emulated() }
+	f.Emulated = slices.ContainsFunc(in.Runs, Run.Emulated) && !slices.ContainsFunc(in.Runs, onGPU)
+	unifyHosts(in.Runs)
 	var counted []Run
 	for i, run := range in.Runs {
 		if i == 0 || run.Started.Before(f.From) {
@@ -150,8 +157,12 @@ func (f *Fleet) add(findings ...Finding) { f.Findings = append(f.Findings, findi
 // conclude sorts the findings, and draws the verdicts from them.
 func (f *Fleet) conclude() {
 	slices.SortStableFunc(f.Findings, func(a, b Finding) int {
-		return cmp.Or(slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
-			slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Host, b.Host), a.Device-b.Device)
+		return cmp.Or(
+			slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
+			slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
+			cmp.Compare(a.Host, b.Host),
+			a.Device-b.Device,
+		)
 	})
 	f.Verdict = report.Pass
 	worst := map[string]report.Verdict{}

@@ -106,8 +106,12 @@ func groupRuns(runs []Run) []*Group {
 			name := [4]string{run.Scenario, d.PeerKey(), run.Version, settings}
 			if byName[name] == nil {
 				byName[name] = &Group{
-					Scenario: run.Scenario, Model: d.PeerKey(), Version: run.Version, Settings: run.Settings,
-					Measures: []*Measure{}, byKey: map[MeasureKey]*Measure{},
+					Scenario: run.Scenario,
+					Model:    d.PeerKey(),
+					Version:  run.Version,
+					Settings: run.Settings,
+					Measures: []*Measure{},
+					byKey:    map[MeasureKey]*Measure{},
 				}
 				groups = append(groups, byName[name])
 			}
@@ -124,10 +128,9 @@ func groupRuns(runs []Run) []*Group {
 			m.summarise()
 		}
 	}
-	slices.SortStableFunc(
-		groups,
-		func(a, b *Group) int { return cmp.Or(cmp.Compare(a.Scenario, b.Scenario), b.Size-a.Size) },
-	)
+	slices.SortStableFunc(groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(a.Scenario, b.Scenario), b.Size-a.Size)
+	})
 	return groups
 }
 

@@ -44,7 +44,8 @@ func expand(pattern string, limit int) ([]string, error) {
 		numbers := []string{""}
 		if opened {
 			var err error
-			if numbers, err = expandRanges(ranges); err != nil {
+			numbers, err = expandRanges(ranges)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -74,10 +75,10 @@ func expandRanges(ranges string) ([]string, error) {
 		if !isRange {
 			to = from
 		}
-		first, err1 := strconv.ParseUint(from, 10, 32)
-		last, err2 := strconv.ParseUint(to, 10, 32)
+		first, firstErr := strconv.ParseUint(from, 10, 32)
+		last, lastErr := strconv.ParseUint(to, 10, 32)
 		switch {
-		case err1 != nil || err2 != nil || last < first || len(from) > 10:
+		case firstErr != nil || lastErr != nil || last < first || len(from) > 10:
 			return nil, fmt.Errorf("%q is not a number, or a rising range such as 01-16", display.Clip(span, 30))
 		case uint64(len(numbers))+last-first >= maxHosts:
 			return nil, errTooMany

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type input struct {
 	err   error
 }
 
-// Load reads the named files, and every *.json below the named folders. What cannot be read is a
+// Load reads the named files, and every *.json and *.json.gz below the named folders. What cannot be read is a
 // finding, and hides nothing else.
 func Load(paths []string) Inputs {
 	files := list(paths)
@@ -60,16 +61,9 @@ func Load(paths []string) Inputs {
 		}
 		switch {
 		case file.err != nil:
-			in.Unreadable = append(
-				in.Unreadable,
-				Finding{
-					Kind:     Unreadable,
-					Severity: Gap,
-					Device:   report.Nowhere,
-					File:     file.path,
-					Message:  file.err.Error(),
-				},
-			)
+			finding := nodeFinding(Unreadable, "", file.err.Error())
+			finding.File = file.path
+			in.Unreadable = append(in.Unreadable, finding)
 		case file.saved != nil:
 			in.Saved = append(in.Saved, file.saved)
 		default:
@@ -79,79 +73,50 @@ func Load(paths []string) Inputs {
 	return in
 }
 
-// list finds each file once, however many paths lead to it.
-func list(paths []string) []input {
-	var files []input
-	seen := map[string]bool{}
-	add := func(path string, err error) {
-		key, _ := filepath.Abs(path)
-		if resolved, err := filepath.EvalSymlinks(key); err == nil {
-			key = resolved
-		}
-		if !seen[key] {
-			seen[key] = true
-			files = append(files, input{path: path, err: err})
+func (in *input) read(reader *report.BriefReader) {
+	in.run, in.err = readReport(in.path, reader)
+	if other, ok := errors.AsType[*report.OtherJSONError](in.err); ok {
+		saved, err := parseFleet(other.JSON)
+		if saved != nil || err != nil {
+			in.saved = saved
+			in.err = err
 		}
 	}
-	stdout, _ := os.Stdout.Stat()
-	for _, root := range paths {
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			add(root, err)
-			continue
-		}
-		// The slash makes the walk enter a root that is a link to a folder.
-		_ = filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				add(path, err)
-			case path != root+"/" && strings.HasPrefix(entry.Name(), "."):
-				if entry.IsDir() {
-					return fs.SkipDir
-				}
-			case !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".json"):
-				info, err := os.Stat(path)
-				if err == nil && !info.Mode().IsRegular() {
-					err = errors.New("not a regular file") // Opening a pipe could wait for ever.
-				}
-				if !os.SameFile(info, stdout) {
-					add(path, err)
-				}
-			}
-			return nil
-		})
-	}
-	return files
 }
 
-func (in *input) read(reader *report.BriefReader) {
-	f, err := os.Open(in.path)
+func readReport(path string, reader *report.BriefReader) (*report.Report, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		in.err = err
-		return
+		return nil, err
 	}
-	defer func() { _ = f.Close() }()
-	in.run, in.err = reader.Read(f)
-	other, ok := errors.AsType[*report.OtherJSONError](in.err)
-	if !ok {
-		return
+	defer func() { _ = file.Close() }()
+	if !strings.EqualFold(filepath.Ext(path), ".gz") {
+		return reader.Read(file)
 	}
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Read(unpacked)
+}
+
+// parseFleet reads a saved comparison. It returns neither one nor an error if the JSON is something else.
+func parseFleet(data []byte) (*Fleet, error) {
 	saved := new(Fleet)
-	switch err := json.Unmarshal(other.JSON, saved); {
+	err := json.Unmarshal(data, saved)
+	hasNull := func(g *Group) bool { return g == nil || slices.Contains(g.Measures, nil) }
+	switch {
 	case saved.SchemaVersion == 0:
+		return nil, nil
 	case saved.SchemaVersion != SchemaVersion:
-		in.err = fmt.Errorf(
-			"the comparison has fleet_schema_version %d, and this hipstress reads %d",
-			saved.SchemaVersion,
-			SchemaVersion,
-		)
+		return nil, fmt.Errorf("the comparison has fleet_schema_version %d, and this hipstress reads %d",
+			saved.SchemaVersion, SchemaVersion)
 	case err != nil:
-		in.err = err
-	case slices.ContainsFunc(saved.Groups, func(g *Group) bool { return g == nil || slices.Contains(g.Measures, nil) }):
-		in.err = errors.New("the comparison has null for a group or a measure")
-	default:
-		in.saved = saved
-		in.err = nil
+		return nil, err
+	case slices.ContainsFunc(saved.Groups, hasNull):
+		return nil, errors.New("the comparison has null for a group or a measure")
 	}
+	return saved, nil
 }
 
 // LoadBaseline reads a baseline: reports of good runs, or one saved comparison.

@@ -1,6 +1,9 @@
 package compare
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,10 +49,13 @@ func TestWhatCannotBeReadHidesNothingElse(t *testing.T) {
 	write(t, dir+"/._n0.json", "a resource fork")
 	write(t, dir+"/.snapshot/n0.json", "hidden")
 	link := filepath.Join(t.TempDir(), "latest")
-	for _, err := range []error{syscall.Mkfifo(dir+"/pipe.json", 0o600), os.Symlink("nowhere", dir+"/dangling.json"), os.Symlink(dir, link)} {
-		if err != nil {
-			t.Fatal(err)
-		}
+	err := errors.Join(
+		syscall.Mkfifo(dir+"/pipe.json", 0o600),
+		os.Symlink("nowhere", dir+"/dangling.json"),
+		os.Symlink(dir, link),
+	)
+	if err != nil {
+		t.Fatal(err)
 	}
 
 	in := Load([]string{link, dir + "/n0.json", dir + "/absent.json"})
@@ -57,28 +63,41 @@ func TestWhatCannotBeReadHidesNothingElse(t *testing.T) {
 	for _, f := range in.Unreadable {
 		unreadable = append(unreadable, filepath.Base(f.File))
 	}
-	if want := []string{
-		"cut.JSON",
-		"dangling.json",
-		"newer.json",
-		"other.json",
-		"pipe.json",
-		"absent.json",
-	}; !slices.Equal(
-		unreadable,
-		want,
-	) {
+	want := []string{"cut.JSON", "dangling.json", "newer.json", "other.json", "pipe.json", "absent.json"}
+	if !slices.Equal(unreadable, want) {
 		t.Errorf("unreadable: %v, want %v", unreadable, want)
 	}
-	if f := Compare(
-		in,
-		Options{Limits: DefaultLimits()},
-	); f.Reports != 3 ||
-		!strings.HasPrefix(brief(f), "fail: fail slow n2/0, error unreadable") {
+	f := Compare(in, Options{Limits: DefaultLimits()})
+	if f.Reports != 3 || !strings.HasPrefix(brief(f), "fail: fail slow n2/0, error unreadable") {
 		t.Errorf("%d reports gave %s", f.Reports, brief(f))
 	}
 	if f := Compare(Load([]string{t.TempDir()}), Options{}); f.Verdict != report.Error {
 		t.Errorf("no reports gave %s", f.Verdict)
+	}
+}
+
+func TestLinkedFoldersAndPackedReportsAreRead(t *testing.T) {
+	dir := t.TempDir()
+	elsewhere := t.TempDir()
+	reports := rack(2, 2, 0.01)
+	save(t, elsewhere, reports[:1])
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	err := errors.Join(
+		report.WriteJSON(packer, reports[1]),
+		packer.Close(),
+		os.Symlink(elsewhere, dir+"/rack"),
+		os.Symlink(dir, elsewhere+"/loop"),
+		os.Symlink("/not/mounted", dir+"/rack2"),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, dir+"/n1.json.gz", packed.String())
+	write(t, dir+"/n2.json.gz", packed.String()[:packed.Len()-4])
+	write(t, dir+"/n3.json.zst", "\x28\xb5\x2f\xfd")
+	if in := Load([]string{dir}); len(in.Runs) != 2 || len(in.Unreadable) != 3 {
+		t.Errorf("%d reports, and unreadable: %v", len(in.Runs), in.Unreadable)
 	}
 }
 
@@ -98,11 +117,11 @@ func TestParseHosts(t *testing.T) {
 		"a[1-999]b[1-999]":      "error: more than 200000",
 	} {
 		hosts, err := ParseHosts(list)
-		if cause, bad := strings.CutPrefix(
-			want,
-			"error: ",
-		); bad != (err != nil) || bad && !strings.Contains(err.Error(), cause) ||
-			!bad && strings.Join(hosts, " ") != want {
+		right := err == nil && strings.Join(hosts, " ") == want
+		if cause, bad := strings.CutPrefix(want, "error: "); bad {
+			right = err != nil && strings.Contains(err.Error(), cause)
+		}
+		if !right {
 			t.Errorf("%q gave %v, %v; want %s", list, hosts, err, want)
 		}
 	}

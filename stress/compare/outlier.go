@@ -63,15 +63,9 @@ func (d Deviation) String() string {
 	if d.Value > d.Usual {
 		side = "above"
 	}
-	return fmt.Sprintf(
-		"%s is %s, %s %s its %s (%s)",
-		d.Measure,
-		display.Quantity(d.Value, d.Unit),
-		by,
-		side,
-		d.Against,
-		display.Quantity(d.Usual, d.Unit),
-	)
+	value := display.Quantity(d.Value, d.Unit)
+	usual := display.Quantity(d.Usual, d.Unit)
+	return fmt.Sprintf("%s is %s, %s %s its %s (%s)", d.Measure, value, by, side, d.Against, usual)
 }
 
 // exceeded reports whether a sample is too far from the usual, on a side that is bad. Standard is the
@@ -135,9 +129,12 @@ func (f *Fleet) match(g *Group) (best *Group) {
 
 // measure returns nil if the group is nil, or lacks the measure.
 func (g *Group) measure(key MeasureKey) *Measure {
-	if g != nil {
-		if i := slices.IndexFunc(g.Measures, func(m *Measure) bool { return m.MeasureKey == key }); i >= 0 {
-			return g.Measures[i]
+	if g == nil {
+		return nil
+	}
+	for _, m := range g.Measures {
+		if m.MeasureKey == key {
+			return m
 		}
 	}
 	return nil
@@ -195,18 +192,15 @@ func (f *Fleet) addOutliers(gpu *member, baseline *Group, strict bool) {
 		rank(deviations)
 		worst := deviations[0]
 		kind := map[Quantity]Kind{Throughput: Slow, Temperature: Hot, PowerDraw: Power}[quantity]
-		finding := gpu.run.finding(
-			kind,
-			Warning,
-			gpu.device,
-			andMore(worst.String(), uint64(len(deviations)-1), "rate"),
-		)
+		message := andMore(worst.String(), uint64(len(deviations)-1), "rate")
+		finding := gpu.run.finding(kind, Warning, gpu.device, message)
 		finding.Deviations = deviations
 		byPeers := slices.ContainsFunc(
 			deviations,
 			func(d Deviation) bool { return d.Firm && d.Against == againstPeers },
 		)
-		switch firm := worst.Firm && !f.Emulated; {
+		firm := worst.Firm && !f.Emulated
+		switch {
 		case strict || firm && (byPeers || baseline.Version == gpu.run.Version):
 			finding.Severity = Fault
 		case firm:
@@ -231,8 +225,11 @@ func rank(deviations []Deviation) {
 		deviations[i].Firm = d.Firm && slowIn[d.mix[0].Phase] == len(d.mix)
 	}
 	slices.SortStableFunc(deviations, func(a, b Deviation) int {
-		if a.Firm != b.Firm {
-			return map[bool]int{true: -1, false: 1}[a.Firm]
+		switch {
+		case a.Firm && !b.Firm:
+			return -1
+		case b.Firm && !a.Firm:
+			return 1
 		}
 		return cmp.Compare(b.share(), a.share())
 	})

@@ -58,17 +58,11 @@ func WriteHTML(w io.Writer, f *Fleet) error {
 	for _, g := range f.Groups {
 		section := page.TableSection(g.table())
 		for _, m := range g.Measures {
-			caption := display.Join(
-				", ",
-				"median "+display.Quantity(m.Median, m.Unit),
-				m.baseline("baseline "),
-				display.Plural(m.Outliers, "outlier"),
-			)
+			median := "median " + display.Quantity(m.Median, m.Unit)
+			caption := display.Join(", ", median, m.baseline("baseline "), display.Plural(m.Outliers, "outlier"))
 			all, outlying := m.values()
-			section.Histograms = append(
-				section.Histograms,
-				page.NewHistogram(g.label(m), caption, m.Unit, all, outlying),
-			)
+			histogram := page.NewHistogram(g.label(m), caption, m.Unit, all, outlying)
+			section.Histograms = append(section.Histograms, histogram)
 		}
 		p.Sections = append(p.Sections, section)
 	}
@@ -107,12 +101,8 @@ func (f *Fleet) headline() string {
 		}
 	}
 	passed := len(f.Nodes) - len(f.hosts(report.Fail)) - len(f.hosts(report.Error))
-	line := fmt.Sprintf(
-		"%s of %s passed; %s seen",
-		display.Count(passed),
-		display.Plural(len(f.Nodes), "node"),
-		display.Plural(f.GPUs, noun),
-	)
+	nodes := display.Plural(len(f.Nodes), "node")
+	line := fmt.Sprintf("%s of %s passed; %s seen", display.Count(passed), nodes, display.Plural(f.GPUs, noun))
 	return display.Join("; ", line, strings.Join(tally, ", "), errors) + suffix
 }
 

@@ -5,230 +5,171 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"hipstress/stress/display"
 	"hipstress/stress/report"
 )
 
-// seat is one node's part in one scenario. It may span several reports, as when each GPU is a task.
-type seat struct {
+// This file finds the nodes and GPUs that are not there.
+
+// nodeScenario is what one node did of one scenario. It may span several reports, as when each GPU is a task.
+type nodeScenario struct {
 	runs []Run
 	// gpus holds the distinct devices.
 	gpus map[string]bool
 }
 
-// takeRoll lists the nodes, and finds the nodes and GPUs that are not there. Of all the runs, only the
-// counted ones show GPUs.
+// takeRoll lists the nodes, and finds those that were not tested in full. Of all the runs, only the counted ones show
+// GPUs.
 func (f *Fleet) takeRoll(all, counted []Run, opts Options) {
 	gpus := map[string]map[string]bool{}
 	for _, run := range all {
 		gpus[run.Host] = map[string]bool{}
 	}
-	var seats []*seat
-	byName := map[[2]string]*seat{}
-	for _, run := range counted {
-		if len(run.Devices) == 0 {
-			continue // It is untested already.
-		}
-		name := [2]string{run.Host, run.Scenario}
-		if byName[name] == nil {
-			byName[name] = &seat{gpus: map[string]bool{}}
-			seats = append(seats, byName[name])
-		}
-		s := byName[name]
-		s.runs = append(s.runs, run)
-		for i := range run.Devices {
-			id := identity(&run.Devices[i])
-			s.gpus[id] = true
-			gpus[run.Host][id] = true
-		}
+	tested := byNodeAndScenario(counted)
+	for _, node := range tested {
+		maps.Copy(gpus[node.runs[0].Host], node.gpus)
 	}
 	for _, host := range slices.Sorted(maps.Keys(gpus)) {
 		f.Nodes = append(f.Nodes, Node{Host: host, GPUs: len(gpus[host])})
 		f.GPUs += len(gpus[host])
 	}
-	f.findMissingGPUs(seats, opts)
+	f.findMissingGPUs(tested, opts)
 	f.findMissingNodes(opts)
-	f.findMissingScenarios(seats, opts)
-	f.findStaleSeats(seats, opts.Since)
-}
-
-// findStaleSeats keeps an old pass from standing in for a node that is down.
-func (f *Fleet) findStaleSeats(seats []*seat, since time.Time) {
-	const round = 24 * time.Hour
-	var newest []Run
-	for _, s := range seats {
-		newest = append(newest, slices.MaxFunc(s.runs, func(a, b Run) int { return a.ended().Compare(b.ended()) }))
-	}
-	why := "longer ago than --max-age"
-	if since.IsZero() && len(newest) > 0 {
-		latest := slices.MaxFunc(newest, func(a, b Run) int { return a.Started.Compare(b.Started) })
-		since = latest.Started.Add(-round)
-		why = "over a day before " + latest.Host + " began; if that is right, give --max-age"
-	}
-	for _, run := range newest {
-		if run.ended().Before(since) {
-			f.add(
-				run.finding(
-					Stale,
-					Gap,
-					nil,
-					"its newest run of "+run.Scenario+" ended at "+display.Time(run.ended())+", "+why,
-				),
-			)
-		}
+	f.findStaleRuns(tested, opts)
+	// Unless nodes are expected, the reports need not be of one round.
+	if opts.ExpectsNodes() {
+		f.findMissingScenarios(tested)
+		f.findBriefRuns(tested)
 	}
 }
 
-// findMissingScenarios keeps a pass of some lighter test from standing in for the one that most nodes ran.
-// Unless nodes are expected, the reports need not be of one round.
-func (f *Fleet) findMissingScenarios(seats []*seat, opts Options) {
-	if len(opts.Hosts)+opts.Nodes == 0 {
-		return
-	}
-	ran := map[string]map[string]bool{}
-	hosts := map[string]Run{}
-	for _, s := range seats {
-		run := s.runs[0]
-		if ran[run.Scenario] == nil {
-			ran[run.Scenario] = map[string]bool{}
+func byNodeAndScenario(runs []Run) []*nodeScenario {
+	var all []*nodeScenario
+	byName := map[[2]string]*nodeScenario{}
+	for _, run := range runs {
+		if len(run.Devices) == 0 {
+			continue // It is untested already.
 		}
-		ran[run.Scenario][run.Host] = true
-		hosts[run.Host] = run
-	}
-	for _, scenario := range slices.Sorted(maps.Keys(ran)) {
-		for host, run := range hosts {
-			if 2*len(ran[scenario]) > len(hosts) && !ran[scenario][host] {
-				f.add(run.finding(Missing, Gap, nil, "it ran "+run.Scenario+", but not "+scenario+" as most nodes did"))
-			}
+		name := [2]string{run.Host, run.Scenario}
+		node := byName[name]
+		if node == nil {
+			node = &nodeScenario{gpus: map[string]bool{}}
+			byName[name] = node
+			all = append(all, node)
+		}
+		node.runs = append(node.runs, run)
+		for i := range run.Devices {
+			node.gpus[identity(&run.Devices[i])] = true
 		}
 	}
+	return all
 }
 
 func (f *Fleet) findMissingNodes(opts Options) {
-	present := map[string]bool{}
+	present := newHostIndex()
 	for _, node := range f.Nodes {
-		name := strings.ToLower(node.Host)
-		present[name], present[shortName(name)+".*"] = true, true
+		present.add(node.Host)
 	}
+	// The report of "gpu1" stands for "gpu1.a.org" or for "gpu1.b.org", but not for both.
+	takenBy := map[string]string{}
 	for _, host := range opts.Hosts {
-		// "gpu1" and "gpu1.example.org" are one node, but two names with different domains are not.
-		name := strings.ToLower(host)
-		if !present[name] && !present[shortName(name)] && !present[name+".*"] {
-			present[name] = true
+		found := present.find(host)
+		if found != "" && hasDomain(host) {
+			takenBy[found] = cmp.Or(takenBy[found], plainName(host))
+			if takenBy[found] != plainName(host) {
+				found = ""
+			}
+		}
+		if found == "" {
+			present.add(host)
 			f.Nodes = append(f.Nodes, Node{Host: host})
-			f.add(
-				Finding{
-					Kind:     Missing,
-					Severity: Gap,
-					Host:     host,
-					Device:   report.Nowhere,
-					Message:  "the node left no readable report",
-				},
-			)
+			f.add(nodeFinding(Missing, host, "the node left no readable report"))
 		}
 	}
-	if short := opts.Nodes - len(f.Nodes); short > 0 {
-		f.add(Finding{
-			Kind:     Missing,
-			Severity: Gap,
-			Device:   report.Nowhere,
-			Message: fmt.Sprintf(
-				"%s of the %d expected left no readable report",
-				display.Plural(short, "node"),
-				opts.Nodes,
-			),
-		})
+	if absent := opts.Nodes - len(f.Nodes); absent > 0 {
+		message := fmt.Sprintf(
+			"%s of the %d expected left no readable report",
+			display.Plural(absent, "node"),
+			opts.Nodes,
+		)
+		f.add(nodeFinding(Missing, "", message))
 	}
-}
-
-func shortName(host string) string {
-	name, _, _ := strings.Cut(host, ".")
-	return name
 }
 
 // findMissingGPUs takes a stated count as a promise, whose breach is a fault. A count that is only
 // inferred shows that a GPU may have gone untested.
-func (f *Fleet) findMissingGPUs(seats []*seat, opts Options) {
-	before := map[string]int{}
+func (f *Fleet) findMissingGPUs(tested []*nodeScenario, opts Options) {
+	baselineHosts := newHostIndex()
+	inBaseline := map[string]int{}
 	if opts.Baseline != nil {
 		for _, node := range opts.Baseline.Nodes {
-			before[node.Host] = node.GPUs
+			baselineHosts.add(node.Host)
+			inBaseline[node.Host] = node.GPUs
 		}
 	}
-	usual := usualCounts(seats)
-	for _, s := range seats {
+	usual := usualCounts(tested)
+	for _, node := range tested {
+		first := node.runs[0]
 		want := opts.Devices
 		severity := Fault
 		why := "%d were expected"
 		if want == 0 {
-			want = before[s.runs[0].Host]
+			want = inBaseline[baselineHosts.find(first.Host)]
 			severity = Gap
 			why = "the baseline has %d"
 		}
 		if want == 0 {
-			want = usual[s.sort()]
+			want = usual[node.class()]
 			why = "most nodes like it have %d; if that is right, give --expect-devices"
 		}
-		if len(s.gpus) < want {
-			f.add(
-				s.runs[0].finding(
-					Missing,
-					severity,
-					nil,
-					fmt.Sprintf("it has %s, and "+why, display.Plural(len(s.gpus), "GPU"), want),
-				),
-			)
-		} else {
-			f.add(s.shrunk()...)
+		if len(node.gpus) >= want {
+			f.add(node.lostGPUs()...)
+			continue
 		}
+		message := fmt.Sprintf("it has %s, and "+why, display.Plural(len(node.gpus), "GPU"), want)
+		f.add(first.finding(Missing, severity, nil, message))
 	}
 }
 
-// shrunk finds a run that had fewer GPUs than another run on some of the same ones. Adding the two up
+// lostGPUs finds a run that had fewer GPUs than another run on some of the same ones. Adding the two up
 // would hide a GPU that left the bus between them.
-func (s *seat) shrunk() []Finding {
+func (node *nodeScenario) lostGPUs() []Finding {
 	slot := func(d *report.Device) string { return cmp.Or(d.PCI, identity(d)) }
 	most := map[string]int{}
-	for _, run := range s.runs {
+	for _, run := range node.runs {
 		for i := range run.Devices {
-			most[slot(&run.Devices[i])] = max(most[slot(&run.Devices[i])], len(run.Devices))
+			key := slot(&run.Devices[i])
+			most[key] = max(most[key], len(run.Devices))
 		}
 	}
-	for _, run := range s.runs {
+	for _, run := range node.runs {
 		if other := most[slot(&run.Devices[0])]; other > len(run.Devices) {
-			return []Finding{
-				run.finding(
-					Missing,
-					Gap,
-					nil,
-					fmt.Sprintf(
-						"this run has %s, and another on the node has %d",
-						display.Plural(len(run.Devices), "GPU"),
-						other,
-					),
-				),
-			}
+			own := display.Plural(len(run.Devices), "GPU")
+			message := fmt.Sprintf("this run has %s, and another on the node has %d", own, other)
+			return []Finding{run.finding(Missing, Gap, nil, message)}
 		}
 	}
 	return nil
 }
 
-// sort is equal for nodes that are likely to have as many GPUs as each other.
-func (s *seat) sort() [2]string { return [2]string{s.runs[0].Scenario, s.runs[0].Devices[0].Name} }
+// nodeClass is equal for nodes that are likely to have as many GPUs as each other.
+type nodeClass struct{ scenario, model string }
 
-// usualCounts gives, for each sort of node, the largest number of GPUs that at least half of them reach.
-func usualCounts(seats []*seat) map[[2]string]int {
-	counts := map[[2]string][]int{}
-	for _, s := range seats {
-		counts[s.sort()] = append(counts[s.sort()], len(s.gpus))
+func (node *nodeScenario) class() nodeClass {
+	return nodeClass{node.runs[0].Scenario, node.runs[0].Devices[0].Name}
+}
+
+// usualCounts gives, for each class of node, the largest number of GPUs that at least half of them reach.
+func usualCounts(tested []*nodeScenario) map[nodeClass]int {
+	counts := map[nodeClass][]int{}
+	for _, node := range tested {
+		counts[node.class()] = append(counts[node.class()], len(node.gpus))
 	}
-	usual := map[[2]string]int{}
-	for sort, n := range counts {
-		slices.Sort(n)
-		usual[sort] = n[len(n)/2]
+	usual := map[nodeClass]int{}
+	for class, sizes := range counts {
+		slices.Sort(sizes)
+		usual[class] = sizes[len(sizes)/2]
 	}
 	return usual
 }

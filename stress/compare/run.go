@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"hipstress/stress/display"
@@ -16,21 +15,33 @@ import (
 type Run struct {
 	*report.Report
 	File string
+	// faults holds the faults by device. Those of no listed device are under [report.Nowhere].
+	faults map[int][]*report.Fault
 }
 
 func newRun(file string, r *report.Report) Run {
-	r.Host = cmp.Or(r.Host, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
+	r.Host = cmp.Or(r.Host, reportName.ReplaceAllString(filepath.Base(file), ""))
 	// A fleet's reports are all held at once, so each keeps only what is compared.
 	r.Latency = nil
 	r.Tables = nil
 	r.Environment = nil
+	listed := map[int]bool{}
 	for i := range r.Devices {
 		r.Devices[i].Series = nil
+		listed[r.Devices[i].Index] = true
 	}
 	for i := range r.Workloads {
 		r.Workloads[i].Cases = nil
 	}
-	return Run{r, file}
+	run := Run{Report: r, File: file, faults: map[int][]*report.Fault{}}
+	for i := range r.Faults {
+		device := r.Faults[i].Device
+		if !listed[device] {
+			device = report.Nowhere
+		}
+		run.faults[device] = append(run.faults[device], &r.Faults[i])
+	}
+	return run
 }
 
 func (r Run) finished() bool {
@@ -66,19 +77,15 @@ func (r Run) outcome() []Finding {
 		}
 		findings = append(findings, r.finding(Unfinished, Gap, nil, message))
 	case r.Verdict == report.Error:
-		findings = append(
-			findings,
-			r.finding(Untested, Gap, nil, "could not test: "+cmp.Or(r.Reason(), "no reason was recorded")),
-		)
+		message := "could not test: " + cmp.Or(r.Reason(), "no reason was recorded")
+		findings = append(findings, r.finding(Untested, Gap, nil, message))
 	case r.Verdict == report.Pass && len(r.Devices) == 0:
 		findings = append(findings, r.finding(Untested, Gap, nil, "its report has no device"))
 	default:
 		for i := range r.Devices {
 			if d := &r.Devices[i]; d.Verdict != report.Pass && !r.failed(d) {
-				findings = append(
-					findings,
-					r.finding(Unfinished, Gap, d, "its verdict is "+string(cmp.Or(d.Verdict, report.Incomplete))),
-				)
+				message := "its verdict is " + string(cmp.Or(d.Verdict, report.Incomplete))
+				findings = append(findings, r.finding(Unfinished, Gap, d, message))
 			}
 		}
 	}
@@ -89,14 +96,15 @@ func (r Run) outcome() []Finding {
 }
 
 func (r Run) failed(d *report.Device) bool {
-	return d.Verdict == report.Fail || len(r.DeviceFaults(d.Index)) > 0
+	return d.Verdict == report.Fail || len(r.faults[d.Index]) > 0
 }
 
 // failures has a finding for each failed device, and one for faults that belong to none.
 func (r Run) failures() []Finding {
 	var findings []Finding
+	reason := cmp.Or(r.Reason(), "the verdict is fail")
 	add := func(d *report.Device, faults []*report.Fault) {
-		message := cmp.Or(r.Reason(), "the verdict is fail")
+		message := reason
 		if len(faults) > 0 {
 			message = andMore(faults[0].Brief(), report.Occurrences(faults)-1, "fault")
 		}
@@ -107,15 +115,10 @@ func (r Run) failures() []Finding {
 	}
 	for i := range r.Devices {
 		if d := &r.Devices[i]; r.failed(d) {
-			add(d, r.DeviceFaults(d.Index))
+			add(d, r.faults[d.Index])
 		}
 	}
-	var others []*report.Fault
-	for i := range r.Faults {
-		if r.Device(r.Faults[i].Device) == nil {
-			others = append(others, &r.Faults[i])
-		}
-	}
+	others := r.faults[report.Nowhere]
 	// In mid-run, a matrix's report has only the outcome of its earlier cells.
 	failed := r.Verdict == report.Fail ||
 		slices.ContainsFunc(r.Matrix, func(c report.Cell) bool { return c.Verdict == report.Fail })

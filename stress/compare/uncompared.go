@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"hipstress/stress/display"
-	"hipstress/stress/report"
 )
 
 // This file names the GPUs that escape the comparison, so that none passes it only for want of a standard.
@@ -35,7 +34,9 @@ func (g *Group) difference(other *Group, theyHave string) string {
 	if g.Model != other.Model {
 		return differs("the set-up", g.Model, other.Model)
 	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(g.Settings)), maps.Keys(other.Settings)))) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(g.Settings)), maps.Keys(other.Settings))
+	slices.Sort(names)
+	for _, name := range names {
 		if g.Settings[name] != other.Settings[name] {
 			return differs(name, g.Settings[name], other.Settings[name])
 		}
@@ -49,12 +50,12 @@ func (g *Group) difference(other *Group, theyHave string) string {
 // findUnmatched lists the GPUs of a group for which the baseline had no rate.
 func (f *Fleet) findUnmatched(g *Group, baseline *Fleet) {
 	message := "the baseline has no rate for this model, scenario and load"
-	if i := slices.IndexFunc(
+	alike := slices.IndexFunc(
 		baseline.Groups,
 		func(b *Group) bool { return b.Scenario == g.Scenario && b.Model == g.Model },
-	); i >= 0 &&
-		baseline.match(g) == nil {
-		message = g.difference(baseline.Groups[i], "the baseline has")
+	)
+	if alike >= 0 && baseline.match(g) == nil {
+		message = g.difference(baseline.Groups[alike], "the baseline has")
 	}
 	f.addUncompared(g, Gap, func(gpu *member) string {
 		switch {
@@ -73,7 +74,7 @@ func (f *Fleet) addUncompared(g *Group, severity Severity, why func(*member) str
 		gpu := members[0]
 		message := why(members[0])
 		n := 1
-		for n < len(members) && members[n].run == gpu.run && why(members[n]) == message {
+		for n < len(members) && members[n].run.Report == gpu.run.Report && why(members[n]) == message {
 			n++
 		}
 		members = members[n:]
@@ -92,28 +93,22 @@ func (f *Fleet) addUncompared(g *Group, severity Severity, why func(*member) str
 func (f *Fleet) findSlowMajority(g *Group, limits Limits) {
 	for _, m := range g.Measures {
 		// How workloads share a GPU varies, so only one that ran alone will do.
-		if m.Baseline > 0 || 2*m.Outliers >= m.Count ||
-			!slices.ContainsFunc(m.samples, func(s sample) bool { return s.firm() && len(s.mix) == 1 }) {
+		ranAlone := slices.ContainsFunc(m.samples, func(s sample) bool { return s.firm() && len(s.mix) == 1 })
+		if m.Baseline > 0 || 2*m.Outliers >= m.Count || !ranAlone {
 			continue
 		}
-		ahead := slices.DeleteFunc(
-			slices.Clone(m.votes),
-			func(v float64) bool { return m.Median >= v*(1-limits.SlowPercent/100) },
-		)
+		nearMedian := func(rate float64) bool { return m.Median >= rate*(1-limits.SlowPercent/100) }
+		ahead := slices.DeleteFunc(slices.Clone(m.votes), nearMedian)
 		if 8*len(ahead) <= m.Count {
 			continue
 		}
 		best := slices.MaxFunc(m.samples, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
-		f.add(Finding{Kind: Uncompared, Severity: Gap, Device: report.Nowhere, Message: fmt.Sprintf(
-			"most GPUs may be slow: %s has a median of %s, but %d of %d reach %s or more, such as GPU %d of %s; give --baseline with a good node's report",
-			m.Name,
-			display.Quantity(m.Median, m.Unit),
-			len(ahead),
-			m.Count,
-			display.Quantity(slices.Min(ahead), m.Unit),
-			best.device.Index,
-			best.run.Host,
-		)})
+		median := display.Quantity(m.Median, m.Unit)
+		reached := display.Quantity(slices.Min(ahead), m.Unit)
+		message := fmt.Sprintf("most GPUs may be slow: %s has a median of %s, but %d of %d reach %s or more, "+
+			"such as GPU %d of %s; give --baseline with a good node's report",
+			m.Name, median, len(ahead), m.Count, reached, best.device.Index, best.run.Host)
+		f.add(nodeFinding(Uncompared, "", message))
 		return
 	}
 }

@@ -101,7 +101,8 @@ func (p *Printer) Linef(tone Tone, format string, args ...any) {
 func (p *Printer) Paragraph(label, text string) {
 	room := p.width - len(label)
 	for line := range strings.Lines(text) {
-		for line = strings.TrimRight(line, "\r\n"); line != ""; label = strings.Repeat(" ", len(label)) {
+		line = strings.TrimRight(line, "\r\n")
+		for line != "" {
 			end := len(line)
 			if room > 0 && end > room {
 				if space := strings.LastIndexByte(line[:room], ' '); space > 0 {
@@ -110,6 +111,7 @@ func (p *Printer) Paragraph(label, text string) {
 			}
 			p.Linef(Plain, "%s%s", label, line[:end])
 			line = line[end:]
+			label = strings.Repeat(" ", len(label))
 		}
 	}
 }
@@ -176,9 +178,21 @@ func (p *Printer) emit(line string) {
 }
 
 func (p *Printer) paint(tone Tone, s string) string {
-	if !p.colour || tone == Plain {
+	if !p.colour {
 		return s
 	}
-	code := map[Tone]string{Strong: "1", Good: "32", Bad: "1;31", Caution: "33"}[tone]
+	var code string
+	switch tone {
+	case Plain:
+		return s
+	case Strong:
+		code = "1"
+	case Good:
+		code = "32"
+	case Bad:
+		code = "1;31"
+	case Caution:
+		code = "33"
+	}
 	return "\x1b[" + code + "m" + s + "\x1b[0m"
 }

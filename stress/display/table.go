@@ -75,8 +75,12 @@ func (t Table) Shown() []Column {
 // isFigure accepts a number with at most a unit after it, "3 of 4", and an empty cell.
 func isFigure(cell string) bool {
 	cell = strings.Replace(cell, " of ", " ", 1)
-	return cell == "" || strings.ContainsRune("0123456789+-", rune(cell[0])) &&
-		strings.Count(cell, " ") <= 1 && !strings.Contains(cell, ":") && !strings.Contains(cell[1:], "-")
+	if cell == "" {
+		return true
+	}
+	startsAsNumber := strings.ContainsRune("0123456789+-", rune(cell[0]))
+	isAddressOrDate := strings.Contains(cell, ":") || strings.Contains(cell[1:], "-")
+	return startsAsNumber && strings.Count(cell, " ") <= 1 && !isAddressOrDate
 }
 
 // Fold returns the table cut into as many parts, which stand side by side.

@@ -18,8 +18,9 @@ func drawFrame(r *report.Report, width, height int) []string {
 		return nil
 	}
 	lines := []string{status(r)}
+	room := height - 2
 	for i := range r.Devices {
-		if room := height - 2; len(lines) == room-1 && len(r.Devices)+1 > room {
+		if len(lines) == room-1 && len(r.Devices)+1 > room {
 			lines = append(lines, "and "+display.Plural(len(r.Devices)-i, "more device"))
 			break
 		}
@@ -63,15 +64,8 @@ func status(r *report.Report) string {
 
 func deviceLine(r *report.Report, d *report.Device) string {
 	filled := int(progress(d) * barWidth)
-	parts := []string{
-		fmt.Sprintf(
-			"%2d [%s%s] %3d%%",
-			d.Index,
-			strings.Repeat("#", filled),
-			strings.Repeat(".", barWidth-filled),
-			percent(d),
-		),
-	}
+	bar := strings.Repeat("#", filled) + strings.Repeat(".", barWidth-filled)
+	parts := []string{fmt.Sprintf("%2d [%s] %3d%%", d.Index, bar, percent(d))}
 	if len(r.DeviceFaults(d.Index)) > 0 {
 		parts = append(parts, "FAULT")
 	}

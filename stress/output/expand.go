@@ -38,10 +38,8 @@ func Expand(path string) (string, error) {
 		case "time":
 			value = startTime()
 		default:
-			return "", fmt.Errorf(
-				"{%s} is no placeholder; there are {host}, {job} and {time}, and {{ is a plain brace",
-				name,
-			)
+			return "", fmt.Errorf("{%s} is no placeholder; there are {host}, {job} and {time}, "+
+				"and {{ is a plain brace", name)
 		}
 		// A value names part of one file or folder, and must not lead out of it.
 		if value == ".." {

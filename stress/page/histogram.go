@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -47,15 +48,8 @@ func NewHistogram(title, caption, unit string, values, marked []float64) Histogr
 		if n > 0 {
 			from := low + float64(i)*width
 			bar.Height = 4 + 96*n/slices.Max(counts)
-			bar.Label = display.Count(
-				n,
-			) + " from " + display.Quantity(
-				from,
-				unit,
-			) + " to " + display.Quantity(
-				from+width,
-				unit,
-			)
+			bar.Label = fmt.Sprintf("%s from %s to %s",
+				display.Count(n), display.Quantity(from, unit), display.Quantity(from+width, unit))
 		}
 		h.Bars = append(h.Bars, bar)
 	}

@@ -75,7 +75,8 @@ func browse(t *testing.T, r *report.Report) (dom string, linePixels int) {
 
 func TestBrowserDrawsADayLongRun(t *testing.T) {
 	dom, linePixels := browse(t, longRun())
-	const charts, legendPixels = 7, 7 * 10 * 10
+	const charts = 7
+	const legendPixels = charts * 10 * 10
 	if n := strings.Count(dom, "<canvas"); n != charts || linePixels < 2*legendPixels {
 		t.Errorf("%d charts with %d pixels of one device's lines", n, linePixels)
 	}
@@ -83,16 +84,16 @@ func TestBrowserDrawsADayLongRun(t *testing.T) {
 
 func TestBrowserShowsFaultsFirstAndTextAsText(t *testing.T) {
 	dom, _ := browse(t, marked())
-	order := regexp.MustCompile(
-		`(?s)<h1>fail</h1>.*<h2>Faults</h2>.*StreamSynchronize.*<h2>Throughput</h2>.*<canvas.*<h2>Health</h2>.*<canvas.*<h2>Latency.*p99`,
-	)
+	order := regexp.MustCompile(`(?s)<h1>fail</h1>.*<h2>Faults</h2>.*StreamSynchronize.*` +
+		`<h2>Throughput</h2>.*<canvas.*<h2>Health</h2>.*<canvas.*<h2>Latency.*p99`)
 	if !order.MatchString(dom) {
 		t.Error("the page's parts are missing or out of order")
 	}
 	if strings.Contains(dom, "<img") || !strings.Contains(dom, "&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;") {
 		t.Error("text became markup, or was lost")
 	}
-	if figures, drawn := strings.Count(dom, `<figure class="chart">`), strings.Count(dom, "<canvas"); drawn != figures {
+	figures := strings.Count(dom, `<figure class="chart">`)
+	if drawn := strings.Count(dom, "<canvas"); drawn != figures {
 		t.Errorf("%d of %d charts were drawn", drawn, figures)
 	}
 }

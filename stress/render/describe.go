@@ -41,13 +41,9 @@ func (r *view) backendLine() string {
 	case r.Emulated():
 		return "cpu (" + report.EmulatorLabel + ")"
 	}
-	return display.Join(
-		", ",
-		r.Backend,
-		labelled("runtime", r.RuntimeVersion),
-		labelled("driver", r.DriverVersion),
-		r.Library,
-	)
+	runtime := labelled("runtime", r.RuntimeVersion)
+	driver := labelled("driver", r.DriverVersion)
+	return display.Join(", ", r.Backend, runtime, driver, r.Library)
 }
 
 // deviceModels counts the devices of each model.
@@ -55,13 +51,8 @@ func (r *view) deviceModels() []string {
 	var models []string
 	counts := map[string]int{}
 	for _, d := range r.Devices {
-		model := fmt.Sprintf(
-			"%s (%s, %s, %s)",
-			d.Name,
-			d.Arch,
-			display.Plural(d.Units, "compute unit"),
-			display.Bytes(d.MemoryBytes),
-		)
+		units := display.Plural(d.Units, "compute unit")
+		model := fmt.Sprintf("%s (%s, %s, %s)", d.Name, d.Arch, units, display.Bytes(d.MemoryBytes))
 		counts[model]++
 		if counts[model] == 1 {
 			models = append(models, model)

@@ -19,10 +19,8 @@ func WriteHTML(w io.Writer, saved *report.Report) error {
 	full, rest := r.splitFaults()
 	faults := page.Section{Title: "Faults", Tables: []display.Table{rest}}
 	for _, f := range full {
-		faults.Cards = append(
-			faults.Cards,
-			page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: threadStates(f)},
-		)
+		card := page.Card{Title: f.Heading(), Text: f.Message, Fields: r.faultFields(f), Table: threadStates(f)}
+		faults.Cards = append(faults.Cards, card)
 	}
 	workloads := page.Section{Title: "Workloads"}
 	for i := range r.Workloads {
@@ -84,26 +82,21 @@ func (r *view) charts() []page.Chart {
 				at[key] = len(charts)
 				charts = append(charts, page.Chart{Title: s.Name, Unit: s.Unit, End: r.WallSeconds, Marks: marks})
 			}
-			c := &charts[at[key]]
-			c.Lines = append(
-				c.Lines,
-				page.Line{
-					Label:   r.DeviceNoun() + " " + index(d.Index),
-					Colour:  colour,
-					Seconds: s.Seconds,
-					Values:  s.Values,
-				},
-			)
+			line := page.Line{Label: r.deviceName(d.Index), Colour: colour, Seconds: s.Seconds, Values: s.Values}
+			chart := &charts[at[key]]
+			chart.Lines = append(chart.Lines, line)
 		}
 	}
 	return charts
 }
 
 // constant returns the value of a chart that would be one flat line.
-func constant(c page.Chart) (float64, bool) {
-	first := c.Lines[0].Values[0]
-	return first, !slices.ContainsFunc(
-		c.Lines,
-		func(l page.Line) bool { return slices.Min(l.Values) != first || slices.Max(l.Values) != first },
-	)
+func constant(chart page.Chart) (float64, bool) {
+	first := chart.Lines[0].Values[0]
+	for _, line := range chart.Lines {
+		if slices.Min(line.Values) != first || slices.Max(line.Values) != first {
+			return 0, false
+		}
+	}
+	return first, true
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"hipstress/stress/display"
@@ -29,28 +28,33 @@ func WriteJUnit(w io.Writer, saved *report.Report) error {
 	}
 	var cells []Test
 	for _, c := range r.Matrix {
-		cells = append(
-			cells,
-			Test{Name: c.Name, Verdict: c.Verdict, Seconds: c.WallSeconds, Message: c.Reason, Text: c.Replay},
-		)
+		cell := Test{Name: c.Name, Verdict: c.Verdict, Seconds: c.WallSeconds, Message: c.Reason, Text: c.Replay}
+		cells = append(cells, cell)
 	}
 	add("matrix", cells...)
 	return WriteSuites(w, r.WallSeconds, suites)
 }
 
 func (r *view) verdictTest() Test {
-	t := Test{Name: "verdict", Verdict: r.Verdict, Seconds: r.WallSeconds, Message: r.Summary(), Output: r.Summary()}
-	t.Text = strings.Join(r.Errors, "\n") + r.faultsText(r.faults[report.Nowhere])
+	summary := r.Summary()
+	output := []string{summary}
 	for _, remark := range r.remarks() {
-		t.Output += "\n" + remark.Label + " " + remark.Value
+		output = append(output, remark.Label+" "+remark.Value)
 	}
-	return t
+	return Test{
+		Name:    "verdict",
+		Verdict: r.Verdict,
+		Seconds: r.WallSeconds,
+		Message: summary,
+		Text:    strings.Join(r.Errors, "\n") + r.faultsText(r.faults[report.Nowhere]),
+		Output:  strings.Join(output, "\n"),
+	}
 }
 
 func (r *view) deviceTests() []Test {
 	var tests []Test
 	for _, d := range r.Devices {
-		t := Test{Name: r.DeviceLabel(d.Index, ""), Verdict: d.Verdict, Output: display.Join(", ", d.Name, d.UUID)}
+		t := Test{Name: r.deviceLabel(&d), Verdict: d.Verdict, Output: display.Join(", ", d.Name, d.UUID)}
 		if faults := r.faults[d.Index]; len(faults) > 0 {
 			t.Verdict = report.Fail
 			t.Message = faults[0].Heading()
@@ -65,23 +69,20 @@ func (r *view) caseTests(w *report.Workload) []Test {
 	var tests []Test
 	for _, c := range w.Cases {
 		t := Test{
-			Name:    c.Name,
-			Verdict: report.Pass,
-			Output:  display.Join(", ", string(c.Mode), c.Reason, display.Plural(c.Checks, "check")),
+			Name:   c.Name,
+			Output: display.Join(", ", string(c.Mode), c.Reason, display.Plural(c.Checks, "check")),
 		}
 		switch c.Status {
 		case report.CasePassed:
+			t.Verdict = report.Pass
 		case report.CaseFailed:
 			t.Verdict = report.Fail
 			t.Message = display.Plural(c.Failures, "failed check")
-			if i := slices.IndexFunc(
-				r.Faults,
-				func(f report.Fault) bool { return f.Workload == w.Name && f.Case == c.Name },
-			); i >= 0 {
-				t.Message = r.Faults[i].Heading()
-				t.Text = r.faultsText([]*report.Fault{&r.Faults[i]})
+			if fault := r.firstOfCase[[2]string{w.Name, c.Name}]; fault != nil {
+				t.Message = fault.Heading()
+				t.Text = r.faultsText([]*report.Fault{fault})
 			}
-		default:
+		case report.CaseSkipped, report.CaseNotRun:
 			t.Skipped = true
 			t.Message = display.Join(": ", string(c.Status), c.Reason)
 		}

@@ -66,7 +66,8 @@ func (e *exposition) device(r *view, d *report.Device, of labels) {
 	e.add("device_info", "A selected device; always 1.", 1, of.with("model", d.Name, "arch", d.Arch, "pci", d.PCI))
 	e.verdict("device_verdict", "1 for the device's verdict.", d.Verdict, of)
 	e.add("device_progress_ratio", "The share of the plan that the device has done.", d.Progress, of)
-	e.add("device_faults_total", "Faults found on the device.", float64(report.Occurrences(r.faults[d.Index])), of)
+	faults := report.Occurrences(r.faults[d.Index])
+	e.add("device_faults_total", "Faults found on the device.", float64(faults), of)
 	for _, w := range d.Work {
 		if w.Seconds > 0 {
 			e.add("device_throughput", "Mean rate of checked work in a phase, in the unit of the label.", w.Rate(),
@@ -74,7 +75,8 @@ func (e *exposition) device(r *view, d *report.Device, of labels) {
 		}
 	}
 	for _, s := range d.Series {
-		switch sensor := of.with("sensor", s.Name); {
+		sensor := of.with("sensor", s.Name)
+		switch {
 		case display.IsRate(s.Unit):
 		case s.Unit == "C":
 			e.add("device_temperature_celsius", "The latest temperature.", s.Last, sensor)
@@ -83,21 +85,13 @@ func (e *exposition) device(r *view, d *report.Device, of labels) {
 		case s.Unit == "MHz":
 			e.add("device_clock_hertz", "The latest clock rate.", s.Last*1e6, sensor)
 		default:
-			e.add(
-				"device_sensor",
-				"The latest value of another sensor or counter, in the unit of the label.",
-				s.Last,
-				sensor.with("unit", s.Unit),
-			)
+			const help = "The latest value of another sensor or counter, in the unit of the label."
+			e.add("device_sensor", help, s.Last, sensor.with("unit", s.Unit))
 		}
 	}
 	for _, m := range d.KnownHealth().Readings {
-		e.add(
-			"device_health",
-			"A health reading that sums up the run, in the unit of the label.",
-			m.Value,
-			of.with("reading", m.Name, "unit", m.Unit),
-		)
+		const help = "A health reading that sums up the run, in the unit of the label."
+		e.add("device_health", help, m.Value, of.with("reading", m.Name, "unit", m.Unit))
 	}
 }
 
@@ -155,13 +149,14 @@ func (e *exposition) write(w io.Writer) error {
 		if strings.HasSuffix(f.name, "_total") {
 			kind = "counter"
 		}
+		samples := strings.Join(f.samples, "\n")
 		if _, err := fmt.Fprintf(
 			w,
 			"# HELP %s %s\n# TYPE %[1]s %[3]s\n%s\n",
 			f.name,
 			f.help,
 			kind,
-			strings.Join(f.samples, "\n"),
+			samples,
 		); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/xml"
 	"io"
 	"os/exec"
@@ -50,6 +51,7 @@ func parseJUnit(t *testing.T, r *report.Report) junit {
 
 // Every device and case has passed so far, which must not make the run read as a pass.
 func TestOnlyPassReadsAsPass(t *testing.T) {
+	const passMetric = `hipstress_verdict{scenario="burn-in",verdict="pass"} 1`
 	for _, verdict := range append(report.Verdicts(), "") {
 		r := passed()
 		r.Verdict = verdict
@@ -60,7 +62,7 @@ func TestOnlyPassReadsAsPass(t *testing.T) {
 			"summary":     strings.HasPrefix(render(t, WriteSummary, r), "PASS"),
 			"JSON":        strings.Contains(render(t, report.WriteJSON, r), "\n  \"verdict\": \"pass\""),
 			"HTML":        strings.Contains(render(t, WriteHTML, r), `<header class="good">`),
-			"Prometheus":  strings.Contains(render(t, WritePrometheus, r), `hipstress_verdict{scenario="burn-in",verdict="pass"} 1`),
+			"Prometheus":  strings.Contains(render(t, WritePrometheus, r), passMetric),
 			"JUnit tally": file.Failures+file.Errors == 0,
 			"JUnit test":  len(file.Cases[0].Failure)+len(file.Cases[0].Error) == 0,
 		} {
@@ -76,12 +78,7 @@ func TestEveryFormatLabelsTheEmulator(t *testing.T) {
 	r.Backend = "cpu"
 	marks := map[string]string{"json": `"backend": "cpu"`, "prom": `hipstress_emulated{scenario="burn-in"} 1`}
 	for format, write := range formats {
-		if text := render(
-			t,
-			write,
-			r,
-		); !strings.Contains(text, report.EmulatorLabel) &&
-			(marks[format] == "" || !strings.Contains(text, marks[format])) {
+		if !strings.Contains(render(t, write, r), cmp.Or(marks[format], report.EmulatorLabel)) {
 			t.Errorf("%s does not say that it is the emulator's", format)
 		}
 	}
@@ -89,12 +86,8 @@ func TestEveryFormatLabelsTheEmulator(t *testing.T) {
 
 func TestEmptyReportRenders(t *testing.T) {
 	for format, write := range formats {
-		if text := render(
-			t,
-			write,
-			&report.Report{},
-		); !strings.Contains(strings.ToLower(text), "incomplete") ||
-			strings.Contains(text, "null") {
+		text := render(t, write, &report.Report{})
+		if !strings.Contains(strings.ToLower(text), "incomplete") || strings.Contains(text, "null") {
 			t.Errorf("%s: %s", format, text)
 		}
 	}
@@ -105,10 +98,8 @@ func TestTextOfManyThreadsIsCompact(t *testing.T) {
 	r.Threads = nil
 	for _, phase := range strings.Split("abcdefghij", "") {
 		for i := range 64 {
-			r.Threads = append(
-				r.Threads,
-				report.Thread{Phase: phase, Index: i, Device: i % 8, Streams: 16, Seconds: 1.25},
-			)
+			thread := report.Thread{Phase: phase, Index: i, Device: i % 8, Streams: 16, Seconds: 1.25}
+			r.Threads = append(r.Threads, thread)
 		}
 	}
 	text := render(t, WriteText, r)
@@ -121,16 +112,12 @@ func TestTextTellsARepeatedFindingOnce(t *testing.T) {
 	r := passed()
 	for _, d := range r.Devices {
 		for i, share := range []float64{96, 96, 50} {
-			d.Work[i].Workload, d.Work[i].Metrics = "memory", []report.Metric{{Name: "tested", Value: share, Unit: "%"}}
+			d.Work[i].Workload = "memory"
+			d.Work[i].Metrics = []report.Metric{{Name: "tested", Value: share, Unit: "%"}}
 		}
 	}
-	if got := regexp.MustCompile(
-		`tested +\d+`,
-	).FindAllString(
-		render(t, WriteText, r),
-		-1,
-	); len(got) != 2 ||
-		!strings.HasSuffix(got[1], "50") {
+	got := regexp.MustCompile(`tested +\d+`).FindAllString(render(t, WriteText, r), -1)
+	if len(got) != 2 || !strings.HasSuffix(got[1], "50") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -153,9 +140,14 @@ func marked() *report.Report {
 	r.Tables = []display.Table{
 		{Title: markup, Columns: []string{markup}, Rows: [][]string{{markup}, {}}, Notes: []string{markup}},
 	}
-	r.Workloads[0].Name, r.Workloads[0].Cases[0].Name, r.Workloads[0].Cases[1].Reason = markup, markup, markup
+	r.Workloads[0].Name = markup
+	r.Workloads[0].Cases[0].Name = markup
+	r.Workloads[0].Cases[1].Reason = markup
 	d := &r.Devices[0]
-	d.Name, d.UUID, d.Work[0].Phase, d.Work[0].Unit = markup, markup, markup, markup
+	d.Name = markup
+	d.UUID = markup
+	d.Work[0].Phase = markup
+	d.Work[0].Unit = markup
 	d.Work = append(d.Work, d.Work[0])
 	d.Sample(markup, markup, 1, 2)
 	d.Sample(markup, markup, 2, 3)
@@ -169,12 +161,8 @@ func marked() *report.Report {
 
 func TestUsersTextStaysText(t *testing.T) {
 	r := marked()
-	if text := render(
-		t,
-		WriteText,
-		r,
-	); strings.ContainsAny(text, "\x1b\x00\r") ||
-		strings.Contains(text, "\nPASS") {
+	text := render(t, WriteText, r)
+	if strings.ContainsAny(text, "\x1b\x00\r") || strings.Contains(text, "\nPASS") {
 		t.Errorf("text has a control character or a forged verdict:\n%q", text)
 	}
 	if line := render(t, WriteSummary, r); strings.Count(line, "\n") != 1 {

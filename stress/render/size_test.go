@@ -24,7 +24,8 @@ func TestAFloodHidesNoOtherFault(t *testing.T) {
 	r.AddFault(reporttest.Hang(0))
 	r.AddFault(reporttest.Mismatch(1))
 	text := render(t, WriteText, r)
-	for _, want := range []string{"FAULT hang", "where        device 1", "50,002 faults in all", "more like it on this device are not listed"} {
+	wants := []string{"FAULT hang", "where        device 1", "50,002 faults in all", "on this device are not listed"}
+	for _, want := range wants {
 		if !strings.Contains(text, want) {
 			t.Errorf("the flood hides %q", want)
 		}
@@ -70,5 +71,25 @@ func BenchmarkDayLongRun(b *testing.B) {
 			}
 			b.ReportMetric(float64(size)/1e6, "MB")
 		})
+	}
+}
+
+// BenchmarkManyDevices renders reports in which every device has a fault. The time for a device must not grow with
+// their number.
+func BenchmarkManyDevices(b *testing.B) {
+	for _, devices := range []int{2_000, 20_000} {
+		r := reporttest.Node{Host: "large", GPUs: devices, Length: time.Minute}.Report()
+		r.Verdict = report.Fail
+		for device := range devices {
+			r.Faults = append(r.Faults, reporttest.Mismatch(device))
+		}
+		for name, write := range formats {
+			b.Run(fmt.Sprint(name, "/", devices), func(b *testing.B) {
+				for b.Loop() {
+					_ = write(io.Discard, r)
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*devices), "us/device")
+			})
+		}
 	}
 }

@@ -8,16 +8,35 @@ type view struct {
 	*report.Report
 	devices map[int]*report.Device
 	faults  map[int][]*report.Fault
+	// firstOfCase holds the first fault of each workload and case.
+	firstOfCase map[[2]string]*report.Fault
 }
 
 func newView(r *report.Report) *view {
-	v := &view{Report: r, devices: map[int]*report.Device{}, faults: map[int][]*report.Fault{}}
+	v := &view{
+		Report:      r,
+		devices:     map[int]*report.Device{},
+		faults:      map[int][]*report.Fault{},
+		firstOfCase: map[[2]string]*report.Fault{},
+	}
 	for i := range r.Devices {
 		v.devices[r.Devices[i].Index] = &r.Devices[i]
 	}
 	for i := range r.Faults {
 		fault := &r.Faults[i]
 		v.faults[fault.Device] = append(v.faults[fault.Device], fault)
+		if key := [2]string{fault.Workload, fault.Case}; v.firstOfCase[key] == nil {
+			v.firstOfCase[key] = fault
+		}
 	}
 	return v
+}
+
+// deviceName is "GPU 3".
+func (r *view) deviceName(device int) string { return r.DeviceNoun() + " " + index(device) }
+
+// deviceLabel is [report.Report.DeviceLabel], without a search through all devices.
+func (r *view) deviceLabel(d *report.Device) string {
+	alone := report.Report{Backend: r.Backend, Devices: []report.Device{*d}}
+	return alone.DeviceLabel(d.Index, "")
 }
