@@ -34,7 +34,7 @@ func TestLayoutDealsThreadsRoundTheDevices(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, want := range []int{5, 2, 5, 5, 2} {
-		if got := l.Seats[i].Device.Index; got != want {
+		if got := l.ThreadLayouts[i].Device.Index; got != want {
 			t.Errorf("thread %d is on device %d, want %d", i, got, want)
 		}
 	}

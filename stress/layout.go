@@ -2,6 +2,7 @@ package stress
 
 import (
 	"fmt"
+	"slices"
 
 	"hipstress/hipc"
 	"hipstress/stress/display"
@@ -15,28 +16,28 @@ import (
 // devices, so the supervisor and every worker arrive at the same one.
 type Layout struct {
 	*plan.Phase
-	Mix []*Part
-	// Seats has an entry for each thread: the phase's own, then one for each PerDevice workload and device.
-	Seats []Seat
+	Mix []*Member
+	// ThreadLayouts has the phase's own threads, and then one for each PerDevice workload and device.
+	ThreadLayouts []ThreadLayout
 }
 
-// Part is one workload of a phase.
-type Part struct {
+// Member is one workload of a phase's mix.
+type Member struct {
 	*workload.Workload
 	Setup *workload.Setup
 }
 
-// Seat is one thread's place.
-type Seat struct {
+// ThreadLayout is the work of one thread.
+type ThreadLayout struct {
 	Device hipc.Device
-	// OwnStreams counts the streams that the runner creates for the thread.
-	OwnStreams int
-	Lanes      []Place
+	// Streams counts the streams that are created for the thread's lanes.
+	Streams int
+	Lanes   []LaneLayout
 }
 
-// Place is one lane of a seat.
-type Place struct {
-	*Part
+// LaneLayout is the place of one lane in its thread.
+type LaneLayout struct {
+	*Member
 	// Stream is the lane's stream in its thread, or -1 for a PerThread workload.
 	Stream int
 	// Index numbers the lanes of one workload.
@@ -56,72 +57,89 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		if w.Scope != workload.PerDevice {
 			threads = l.ThreadCount(len(devices))
 		}
-		l.Mix = append(l.Mix, &Part{w, w.NewSetup(use.Options)})
+		l.Mix = append(l.Mix, &Member{Workload: w, Setup: w.NewSetup(use.Options)})
 		names = append(names, w.Name)
 	}
 	for i := range threads {
-		l.Seats = append(l.Seats, Seat{Device: devices[i%len(devices)]})
+		l.ThreadLayouts = append(l.ThreadLayouts, ThreadLayout{Device: devices[i%len(devices)]})
 	}
-	for _, part := range l.Mix {
-		s := part.Setup
+	for _, member := range l.Mix {
+		setup := member.Setup
 		// Each phase has data of its own, so that what one leaves behind cannot pass in the next.
-		s.Seed = p.Seed + uint64(phase)*workload.Mix64(p.Seed)
-		s.Elements = l.Elements
-		s.Threads = threads
-		s.Streams = l.Streams
-		s.Mix = names
-		s.Devices = devices
-		add := func(seat *Seat, stream int) {
-			seat.Lanes = append(seat.Lanes, Place{part, stream, s.Lanes})
-			seat.OwnStreams = max(seat.OwnStreams, stream+1)
-			s.Lanes++
-		}
-		switch part.Scope {
-		case workload.PerStream:
-			for i := range threads * l.Streams {
-				add(&l.Seats[i/l.Streams], i%l.Streams)
-			}
-		case workload.PerThread:
-			for i := range threads {
-				add(&l.Seats[i], -1)
-			}
-		case workload.PerDevice:
-			for _, d := range devices {
-				l.Seats = append(l.Seats, Seat{Device: d})
-				add(&l.Seats[len(l.Seats)-1], 0)
-			}
-		}
+		setup.Seed = p.Seed + uint64(phase)*workload.Mix64(p.Seed)
+		setup.Elements = l.Elements
+		setup.Threads = threads
+		setup.Streams = l.Streams
+		setup.Mix = names
+		setup.Devices = devices
+		l.dealLanes(member)
 	}
 	return l, nil
 }
 
-// LanesOn counts a workload's lanes on a device.
-func (l *Layout) LanesOn(part *Part, device int) (lanes, threads uint64) {
-	for _, seat := range l.Seats {
-		if seat.Device.Index != device {
+// dealLanes gives a workload the lanes that its scope calls for.
+func (l *Layout) dealLanes(member *Member) {
+	setup := member.Setup
+	add := func(thread, stream int) {
+		t := &l.ThreadLayouts[thread]
+		t.Lanes = append(t.Lanes, LaneLayout{Member: member, Stream: stream, Index: setup.Lanes})
+		t.Streams = max(t.Streams, stream+1)
+		setup.Lanes++
+	}
+	switch member.Scope {
+	case workload.PerStream:
+		for i := range setup.Threads * l.Streams {
+			add(i/l.Streams, i%l.Streams)
+		}
+	case workload.PerThread:
+		for thread := range setup.Threads {
+			add(thread, -1)
+		}
+	case workload.PerDevice:
+		for _, d := range setup.Devices {
+			l.ThreadLayouts = append(l.ThreadLayouts, ThreadLayout{Device: d})
+			add(len(l.ThreadLayouts)-1, 0)
+		}
+	}
+}
+
+// LanesOn counts a workload's lanes on a device, and the threads that have any of them.
+func (l *Layout) LanesOn(member *Member, device int) (lanes, threads uint64) {
+	for _, thread := range l.ThreadLayouts {
+		if thread.Device.Index != device {
 			continue
 		}
 		before := lanes
-		for _, place := range seat.Lanes {
-			if place.Part == part {
+		for _, lane := range thread.Lanes {
+			if lane.Member == member {
 				lanes++
 			}
 		}
-		threads += min(lanes-before, 1)
+		if lanes > before {
+			threads++
+		}
 	}
 	return lanes, threads
+}
+
+// leavesIdle reports whether a device that is not spare has no lane of some workload.
+func (l *Layout) leavesIdle(device int) bool {
+	return !l.SpareDevices && slices.ContainsFunc(l.Mix, func(member *Member) bool {
+		lanes, _ := l.LanesOn(member, device)
+		return lanes == 0
+	})
 }
 
 // need returns the bytes that the phase takes on a device, and on the host for it. They are floats
 // because absurd flags must not overflow.
 func (l *Layout) need(d *hipc.Device) (device, host float64) {
-	for _, part := range l.Mix {
-		if part.Need != nil {
-			n := part.Need(part.Setup, d)
-			lanes, threads := l.LanesOn(part, d.Index)
+	for _, member := range l.Mix {
+		if member.Need != nil {
+			n := member.Need(member.Setup, d)
+			lanes, threads := l.LanesOn(member, d.Index)
 			device += float64(lanes) * float64(n.DevicePerLane)
 			host += float64(lanes)*float64(n.HostPerLane) + float64(threads)*float64(n.HostPerThread) +
-				float64(n.HostShared)/float64(len(part.Setup.Devices))
+				float64(n.HostShared)/float64(len(member.Setup.Devices))
 		}
 	}
 	return device, host

@@ -13,42 +13,49 @@ func (w *Worker) send(m Message) {
 	w.mu.Unlock()
 	// Other errors mean that the supervisor is gone, and this process with it.
 	if _, ok := errors.AsType[*json.UnsupportedValueError](err); ok {
-		w.Problem(report.Nowhere, err)
+		w.CannotTest(report.Nowhere, causedError{report.CauseInternal, err})
 	}
 }
 
-// first reports whether a text is new.
-func (w *Worker) first(p Problem) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	said := w.said[p]
-	w.said[p] = true
-	return !said
+// findingKey tells findings apart, so that each is sent once.
+type findingKey struct {
+	severity report.Severity
+	device   int
+	message  string
 }
 
-// Problem records why a device, or with [report.Nowhere] the run, could not be tested. It ignores nil.
-func (w *Worker) Problem(device int, err error) {
+// Add sends a finding to the supervisor, unless the same has been sent before.
+func (w *Worker) Add(f report.Finding) {
+	key := findingKey{f.Severity, f.Device, f.Message}
+	w.mu.Lock()
+	sentBefore := w.sentFindings[key]
+	w.sentFindings[key] = true
+	w.mu.Unlock()
+	if !sentBefore {
+		w.send(Message{Finding: &f})
+	}
+}
+
+// causedError is a reason for not testing that has another cause than the machine's set-up.
+type causedError struct {
+	cause report.Cause
+	error
+}
+
+// CannotTest records why a device, or with [report.Nowhere] the run, could not be tested. It ignores nil.
+func (w *Worker) CannotTest(device int, err error) {
 	if err == nil || errors.Is(err, errReported) {
 		return
 	}
-	if p := (Problem{device, err.Error()}); w.first(p) {
-		w.send(Message{Problem: &p})
+	cause := report.CauseSetup
+	if caused, ok := errors.AsType[causedError](err); ok {
+		cause = caused.cause
 	}
-}
-
-// Warn adds a warning to the report, once.
-func (w *Worker) Warn(text string) {
-	if w.first(Problem{Text: text}) {
-		w.send(Message{Warning: text})
-	}
+	w.Add(report.Untested(device, cause, "%v", err))
 }
 
 // Note adds a note to the report, once.
-func (w *Worker) Note(text string) {
-	if w.first(Problem{Text: text}) {
-		w.send(Message{Note: text})
-	}
-}
+func (w *Worker) Note(text string) { w.Add(report.Note("%s", text)) }
 
 // Print writes a line to the run's standard output.
 func (w *Worker) Print(line string) { w.send(Message{Print: line}) }
@@ -56,43 +63,52 @@ func (w *Worker) Print(line string) { w.send(Message{Print: line}) }
 // Emit sends a job's own result to the supervisor. It has left the process when Emit returns.
 func (w *Worker) Emit(result any) {
 	data, err := json.Marshal(result)
-	w.Problem(report.Nowhere, err)
-	if err == nil {
-		w.send(Message{Result: data})
+	if err != nil {
+		w.CannotTest(report.Nowhere, causedError{report.CauseInternal, err})
+		return
 	}
+	w.send(Message{Result: data})
 }
 
-type faultKey struct {
-	title  string
-	device int
+// floodKey says which faults may be counted together when there are too many to send.
+type floodKey struct {
+	device                           int
+	title, phase, workload, caseName string
 }
 
-// repeats holds back the faults of one title and device beyond the first few in each second.
-type repeats struct {
-	sent int
+// flood holds back the faults of one key beyond the first few in each second.
+type flood struct {
+	seen int
+	// held is the first fault that was held back. It counts the later ones as unlisted.
 	held *report.Fault
+}
+
+// admit reports whether a fault is to be sent at once. Otherwise it counts the fault for later.
+func (f *flood) admit(fault report.Fault) bool {
+	const perSecond = 16
+	f.seen++
+	switch {
+	case f.seen <= perSecond:
+		return true
+	case f.held == nil:
+		f.held = &fault
+	default:
+		f.held.Unlisted += fault.Occurrences()
+	}
+	return false
 }
 
 // Fault records a fault. With FailFast it also stops the worker.
 func (w *Worker) Fault(f report.Fault) {
-	const perSecond = 16
 	if w.Plan.FailFast {
 		w.board.Stop()
 	}
+	key := floodKey{f.Device, f.Title, f.Phase, f.Workload, f.Case}
 	w.mu.Lock()
-	key := faultKey{f.Title, f.Device}
-	r := w.faults[key]
-	if r == nil {
-		r = &repeats{}
-		w.faults[key] = r
+	if w.floods[key] == nil {
+		w.floods[key] = &flood{}
 	}
-	r.sent++
-	sendNow := r.sent <= perSecond
-	if !sendNow && r.held == nil {
-		r.held = &f
-	} else if !sendNow {
-		r.held.Unlisted += f.Occurrences()
-	}
+	sendNow := w.floods[key].admit(f)
 	w.mu.Unlock()
 	if sendNow {
 		w.send(Message{Fault: &f})
@@ -102,12 +118,12 @@ func (w *Worker) Fault(f report.Fault) {
 // flush sends what has been gathered rather than sent at once.
 func (w *Worker) flush() {
 	w.mu.Lock()
-	faults := w.faults
-	w.faults = map[faultKey]*repeats{}
+	floods := w.floods
+	w.floods = map[floodKey]*flood{}
 	w.mu.Unlock()
-	for _, r := range faults {
-		if r.held != nil {
-			w.send(Message{Fault: r.held})
+	for _, f := range floods {
+		if f.held != nil {
+			w.send(Message{Fault: f.held})
 		}
 	}
 	if buckets := w.latency.Drain(); buckets != nil {

@@ -7,7 +7,6 @@ import (
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/watch"
-	"hipstress/stress/workload"
 )
 
 // Order is what the supervisor gives a worker.
@@ -23,6 +22,9 @@ type Order struct {
 	Process int
 }
 
+// Drives reports whether the worker with this order puts work on a selected device.
+func (o *Order) Drives(device int) bool { return o.Own == nil || *o.Own == device }
+
 // Opened is a runtime that works, and the devices that the plan selects from it.
 type Opened struct {
 	System   hipc.System
@@ -31,37 +33,20 @@ type Opened struct {
 
 // Message is one line from a worker to the supervisor. One field is set.
 type Message struct {
-	Opened *Opened `json:",omitempty"`
+	// Loading says that the worker is about to load a runtime. No trouble before that can be a device's.
+	Loading bool    `json:",omitempty"`
+	Opened  *Opened `json:",omitempty"`
 	// Usage is a flag that turned out to be wrong once the devices were known.
-	Usage   string        `json:",omitempty"`
-	Fault   *report.Fault `json:",omitempty"`
-	Problem *Problem      `json:",omitempty"`
-	Warning string        `json:",omitempty"`
-	Note    string        `json:",omitempty"`
-	Print   string        `json:",omitempty"`
-	// Phase is the index of a phase that the worker begins.
-	Phase *int `json:",omitempty"`
+	Usage   string          `json:",omitempty"`
+	Fault   *report.Fault   `json:",omitempty"`
+	Finding *report.Finding `json:",omitempty"`
+	// Print is a line for the run's standard output.
+	Print string `json:",omitempty"`
 	// Planted says where an injected fault struck.
-	Planted string          `json:",omitempty"`
-	Tallies []Tally         `json:",omitempty"`
-	Thread  *report.Thread  `json:",omitempty"`
-	Latency []watch.Bucket  `json:",omitempty"`
-	Result  json.RawMessage `json:",omitempty"`
+	Planted string         `json:",omitempty"`
+	Latency []watch.Bucket `json:",omitempty"`
+	// Result is something that the job has emitted, for its Fold.
+	Result json.RawMessage `json:",omitempty"`
 	// Done is the last message of a worker that got to its end.
 	Done bool `json:",omitempty"`
-}
-
-// Problem is a reason why a device, or with [report.Nowhere] the whole run, could not be tested.
-type Problem struct {
-	Device int
-	Text   string
-}
-
-// Tally is all that one device has done so far for one workload in one phase.
-type Tally struct {
-	Phase, Device int
-	Workload      string
-	workload.Tally
-	// Seconds runs from the start of the load to the latest work counted.
-	Seconds float64
 }

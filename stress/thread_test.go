@@ -21,20 +21,26 @@ func TestBlameSparesTheDeviceForTheHostsTroubles(t *testing.T) {
 	}
 	for code, want := range map[hipc.Code]string{
 		hipc.CodeIllegalAddress: "", hipc.CodeLaunchFailure: "", 214: "", 999: "",
-		hipc.CodeOutOfMemory: "of the device's 1.0 GiB", hipc.CodeNotSupported: "801", 46: "46", 303: "303", 304: "304", 808: "808",
+		hipc.CodeOutOfMemory: "of the device's 1.0 GiB", hipc.CodeNotSupported: "801",
+		46: "46", 303: "303", 304: "304", 808: "808",
 	} {
 		var out bytes.Buffer
-		w := &Worker{Plan: p, out: json.NewEncoder(&out), said: map[Problem]bool{}, faults: map[faultKey]*repeats{}}
-		r := &runner{phase: &phase{Worker: w, Layout: layout}, Seat: &layout.Seats[0]}
-		r.Blame(r.explain(&hipc.Error{Call: "hipStreamCreate", Code: code}), r.place)
+		w := &Worker{
+			Plan:         p,
+			out:          json.NewEncoder(&out),
+			sentFindings: map[findingKey]bool{},
+			floods:       map[floodKey]*flood{},
+		}
+		thread := &phaseThread{phase: &phase{Layout: layout}, own: &layout.ThreadLayouts[0]}
+		w.Blame(thread.explain(&hipc.Error{Call: "hipStreamCreate", Code: code}), new(Driver).Place)
 		var m Message
 		if err := json.Unmarshal(out.Bytes(), &m); err != nil {
 			t.Fatal(err)
 		}
 		right := m.Fault != nil && m.Fault.Kind == report.KindAPIError
 		if want != "" {
-			right = m.Problem != nil && strings.Contains(m.Problem.Text, want) &&
-				strings.Contains(m.Problem.Text, "hipStreamCreate")
+			right = m.Finding != nil && strings.Contains(m.Finding.Message, want) &&
+				strings.Contains(m.Finding.Message, "hipStreamCreate")
 		}
 		if !right {
 			t.Errorf("error %d gave %s", code, &out)

@@ -1,5 +1,5 @@
-// Package stress is the worker: it opens a back end and runs a job on locked threads, telling the
-// supervisor as it goes. The main job runs a plan's phases.
+// Package stress is the worker process: it opens a back end, runs a job's work on locked threads and their
+// lanes, and tells the supervisor what happens. It reaches no verdict.
 package stress
 
 import (
@@ -18,26 +18,6 @@ import (
 	"hipstress/stress/watch"
 )
 
-// Job is something that a worker can do, named by [plan.Plan.Job].
-type Job struct {
-	// Cold is set if the job's own calls must be the first that its process makes.
-	Cold bool
-	// Run calls [Worker.Open], and does the work on threads from [Worker.Thread]. It records what it
-	// finds as faults. An error means that it could not test.
-	Run func(w *Worker) error
-}
-
-var jobs = map[plan.Job]Job{"": {Run: runPhases}}
-
-// RegisterJob adds a job. It is for a package's initialisation, and returns the name.
-func RegisterJob(name plan.Job, j Job) plan.Job {
-	jobs[name] = j
-	return name
-}
-
-// FindJob returns the job of that name.
-func FindJob(name plan.Job) Job { return jobs[name] }
-
 // Worker is one process's part in a run. Its methods are safe for concurrent use.
 type Worker struct {
 	Plan *plan.Plan
@@ -46,41 +26,49 @@ type Worker struct {
 	// Backend and Opened are set by Open.
 	Backend hipc.Backend
 	Opened
+	// Intercept, if set before the first thread starts, comes between each thread and the back end. With it a test
+	// can see or change the calls of a real run.
+	Intercept func(thread int, next hipc.Doer) hipc.Doer
 
 	order   *Order
 	board   *watch.Board
 	latency watch.Latencies
-	planter *inject.Planter
-	kind    *inject.Kind
-	taps    []Tap
-	modules modules
+	// injected is the kind of fault to plant, or nil, and planter what its wrappers share.
+	injected *inject.Kind
+	planter  *inject.Planter
+	tracing  tracing
+	modules  modules
 
-	mu     sync.Mutex
-	out    *json.Encoder
-	said   map[Problem]bool
-	faults map[faultKey]*repeats
+	mu           sync.Mutex
+	out          *json.Encoder
+	sentFindings map[findingKey]bool
+	floods       map[floodKey]*flood
 }
 
 // errReported ends a job whose trouble the supervisor has been told of.
 var errReported = errors.New("reported already")
 
-// Serve carries out an order, and writes messages to out.
-func Serve(order *Order, board *watch.Board, out io.Writer) {
+// Serve carries out an order, and writes messages to out. Run is the work of the order's job.
+func Serve(order *Order, run func(*Worker) error, board *watch.Board, out io.Writer) {
 	w := &Worker{
-		Plan: &order.Plan, Process: order.Process, order: order, board: board,
-		out: json.NewEncoder(out), said: map[Problem]bool{}, faults: map[faultKey]*repeats{},
+		Plan:         &order.Plan,
+		Process:      order.Process,
+		order:        order,
+		board:        board,
+		out:          json.NewEncoder(out),
+		sentFindings: map[findingKey]bool{},
+		floods:       map[floodKey]*flood{},
 	}
-	run := jobs[w.Plan.Job].Run
 	if order.Probe {
 		run = (*Worker).Open
 	}
-	stop := every(time.Second, w.flush)
-	w.Problem(report.Nowhere, guarded(func() error { return run(w) }))
+	stopFlushing := every(time.Second, w.flush)
+	w.CannotTest(report.Nowhere, guarded(func() error { return run(w) }))
 	board.Main().Doing(watch.Exiting)
-	for _, tap := range w.taps {
-		w.Problem(report.Nowhere, tap.Close())
+	if err := w.tracing.close(); err != nil {
+		w.CannotTest(report.Nowhere, causedError{report.CauseOutput, err})
 	}
-	stop()
+	stopFlushing()
 	w.send(Message{Done: true})
 }
 
@@ -109,7 +97,8 @@ func every(interval time.Duration, f func()) (stop func()) {
 func guarded(f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("hipstress panicked, which is its own bug: %v\n%s", p, debug.Stack())
+			bug := fmt.Errorf("hipstress panicked, which is its own bug: %v\n%s", p, debug.Stack())
+			err = causedError{report.CauseInternal, bug}
 		}
 	}()
 	return f()
@@ -117,46 +106,50 @@ func guarded(f func() error) (err error) {
 
 // Open loads the back end and selects the devices. From then on the calling goroutine counts as idle.
 func (w *Worker) Open() error {
-	if w.Plan.Inject != "" && !w.order.Probe {
-		var err error
-		if w.kind, err = inject.Find(w.Plan.Inject); err != nil {
-			return err
-		}
-		if w.kind.AtExit && w.Plan.SingleProcess {
-			return w.misuse(
-				fmt.Errorf(
-					"--inject %s strikes after the report when there is a single process; leave out --single-process or the tracer",
-					w.kind.Name,
-				),
-			)
-		}
-		w.planter = &inject.Planter{
-			Seed:     w.Plan.Seed,
-			Announce: func(detail string) { w.send(Message{Planted: detail}) },
-		}
-		if w.kind.Start != nil {
-			w.kind.Start(w.planter)
-		}
+	w.send(Message{Loading: true})
+	if w.order.Probe {
+		return w.openBackend()
 	}
-	if err := w.openBackend(); err != nil || w.order.Probe {
+	if err := w.startInjection(); err != nil {
 		return err
 	}
-	if w.kind != nil {
+	if err := w.openBackend(); err != nil {
+		return err
+	}
+	if w.injected != nil {
 		w.planter.Emulated = w.Backend.Name() == "cpu"
-		if w.kind.EmulatorOnly && !w.planter.Emulated {
-			return w.misuse(fmt.Errorf("--inject %s could harm a real GPU; use it with --backend cpu", w.kind.Name))
+		if w.injected.EmulatorOnly && !w.planter.Emulated {
+			return w.misuse(fmt.Errorf("--inject %s could harm a real GPU; use it with --backend cpu", w.injected.Name))
 		}
 	}
-	for _, open := range tapOpeners {
-		tap, err := open(w)
-		if err != nil {
-			return err
-		}
-		if tap != nil {
-			w.taps = append(w.taps, tap)
-		}
+	if err := w.tracing.open(w.Plan, w.System); err != nil {
+		return causedError{report.CauseOutput, err}
 	}
 	w.board.Main().Doing(watch.Idle)
+	return nil
+}
+
+// startInjection prepares the plan's planted fault, if it has one. Some kinds must start before the runtime does.
+func (w *Worker) startInjection() error {
+	if w.Plan.Inject == "" {
+		return nil
+	}
+	kind, err := inject.Find(w.Plan.Inject)
+	if err != nil {
+		return err
+	}
+	if kind.AtExit && w.Plan.SingleProcess {
+		return w.misuse(fmt.Errorf("--inject %s strikes after the report when there is a single process; "+
+			"leave out --single-process or the tracer", kind.Name))
+	}
+	w.injected = kind
+	w.planter = &inject.Planter{
+		Seed:     w.Plan.Seed,
+		Announce: func(detail string) { w.send(Message{Planted: detail}) },
+	}
+	if kind.Start != nil {
+		kind.Start(w.planter)
+	}
 	return nil
 }
 
@@ -166,27 +159,27 @@ func (w *Worker) openBackend() (err error) {
 		w.Backend, err = loadBackend(w.System.Backend)
 		return err
 	}
-	if w.Backend, w.System, err = w.findBackend(); err != nil {
-		return err
+	w.Backend, w.System, err = w.findBackend()
+	if err != nil {
+		return causedError{report.CauseNoDevice, err}
 	}
 	enough := w.expectDevices(len(w.System.Devices))
-	if w.Selected, err = selectDevices(w.Plan, w.System.Devices); err != nil {
-		if !enough {
-			return err // The device may be the one that is missing.
-		}
+	w.Selected, err = selectDevices(w.Plan, w.System.Devices)
+	switch {
+	case err != nil && !enough:
+		return causedError{report.CauseNoDevice, err} // The device that was named may be the one that is missing.
+	case err != nil:
 		return w.misuse(err)
 	}
 	w.send(Message{Opened: &w.Opened})
 	return nil
 }
 
+// misuse tells the supervisor that a flag is wrong, and returns the error that ends the job.
 func (w *Worker) misuse(err error) error {
 	w.send(Message{Usage: err.Error()})
 	return errReported
 }
-
-// Owns reports whether this worker drives a selected device.
-func (w *Worker) Owns(device int) bool { return w.order.Own == nil || *w.order.Own == device }
 
 // Stopping reports whether the job is to finish what it has queued, and end.
 func (w *Worker) Stopping() bool { return w.board.Stopping(report.Nowhere) }

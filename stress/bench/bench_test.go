@@ -16,25 +16,22 @@ import (
 	"hipstress/stress/workload/catalog"
 )
 
-// wrap is put between each thread of a run and the emulator.
-var wrap func(next hipc.Doer) hipc.Doer
+// intercepted is a job whose calls all go through do.
+type intercepted struct {
+	*Job
+	do func(c *hipc.Call, next hipc.Doer) error
+}
 
-type tap struct{}
-type threadTap struct{}
-
-func (tap) Thread(int, int) stress.ThreadTap    { return threadTap{} }
-func (tap) Close() error                        { return nil }
-func (threadTap) Wrap(next hipc.Doer) hipc.Doer { return wrap(next) }
-func (threadTap) Begin(string)                  {}
-func (threadTap) End()                          {}
-func (threadTap) Close()                        {}
-
-var _ = stress.RegisterTap(func(*stress.Worker) (stress.Tap, error) { return tap{}, nil })
+func (j intercepted) Run(w *stress.Worker) error {
+	w.Intercept = func(_ int, next hipc.Doer) hipc.Doer {
+		return hipc.DoerFunc(func(c *hipc.Call) error { return j.do(c, next) })
+	}
+	return j.Job.Run(w)
+}
 
 // timeWith runs a benchmark on one device, with every call going through do.
 func timeWith(t *testing.T, name, filter string, do func(c *hipc.Call, next hipc.Doer) error) *report.Report {
 	t.Helper()
-	wrap = func(next hipc.Doer) hipc.Doer { return hipc.DoerFunc(func(c *hipc.Call) error { return do(c, next) }) }
 	p := plan.Plan{Backend: "cpu", Devices: []string{"0"}, SingleProcess: true, Timeout: plan.DefaultTimeout}
 	err := Plan(
 		&p,
@@ -43,7 +40,7 @@ func timeWith(t *testing.T, name, filter string, do func(c *hipc.Call, next hipc
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := Run(t.Context(), p, supervise.Options{})
+	r, err := supervise.Run(t.Context(), &p, supervise.Job{Worker: intercepted{New(&p), do}}, supervise.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

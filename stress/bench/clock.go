@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
+	"hipstress/stress"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
 )
@@ -117,20 +118,20 @@ func (c *clock) begin() {
 	c.open(c.lane.Stream)
 }
 
-// submit calls each runner's Submit. Those of a batch run as coroutines, in step, so that the stream gets
+// submit calls each lane's Submit. Those of a batch run as coroutines, in step, so that the stream gets
 // every lane's preparation for a stretch, then all their timed work back to back, then all their checks.
-func (c *clock) submit(runners []workload.Runner) {
+func (c *clock) submit(lanes []*stress.Lane) {
 	if !c.batch {
-		runners[0].Submit()
+		lanes[0].Submit()
 		return
 	}
-	resumes := make([]func() (struct{}, bool), len(runners))
-	pauses := make([]func(struct{}) bool, len(runners))
-	for i, r := range runners {
+	resumes := make([]func() (struct{}, bool), len(lanes))
+	pauses := make([]func(struct{}) bool, len(lanes))
+	for i, l := range lanes {
 		resume, stop := iter.Pull(func(pause func(struct{}) bool) {
 			c.pause = pause
 			pauses[i] = pause
-			r.Submit()
+			l.Submit()
 		})
 		defer stop()
 		resumes[i] = resume
@@ -146,7 +147,7 @@ func (c *clock) submit(runners []workload.Runner) {
 	}
 	for step() {
 		c.lane.MemsetAsync(c.flush, workload.Poison, c.flushBytes, c.lane.Stream)
-		c.lane.Hold(len(runners))
+		c.lane.Hold(len(lanes))
 		c.open(c.lane.Stream)
 		step()
 		c.lane.EventRecord(c.current().stop, c.lane.Stream)

@@ -11,117 +11,165 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/hostmem"
 	"hipstress/stress/inject"
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
 )
 
-// A measurement is a series on one device. It is the [workload.Host] of its lanes.
+// A measurement is a series on one device. Its lanes are driven as a phase's are, and timed by its clock.
 type measurement struct {
-	*stress.Worker
-	*clock
-	order    *order
-	series   *series
+	worker   *stress.Worker
+	series   *plan.BenchSeries
 	workload *workload.Workload
 	device   hipc.Device
+	setup    *workload.Setup
 
-	thread  *stress.Thread
-	setup   *workload.Setup
-	lanes   []*workload.Lane
-	runners []workload.Runner
+	thread *stress.Thread
+	driver *stress.Driver
+	lanes  []*stress.Lane
+	// clock has a lane of its own, on the stream that the timed lanes share.
+	clock     *clock
+	clockLane *stress.Lane
 	// samples has the trials of each case, or those of whole iterations.
 	samples map[int][]sample
-	// spoilt is set if there was a fault or an error, so that no time counts.
-	spoilt bool
+	// threadFailed is set if there was an error outside the lanes.
+	threadFailed bool
 }
 
-func (m *measurement) measure() []report.Benchmark {
-	if m.Stopping() {
+// measure times a series, emits its outcome, and returns its benchmarks.
+func measure(w *stress.Worker, device hipc.Device, timed *workload.Workload, s plan.BenchSeries) []report.Benchmark {
+	if w.Stopping() {
 		return nil
 	}
-	m.setup = m.order.setup(m.workload, m.series, &m.device)
-	m.samples = map[int][]sample{}
-	m.setup.Seed = m.Plan.Seed
-	m.setup.Devices = m.Selected
-	target := inject.Target{
-		Victim: true, VictimDevice: true, Launches: m.workload.Launches, Copies: m.workload.Copies,
-		Unchecked: append([]string{workload.HoldKernel}, m.workload.Unchecked...),
+	m := &measurement{
+		worker:   w,
+		series:   &s,
+		workload: timed,
+		device:   device,
+		setup:    newSetup(w.Plan.Bench, timed, &s, &device),
+		samples:  map[int][]sample{},
 	}
-	m.blame(m.OnDevice(0, m.device.Index, target, m.run))
-	o := m.outcome()
-	m.Emit(o)
-	return o.Benchmarks
+	m.setup.Seed = w.Plan.Seed
+	m.setup.Devices = w.Selected
+	m.driver = &stress.Driver{
+		Worker:  w,
+		Device:  device,
+		Pace:    func(*stress.Lane) bool { return !w.Stopping() },
+		Explain: m.explainLane,
+		Quiet:   true, // A workload's own lines would repeat for every trial.
+	}
+	target := inject.Target{
+		Victim:       true,
+		VictimDevice: true,
+		Launches:     timed.Launches,
+		Copies:       timed.Copies,
+		Unchecked:    append([]string{workload.HoldKernel}, timed.Unchecked...),
+	}
+	if err := w.OnDevice(0, device.Index, target, m.run); err != nil {
+		m.threadFailed = true
+		w.Blame(m.explain(err), func(f report.Fault) report.Fault {
+			f.Workload = timed.Name
+			return m.driver.Place(f)
+		})
+	}
+	ended := m.outcome()
+	w.Emit(ended)
+	return ended.Benchmarks
 }
 
-func (m *measurement) blame(err error) {
-	m.spoilt = m.spoilt || err != nil
-	if hipc.CodeOf(err) == hipc.CodeOutOfMemory {
-		err = fmt.Errorf(
-			"too little memory is free for %s; stop what else uses it, or lower --elements (%w)",
-			m.workload.Name,
-			err,
-		)
+// failed reports whether there has been a fault or an error, so that no time counts.
+func (m *measurement) failed() bool { return m.threadFailed || m.driver.Troubled }
+
+func (m *measurement) canGoOn() bool { return !m.failed() && !m.worker.Stopping() }
+
+func (m *measurement) explain(err error) error {
+	if hipc.CodeOf(err) != hipc.CodeOutOfMemory {
+		return err
 	}
-	m.Blame(err, func(f report.Fault) report.Fault {
-		f.Device = m.device.Index
-		f.Thread = 0
-		f.Workload = m.workload.Name
-		return f
-	})
+	return fmt.Errorf("too little memory is free for %s; stop what else uses it, or lower --elements (%w)",
+		m.workload.Name, err)
+}
+
+// explainLane drops the error of a workload that has no case to run. A run refuses to do nothing, where a benchmark
+// shows the reason and goes on. It also drops errors after the first, which the lanes' shared stream passes on.
+func (m *measurement) explainLane(_ *stress.Lane, err error) error {
+	_, fromRuntime := errors.AsType[*hipc.Error](err)
+	if m.failed() || !fromRuntime && len(m.lanes) > 0 && m.allSkipped() {
+		return nil
+	}
+	return m.explain(err)
 }
 
 func (m *measurement) run(t *stress.Thread) {
 	m.thread = t
+	m.driver.Thread = t
 	t.Note("timing " + m.workload.Name)
 	// Each lane of a batch counts as a thread, since the lanes of one thread share buffers by taking turns.
 	m.setup.Threads = m.countLanes()
 	m.setup.Lanes = m.setup.Threads
 	if m.workload.Scope == workload.PerDevice {
-		m.setup.Lanes = len(m.Selected)
+		m.setup.Lanes = len(m.worker.Selected)
 	}
 	var shared workload.Shared
 	if m.workload.Prepare != nil && t.Err() == nil {
 		var err error
-		if shared, err = m.workload.Prepare(m.setup); err == nil {
-			defer shared.Close()
+		shared, err = m.workload.Prepare(m.setup)
+		if err != nil {
+			t.Fail(err)
+			return
 		}
-		t.Fail(err)
+		defer shared.Close()
 	}
 	stream := t.StreamCreate(hipc.StreamNonBlocking, 0)
 	if t.Err() != nil {
 		return
 	}
-	own := m.newLane(stream, 0)
-	m.clock = newClock(own, m.workload.Bench.Batch)
-	for i := 0; i < m.setup.Threads && m.sound(); i++ {
+
+	m.openLanes(stream, shared)
+	m.runTrials()
+
+	for _, l := range m.lanes {
+		l.Close()
+	}
+	m.clockLane.Close()
+	t.StreamSync(stream) // Pools give memory back here.
+	if m.failed() {
+		_ = t.TakeErr() // The one fault is enough.
+	}
+	t.StreamDestroy(stream)
+}
+
+// timedHost is the host of a lane, with the clock that makes its work count as a benchmark's.
+type timedHost struct {
+	workload.Host
+	*clock
+}
+
+func (m *measurement) openLanes(stream hipc.Stream, shared workload.Shared) {
+	m.clockLane = m.newLane(stream, 0)
+	m.clockLane.Turn(func() { m.clock = newClock(m.clockLane.Lane, m.workload.Bench.Batch) })
+	for i := 0; i < m.setup.Threads && m.canGoOn(); i++ {
 		l := m.newLane(stream, i)
+		l.Host = timedHost{l.Host, m.clock}
 		l.Shared = shared
 		if m.workload.Scope == workload.PerThread {
 			l.Stream = hipc.NullStream
 			l.StreamIndex = report.Nowhere
 		}
 		m.lanes = append(m.lanes, l)
-		m.runners = append(m.runners, nil)
-		if l.Err() == nil {
-			m.runners[i] = m.workload.Open(l)
-		}
-		// A run refuses to do nothing, where a benchmark shows the reason and goes on.
-		if _, fromRuntime := errors.AsType[*hipc.Error](l.Err()); !fromRuntime && m.allSkipped() {
-			_ = l.TakeErr()
-		}
+		l.Open()
 	}
-	m.repeat()
-	for _, l := range append(slices.Clone(m.lanes), own) {
-		failed := l.TakeErr() != nil
-		l.Close()
-		if !failed { // Its one fault is enough.
-			m.blame(l.TakeErr())
-		}
+}
+
+func (m *measurement) newLane(stream hipc.Stream, index int) *stress.Lane {
+	l := m.driver.NewLane(m.workload, m.setup)
+	l.Stream = stream
+	l.ThreadIndex = index
+	l.Index = index
+	if m.workload.Scope == workload.PerDevice {
+		l.Index = slices.IndexFunc(m.worker.Selected, func(d hipc.Device) bool { return d.Index == m.device.Index })
 	}
-	t.StreamSync(stream)
-	if m.spoilt { // Pools give memory back here.
-		_ = t.TakeErr()
-	}
-	t.StreamDestroy(stream)
+	return l
 }
 
 // countLanes gives a batch enough lanes to hide the start and the end of its timing, where memory allows.
@@ -160,44 +208,20 @@ func (m *measurement) countLanes() int {
 	return int(max(1, min(most, min(enough, free/2)/max(need.DevicePerLane, 1))))
 }
 
-func (m *measurement) newLane(stream hipc.Stream, index int) *workload.Lane {
-	l := workload.NewLane(m.workload, m.setup, m.device, m.thread.Doer)
-	l.Host = m
-	l.Stream = stream
-	l.ThreadIndex = index
-	l.Index = index
-	if m.workload.Scope == workload.PerDevice {
-		l.Index = slices.IndexFunc(m.Selected, func(d hipc.Device) bool { return d.Index == m.device.Index })
-	}
-	return l
-}
-
-// sound reports whether the series can go on, and records the first error of a lane.
-func (m *measurement) sound() bool {
-	for _, l := range append(slices.Clip(m.lanes), m.lane) {
-		if !m.spoilt {
-			m.blame(l.Err())
-		}
-	}
-	return !m.spoilt && !m.Stopping()
-}
-
-// repeat warms up, and then runs an iteration for each trial.
-func (m *measurement) repeat() {
+// runTrials warms up, and then runs an iteration for each trial.
+func (m *measurement) runTrials() {
 	const leastWarmUp = 20 * time.Millisecond
-	warmUp := 1 + m.workload.Bench.WarmUp
 	began := time.Now()
-	for done, trials := 0, 0; trials < m.order.Trials && m.sound() && !m.allSkipped(); done++ {
-		warm := done >= warmUp && (emulated(&m.device) || time.Since(began) >= leastWarmUp)
+	trials := 0
+	for done := 0; trials < m.worker.Plan.Bench.Trials && m.canGoOn() && !m.allSkipped(); done++ {
+		warm := done > m.workload.Bench.WarmUp && (emulated(&m.device) || time.Since(began) >= leastWarmUp)
 		samples := m.iterate()
-		if !m.sound() {
-			return
+		if !warm || !m.canGoOn() {
+			continue
 		}
-		if warm {
-			trials++
-			for c, s := range samples {
-				m.samples[c] = append(m.samples[c], s)
-			}
+		trials++
+		for c, s := range samples {
+			m.samples[c] = append(m.samples[c], s)
 		}
 	}
 }
@@ -210,20 +234,17 @@ func (m *measurement) allSkipped() bool {
 }
 
 // iterate runs one checked iteration on every lane, and returns its times by case.
-func (m *measurement) iterate() map[int]sample {
+func (m *measurement) iterate() (samples map[int]sample) {
 	before := m.lanes[0].Tally.Amount
-	m.begin()
-	m.submit(m.runners)
-	for i, l := range m.lanes {
-		if l.Err() == nil {
-			m.runners[i].Check()
+	m.clockLane.Turn(func() {
+		m.clock.begin()
+		m.clock.submit(m.lanes)
+		for _, l := range m.lanes {
+			l.Check()
 		}
-		if l.Err() == nil {
-			l.Iteration++
-			l.Tally.Iterations++
-		}
-	}
-	return m.end(workOf(m.lanes[0].Tally.Amount-before, m.workload.Unit))
+		samples = m.clock.end(workOf(m.lanes[0].Tally.Amount-before, m.workload.Unit))
+	})
+	return samples
 }
 
 func workOf(amount float64, unit string) workload.Work {
@@ -232,27 +253,4 @@ func workOf(amount float64, unit string) workload.Work {
 		*field = uint64(amount)
 	}
 	return w
-}
-
-// Fault records a fault, which ends the series.
-func (m *measurement) Fault(f report.Fault) {
-	m.spoilt = true
-	m.Worker.Fault(f)
-}
-
-// Print drops a workload's own lines, which would repeat for every trial.
-func (m *measurement) Print(string) {}
-
-// Pace is a pause between the pieces of an iteration.
-func (m *measurement) Pace() bool {
-	m.thread.Beat()
-	return !m.Stopping()
-}
-
-// Spawn runs f on a new OS thread with the same device, and waits for that thread to end.
-func (m *measurement) Spawn(f func(*hipc.Thread)) (err error) {
-	m.thread.Idle(
-		func() { err = m.OnDevice(0, m.device.Index, inject.Target{}, func(t *stress.Thread) { f(t.Thread) }) },
-	)
-	return err
 }

@@ -31,18 +31,26 @@ type Request struct {
 	Trials int
 }
 
-type series plan.BenchSeries
+// Plan makes p the plan of a request. An error is bad usage.
+func Plan(p *plan.Plan, r Request) error {
+	series, err := r.series()
+	if err != nil {
+		return err
+	}
+	p.Scenario = "bench"
+	p.Job = plan.JobBench
+	p.Bench = &plan.Bench{Series: series, Size: r.Size, Trials: r.Trials}
+	return nil
+}
 
 // name is what filters match and tables show: "prefetch/scalar-float/on".
 func name(workloadName, caseName, variant string) string {
 	return display.Join("/", workloadName, caseName, variant)
 }
 
-const casesOption = "cases"
-
 // series cuts the request into what the worker runs. It is an error if that is nothing.
-func (r *Request) series() ([]series, error) {
-	var all []series
+func (r *Request) series() ([]plan.BenchSeries, error) {
+	var all []plan.BenchSeries
 	for _, use := range r.Workloads {
 		w, err := catalog.Find(use.Name)
 		if err != nil {
@@ -53,18 +61,18 @@ func (r *Request) series() ([]series, error) {
 			variants = []workload.Variant{{}}
 		}
 		for option := range use.Options {
-			if _, varied := variants[0].Options[option]; varied || option == casesOption {
+			if _, varied := variants[0].Options[option]; varied || option == workload.CasesOption {
 				return nil, fmt.Errorf("--option %s.%s: bench sets that itself; choose with --filter", w.Name, option)
 			}
 		}
 		for _, v := range variants {
-			s := series{Workload: w.Name, Variant: v.Name, Options: merged(use.Options, v.Options)}
+			s := plan.BenchSeries{Workload: w.Name, Variant: v.Name, Options: merged(use.Options, v.Options)}
 			for i, c := range w.Cases {
 				if r.Filter == nil || r.Filter.MatchString(name(w.Name, c, v.Name)) {
 					s.Cases = append(s.Cases, i)
 				}
 			}
-			all = append(all, s.split(w)...)
+			all = append(all, splitByCase(s, w)...)
 		}
 	}
 	if all == nil {
@@ -76,16 +84,17 @@ func (r *Request) series() ([]series, error) {
 	return all, nil
 }
 
-// split gives each case a series of its own, if the workload can run one alone.
-func (s series) split(w *workload.Workload) (parts []series) {
-	if len(s.Cases) > 0 && !w.HasOption(casesOption) {
-		return []series{s}
+// splitByCase gives each case a series of its own, if the workload can run one alone.
+func splitByCase(s plan.BenchSeries, w *workload.Workload) []plan.BenchSeries {
+	if len(s.Cases) > 0 && !w.HasOption(workload.CasesOption) {
+		return []plan.BenchSeries{s}
 	}
+	var parts []plan.BenchSeries
 	for _, c := range s.Cases {
-		parts = append(
-			parts,
-			series{s.Workload, s.Variant, []int{c}, merged(s.Options, map[string]string{casesOption: w.Cases[c]})},
-		)
+		part := s
+		part.Cases = []int{c}
+		part.Options = merged(s.Options, map[string]string{workload.CasesOption: w.Cases[c]})
+		parts = append(parts, part)
 	}
 	return parts
 }
@@ -97,12 +106,10 @@ func merged(under, over map[string]string) map[string]string {
 	return m
 }
 
-type order plan.Bench
-
 func emulated(d *hipc.Device) bool { return d.Arch == string(target.Host) }
 
-// setup is that of a workload with a device to itself.
-func (o *order) setup(w *workload.Workload, s *series, d *hipc.Device) *workload.Setup {
+// newSetup returns the setup of a workload with a device to itself.
+func newSetup(o *plan.Bench, w *workload.Workload, s *plan.BenchSeries, d *hipc.Device) *workload.Setup {
 	const emulatedSize = 1 << 14
 	options := merged(w.Bench.Options, s.Options)
 	size := cmp.Or(w.Bench.Elements, plan.DefaultElements)

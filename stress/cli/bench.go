@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 
@@ -42,26 +42,32 @@ var _ = registerCommand(func() *cli.Command {
 })
 
 func runBench(c *cli.Context) error {
-	s := newSession(c, bench.Run)
-	s.show = func(r *report.Report) error {
-		// The benchmarks' tables say how each case went.
-		brief := *r
-		if len(r.Workloads) > 0 {
-			brief.Workloads = []report.Workload{{Name: "checked", Counts: r.Total()}}
-		}
-		return render.WriteText(s.text(), &brief)
-	}
 	request, err := readBenchRequest(c)
-	if err == nil {
-		err = cmp.Or(readWorkerFlags(c, &s.plan), bench.Plan(&s.plan, request))
-	}
-	if err == nil {
-		err = startFormats(s, benchFormats)
-	}
 	if err != nil {
 		return err
 	}
-	return s.finish()
+	var p plan.Plan
+	if err := readWorkerFlags(c, &p); err != nil {
+		return err
+	}
+	if err := bench.Plan(&p, request); err != nil {
+		return err
+	}
+	out, err := openRunOutputs(c, benchFormats)
+	if err != nil {
+		return err
+	}
+	out.writeText = writeBenchText
+	return carryOut(c, &p, out)
+}
+
+// writeBenchText shows all workloads as one line, since the benchmarks' tables say how each case went.
+func writeBenchText(w io.Writer, r *report.Report) error {
+	brief := *r
+	if len(r.Workloads) > 0 {
+		brief.Workloads = []report.Workload{{Name: "checked", Counts: r.Total()}}
+	}
+	return render.WriteText(w, &brief)
 }
 
 func readBenchRequest(c *cli.Context) (bench.Request, error) {

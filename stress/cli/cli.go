@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"hipstress/stress/job"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
@@ -49,7 +50,7 @@ func cannotTest(err error) error {
 
 // Main runs the program and returns its exit code. In a worker process it does not return.
 func Main(args []string) (code int) {
-	supervise.BeWorker()
+	supervise.BeWorker(job.Work)
 	// Go's own exit code for a crash is 2, which here means bad flags. This way the process dies of a signal.
 	debug.SetTraceback("crash")
 	defer func() {

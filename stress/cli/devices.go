@@ -7,14 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress"
 	"hipstress/stress/display"
+	"hipstress/stress/job"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
-
-var devicesJob = stress.RegisterJob("devices", stress.Job{Run: (*stress.Worker).Open})
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
@@ -24,18 +22,23 @@ var _ = registerCommand(func() *cli.Command {
 })
 
 func listDevices(c *cli.Context) error {
-	p := plan.Plan{Job: devicesJob}
+	p := plan.Plan{Job: plan.JobDevices}
 	if err := errors.Join(noArguments(c), readWorkerFlags(c, &p)); err != nil {
 		return err
 	}
-	ctx, options := supervised()
-	r, err := supervise.Run(ctx, p, options)
+	work, err := job.New(&p)
 	if err != nil {
 		return err
 	}
-	if len(r.Errors) > 0 {
-		return &exitError{r.Verdict, errors.New(r.Errors[0])}
-	} else if r.Verdict != report.Pass {
+	ctx, options := supervised()
+	r, err := supervise.Run(ctx, &p, work, options)
+	if err != nil {
+		return err
+	}
+	if lines := r.Errors(); len(lines) > 0 {
+		return &exitError{r.Verdict, errors.New(lines[0])}
+	}
+	if r.Verdict != report.Pass {
 		return &exitError{r.Verdict, errors.New(r.Summary())}
 	}
 	t := display.NewTable("", "index", "name", "arch", "units", "wave", "memory", "clusters", "PCI address", "UUID")
@@ -63,7 +66,7 @@ func listDevices(c *cli.Context) error {
 	})
 	out.Blank()
 	out.Rows("", t)
-	for _, note := range r.Notes {
+	for _, note := range r.Notes() {
 		out.Blank()
 		out.Linef(display.Plain, "%s", note)
 	}

@@ -134,15 +134,10 @@ func readWorkerFlags(c *cli.Context, p *plan.Plan) error {
 	return readDeviceFlags(c, p, randomSeed())
 }
 
-// isOutput reports whether a flag only says where results go.
+// isOutput reports whether a flag only says where results go, or how much is shown on the way.
 func isOutput(f cli.Flag) bool {
-	if text, ok := f.(*cli.StringFlag); ok && text.TakesFile {
-		return true
-	}
-	return slices.ContainsFunc(features, func(owner feature) bool {
-		return owner.output &&
-			slices.ContainsFunc(owner.flags, func(own cli.Flag) bool { return own.Names()[0] == f.Names()[0] })
-	})
+	text, isText := f.(*cli.StringFlag)
+	return isText && text.TakesFile || f.Names()[0] == "quiet"
 }
 
 // replayCommand is the command line with the seed pinned, less the flags that only say where results go.

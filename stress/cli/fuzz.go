@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,12 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
-	"hipstress/stress/display"
-	"hipstress/stress/fuzz"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/scenario"
-	"hipstress/stress/supervise"
 )
 
 var _ = registerCommand(func() *cli.Command {
@@ -49,72 +45,77 @@ func labFlags() []cli.Flag {
 	)
 }
 
-func openLab(c *cli.Context, p plan.Plan) (context.Context, *fuzz.Lab, fuzz.Effort, error) {
-	effort := fuzz.Effort{Tries: 10, Patience: 2 * time.Second, Time: 10 * time.Minute}
-	err := cmp.Or(readWorkerFlags(c, &p), readFlags(c, map[string]scenario.Shape{
-		"tries":       scenario.Int(&effort.Tries, 1, 100_000),
+// readEffort reads those of [labFlags] that bound the work of shrinking.
+func readEffort(c *cli.Context) (plan.Effort, error) {
+	const mostTries = 100_000
+	effort := plan.Effort{Tries: 10, Patience: 2 * time.Second, Time: 10 * time.Minute}
+	err := readFlags(c, map[string]scenario.Shape{
+		"tries":       scenario.Int(&effort.Tries, 1, mostTries),
 		"patience":    scenario.Duration(&effort.Patience),
 		"shrink-time": scenario.Duration(&effort.Time),
-	}))
-	ctx, options := supervised()
-	return ctx, &fuzz.Lab{Plan: p, Options: options, Run: supervise.Run, Say: func(format string, args ...any) {
-		if !c.Bool("quiet") {
-			fmt.Fprintln(os.Stderr, display.Line(fmt.Sprintf(format, args...)))
-		}
-	}}, effort, err
+	})
+	return effort, err
 }
 
 func runFuzz(c *cli.Context) error {
-	const mostOps = 10_000
-	ctx, lab, effort, err := openLab(
-		c,
-		plan.Plan{Scenario: "fuzz", Timeout: 5 * time.Second, FailFast: c.Bool("fail-fast")},
-	)
-	campaign := fuzz.Campaign{
-		Out:       cmp.Or(c.String("out"), "findings"),
-		Generator: plan.Generator{KnownBugs: c.Bool("known-bugs")},
-		Effort:    effort,
-	}
-	err = cmp.Or(noArguments(c), err, readFlags(c, map[string]scenario.Shape{
-		"duration":    scenario.Duration(&campaign.Duration),
-		"iterations":  scenario.Int(&campaign.Programs, 1, math.MaxUint32),
-		"ops":         scenario.Int(&campaign.Ops, 1, mostOps),
-		"max-latency": scenario.Duration(&campaign.MaxLatency),
-	}))
+	settings, err := readFuzzFlags(c)
 	if err != nil {
 		return err
 	}
-	if campaign.MaxLatency > program.MaxDelay {
-		return fmt.Errorf("--max-latency: the most is %v", program.MaxDelay)
+	p := plan.Plan{
+		Scenario: "fuzz",
+		Job:      plan.JobFuzz,
+		Fuzz:     settings,
+		Timeout:  5 * time.Second,
+		FailFast: c.Bool("fail-fast"),
 	}
-	if campaign.Programs == 0 {
-		campaign.Duration = cmp.Or(campaign.Duration, time.Minute)
+	if err := readWorkerFlags(c, &p); err != nil {
+		return err
 	}
-	if lab.Plan.Backend == "cpu" && !c.IsSet("timeout") {
-		lab.Plan.Timeout = 2 * time.Second
+	if p.Backend == "cpu" && !c.IsSet("timeout") {
+		p.Timeout = 2 * time.Second
 	}
-	if err := checkFolder(campaign.Out, c.IsSet("out")); err != nil {
-		return fmt.Errorf("findings cannot be saved in %s: %w; name another folder with --out", campaign.Out, err)
+	if err := checkFolder(settings.Out, c.IsSet("out")); err != nil {
+		return fmt.Errorf("findings cannot be saved in %s: %w; name another folder with --out", settings.Out, err)
 	}
 	out, err := openRunOutputs(c, reportFormats)
 	if err != nil {
 		return err
 	}
-	out.quiet = true
-	lab.Options.Observers = []supervise.Observer{{Tick: func(s *supervise.Supervisor) { out.Progress(s.Report) }}}
-	lab.Options.Replay = replayCommand(c, lab.Plan.Seed)
-	lab.Say("fuzzing with seed %d", lab.Plan.Seed)
-	opening := openingReport(&lab.Plan, &lab.Options)
-	if err := out.Begin(opening); err != nil {
-		return err
+	out.quiet = true // The campaign prints its own progress.
+	return carryOut(c, &p, out)
+}
+
+func readFuzzFlags(c *cli.Context) (*plan.Fuzz, error) {
+	const mostOps = 10_000
+	if err := noArguments(c); err != nil {
+		return nil, err
 	}
-	r, err := lab.Fuzz(ctx, campaign)
+	effort, err := readEffort(c)
 	if err != nil {
-		out.Abandon(reportWithError(opening, err))
-		return err
+		return nil, err
 	}
-	deliverRun(out, r)
-	return exit(r.Verdict)
+	settings := &plan.Fuzz{
+		Out:       cmp.Or(c.String("out"), "findings"),
+		Generator: plan.Generator{KnownBugs: c.Bool("known-bugs")},
+		Effort:    effort,
+	}
+	err = readFlags(c, map[string]scenario.Shape{
+		"duration":    scenario.Duration(&settings.Duration),
+		"iterations":  scenario.Int(&settings.Programs, 1, math.MaxUint32),
+		"ops":         scenario.Int(&settings.Ops, 1, mostOps),
+		"max-latency": scenario.Duration(&settings.MaxLatency),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if settings.MaxLatency > program.MaxDelay {
+		return nil, fmt.Errorf("--max-latency: the most is %v", program.MaxDelay)
+	}
+	if settings.Programs == 0 && settings.Duration == 0 {
+		settings.Duration = time.Minute
+	}
+	return settings, nil
 }
 
 // checkFolder finds now, and not after the search, that a folder cannot be written. Unless create is set,

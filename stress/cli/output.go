@@ -117,6 +117,8 @@ type runOutputs struct {
 	*outputs[*report.Report]
 	// quiet turns the live view off. It starts as --quiet says.
 	quiet bool
+	// ledger is nil unless the run records one.
+	ledger *ledgerOutput
 
 	view  *live.View
 	began time.Time
@@ -138,6 +140,11 @@ func (out *runOutputs) Begin(r *report.Report) error {
 	if err := out.recorder.Begin(r.Unfinished()); err != nil {
 		return err
 	}
+	if out.ledger != nil {
+		if err := out.ledger.begin(); err != nil {
+			return err
+		}
+	}
 	out.began = time.Now()
 	out.view = live.New(os.Stderr, out.quiet)
 	return nil
@@ -157,9 +164,14 @@ func (out *runOutputs) Progress(r *report.Report) {
 	out.view.Update(r, now)
 }
 
-// Deliver takes the progress off the screen, and then is [outputs.Deliver].
+// Deliver takes the progress off the screen, sends the ledger, and then is [outputs.Deliver].
 func (out *runOutputs) Deliver(r *report.Report) error {
 	out.closeView()
+	if out.ledger != nil {
+		if err := out.ledger.deliver(); err != nil {
+			return err
+		}
+	}
 	return out.outputs.Deliver(r)
 }
 

@@ -8,24 +8,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/display"
-	"hipstress/stress/fuzz"
 	"hipstress/stress/plan"
 	"hipstress/stress/program/export"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/scenario"
 )
-
-var _ = registerFeature(feature{start: func(s *session) error {
-	schedule, err := fuzz.ScheduleOf(&s.plan)
-	if schedule == nil {
-		return err
-	}
-	finish, err := fuzz.Fit(schedule, &s.plan, &s.options)
-	if s.plan.Job == plan.JobProgram {
-		s.after = append(s.after, finish)
-	}
-	return err
-}})
 
 // loadProgram reads the scenario that is a command's one argument, which has to hold a program.
 func loadProgram(c *cli.Context) (*scenario.Scenario, plan.Plan, *oracle.Schedule, error) {
@@ -43,14 +30,11 @@ func loadProgram(c *cli.Context) (*scenario.Scenario, plan.Plan, *oracle.Schedul
 	if err != nil {
 		return nil, p, nil, err
 	}
-	schedule, err := fuzz.ScheduleOf(&p)
-	if schedule == nil && err == nil {
-		err = fmt.Errorf(
-			"%s runs workloads, and %s needs a scenario with a `program:` section",
-			c.Args().First(),
-			c.Command.Name,
-		)
+	if p.Program == nil {
+		return nil, p, nil, fmt.Errorf("%s runs workloads, and %s needs a scenario with a `program:` section",
+			c.Args().First(), c.Command.Name)
 	}
+	schedule, err := oracle.Predict(p.Program.Program)
 	return s, p, schedule, err
 }
 
@@ -71,12 +55,10 @@ func exportProgram(c *cli.Context) error {
 		return err
 	}
 	_, err = os.Stdout.WriteString(export.Source(schedule, export.Options{
-		Language: export.Language(
-			language,
-		),
-		Title:   display.Join(": ", s.Name, s.Description),
-		Timeout: p.Timeout,
-		Env:     p.Env,
+		Language: export.Language(language),
+		Title:    display.Join(": ", s.Name, s.Description),
+		Timeout:  p.Timeout,
+		Env:      p.Env,
 	}))
 	return cannotTest(err)
 }

@@ -73,7 +73,8 @@ func renderSaved(c *cli.Context) error {
 func reportWithError(r *report.Report, err error) *report.Report {
 	amended := *cmp.Or(r, &report.Report{Version: version})
 	amended.Verdict = notPassed(amended.Verdict)
-	amended.Errors = append(slices.Clip(amended.Errors), err.Error())
+	amended.Findings = slices.Clone(amended.Findings)
+	amended.Add(report.Untested(report.Nowhere, report.CauseOutput, "%v", err))
 	return &amended
 }
 

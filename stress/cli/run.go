@@ -1,57 +1,100 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
+	"hipstress/stress/display"
+	"hipstress/stress/job"
+	"hipstress/stress/plan"
+	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
 
 var _ = registerCommand(func() *cli.Command {
-	flags := planFlags()
-	for _, f := range features {
-		flags = append(flags, f.flags...)
-	}
 	return &cli.Command{
 		Name:      "run",
 		Usage:     "run a scenario: a built-in name or a YAML file",
 		ArgsUsage: "[SCENARIO]",
-		Description: "Flags override the scenario, and the defaults below hold where it sets nothing. `hipstress list` shows the\n" +
-			"scenarios and workloads. With none named, the scenario is `default`, which takes a few seconds.\n" + exitCodes,
-		Flags:  flags,
+		Description: "Flags override the scenario, and the defaults below hold where it sets nothing. " +
+			"`hipstress list` shows the\nscenarios and workloads. " +
+			"With none named, the scenario is `default`, which takes a few seconds.\n" + exitCodes,
+		Flags:  slices.Concat(planFlags(), []cli.Flag{ledgerFlag()}, outputFlags(reportFormats)),
 		Action: run,
 	}
 })
 
-// A feature is a part of the run command that lives in a file of its own. Features change the session as
-// they start, in the order of their files' names.
-type feature struct {
-	flags []cli.Flag
-	// output is set if the flags only say where results go, so that a replay leaves them out.
-	output bool
-	// start, if set, is called once there is a plan, before anything runs. An error is bad usage.
-	start func(*session) error
-}
-
-var features []feature
-
-func registerFeature(f feature) struct{} { //nolint:unparam // The result lets a declaration make the call.
-	features = append(features, f)
-	return struct{}{}
-}
-
+// run is the run command: it makes a plan from the flags and the scenario, and carries it out.
 func run(c *cli.Context) error {
-	s := newSession(c, supervise.Run)
-	var err error
-	if s.plan, err = planOfRun(c); err != nil {
+	p, err := planOfRun(c)
+	if err != nil {
 		return err
 	}
-	s.outputs.Inputs = c.Args().Slice()
-	for _, f := range features {
-		if f.start != nil {
-			if err := f.start(s); err != nil {
-				return err
-			}
+	notes := suitTracer(c, &p)
+	if p.Job == plan.JobMatrix && c.IsSet("ledger") {
+		return errors.New("--ledger records one run, and a matrix has many; choose one with --cell N")
+	}
+	if p.Job == plan.JobMatrix && p.SingleProcess {
+		return errors.New(
+			"each cell of a matrix needs a fresh process, which --single-process or a tracer rules out; " +
+				"choose one with --cell N",
+		)
+	}
+	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
+	if c.IsSet("ledger") {
+		out.ledger, err = openLedgerOutput(out.Set, c.String("ledger"))
+		if err != nil {
+			return err
+		}
+		p.Ledger = out.ledger.path
+	}
+	return carryOut(c, &p, out, notes...)
+}
+
+// carryOut runs a plan under the supervisor, which delivers the report to the outputs. Every command that tests
+// devices ends here. It returns what the command's action is to return.
+func carryOut(c *cli.Context, p *plan.Plan, out *runOutputs, known ...report.Finding) error {
+	work, err := job.New(p)
+	if err != nil {
+		return err
+	}
+	ctx, options := supervised()
+	options.Replay = replayCommand(c, p.Seed)
+	options.Findings = known
+	options.Progress = out.Progress
+	options.Deliver = out.Deliver
+	options.Print = func(line string) { _, _ = fmt.Fprintln(out.Text(), line) }
+	options.Say = progressLines(c)
+
+	// Up to here no file has changed, so bad flags cost no earlier result.
+	if err := out.Begin(report.New(p, version, options.Replay)); err != nil {
+		return err
+	}
+	r, err := supervise.Run(ctx, p, work, options)
+	if err != nil {
+		out.Abandon(r)
+		return err
+	}
+	if p.SingleProcess &&
+		slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindHang }) {
+		// The thread that is stuck in the runtime may hold a lock that the runtime's exit handler wants.
+		exitAfter(p.Timeout, r.Verdict)
+	}
+	return exit(r.Verdict)
+}
+
+// progressLines returns the function that prints a job's own lines of progress, unless --quiet is given.
+func progressLines(c *cli.Context) func(format string, args ...any) {
+	return func(format string, args ...any) {
+		if !c.Bool("quiet") {
+			fmt.Fprintln(os.Stderr, display.Line(fmt.Sprintf(format, args...)))
 		}
 	}
-	return s.finish()
 }

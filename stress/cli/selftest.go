@@ -3,9 +3,9 @@ package cli
 import (
 	"errors"
 
-	"github.com/urfave/cli/v2"
+	"hipstress/stress/plan"
 
-	"hipstress/stress/selftest"
+	"github.com/urfave/cli/v2"
 )
 
 var _ = registerCommand(func() *cli.Command {
@@ -17,9 +17,13 @@ var _ = registerCommand(func() *cli.Command {
 })
 
 func runSelftest(c *cli.Context) error {
-	s := newSession(c, selftest.Run)
-	if err := errors.Join(noArguments(c), readWorkerFlags(c, &s.plan), startOutputs(s)); err != nil {
+	p := plan.Plan{Scenario: "selftest", Job: plan.JobSelftest}
+	if err := errors.Join(noArguments(c), readWorkerFlags(c, &p)); err != nil {
 		return err
 	}
-	return s.finish()
+	out, err := openRunOutputs(c, reportFormats)
+	if err != nil {
+		return err
+	}
+	return carryOut(c, &p, out)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"hipstress/stress/display"
 	"hipstress/stress/fuzz"
 	"hipstress/stress/output"
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
@@ -38,7 +40,10 @@ func runShrink(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, lab, effort, err := openLab(c, p)
+	if err := readWorkerFlags(c, &p); err != nil {
+		return err
+	}
+	effort, err := readEffort(c)
 	if err != nil {
 		return err
 	}
@@ -47,6 +52,16 @@ func runShrink(c *cli.Context) error {
 	target, err := set.Add("out", path, output.Finding)
 	if err != nil {
 		return err
+	}
+	ctx, options := supervised()
+	options.Stderr = nil // What a runtime prints would come again for each of hundreds of trials.
+	lab := &fuzz.Lab{
+		Plan:    p,
+		Version: version,
+		Say:     progressLines(c),
+		Trial: func(ctx context.Context, p *plan.Plan, job supervise.Job) (*report.Report, error) {
+			return supervise.Trial(ctx, p, job, options)
+		},
 	}
 	f := &fuzz.Finding{Program: schedule.Program}
 	lab.Say("shrinking %s with seed %d", display.Plural(f.Program.Len(), "operation"), lab.Plan.Seed)

@@ -168,7 +168,7 @@ func TestOutcomes(t *testing.T) {
 		r[0].Devices = nil
 	})
 	expect(t, "warned", Options{}, "pass: warning warned n0", func(r reports) {
-		r[0].Warnings = []string{"narrow link"}
+		r[0].Add(report.Warning(report.Nowhere, report.CauseCoverage, "narrow link"))
 	})
 }
 

@@ -89,8 +89,8 @@ func (r Run) outcome() []Finding {
 			}
 		}
 	}
-	if n := len(r.Warnings); n > 0 {
-		findings = append(findings, r.finding(Warned, Warning, nil, andMore(r.Warnings[0], uint64(n-1), "warning")))
+	if n := len(r.Warnings()); n > 0 {
+		findings = append(findings, r.finding(Warned, Warning, nil, andMore(r.Warnings()[0], uint64(n-1), "warning")))
 	}
 	return findings
 }

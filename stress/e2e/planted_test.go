@@ -76,7 +76,7 @@ func TestOtherLanesGoOnAfterAnAPIError(t *testing.T) {
 func TestFaultThatNeverStrikesIsNoPass(t *testing.T) {
 	slow(t)
 	r := startProgram(t, "--workload cluster --iterations 1 --inject bad-unit").finish(report.Error)
-	if r.Injection.Fired || !strings.Contains(r.Errors[0], "nowhere to strike") {
-		t.Errorf("injection %+v, errors %v", r.Injection, r.Errors)
+	if r.Injection.Fired || !strings.Contains(r.Errors()[0], "nowhere to strike") {
+		t.Errorf("injection %+v, errors %v", r.Injection, r.Errors())
 	}
 }

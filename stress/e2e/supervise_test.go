@@ -50,7 +50,12 @@ func onlyFault(t *testing.T, r *report.Report, kind report.Kind, title string) *
 
 func TestOneStuckThreadAmongMany(t *testing.T) {
 	slow(t)
-	r := startProgram(t, light+"--threads 64 --inject hang --timeout 3s --seed 5").finish(report.Fail)
+	r := startProgram(
+		t,
+		strings.Replace(light, "--threads 2", "--threads 64", 1)+"--inject hang --timeout 3s --seed 5",
+	).finish(
+		report.Fail,
+	)
 	f := onlyFault(t, r, report.KindHang, "hang in hip")
 	if want := fmt.Sprintf("device %d, thread %d,", f.Device, f.Thread); !strings.HasPrefix(r.Injection.Detail, want) {
 		t.Errorf("blamed %s but planted at %s", want, r.Injection.Detail)
@@ -119,8 +124,8 @@ func TestSignalsDrain(t *testing.T) {
 		p := startProgram(t, light)
 		p.worker()
 		p.signalAll(signal)
-		if r := p.finish(report.Interrupted); len(r.Faults)+len(r.Errors) > 0 {
-			t.Errorf("%v: faults %v, errors %v", signal, r.Faults, r.Errors)
+		if r := p.finish(report.Interrupted); len(r.Faults)+len(r.Errors()) > 0 {
+			t.Errorf("%v: faults %v, errors %v", signal, r.Faults, r.Errors())
 		}
 	}
 }
@@ -143,8 +148,11 @@ func TestSecondSignalEndsAStuckRunAndSaysWhere(t *testing.T) {
 		time.Sleep(200 * time.Millisecond)
 		return !alive(worker)
 	})
-	if r := p.finish(report.Interrupted); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "has been in hip") {
-		t.Errorf("warnings: %v", r.Warnings)
+	if r := p.finish(
+		report.Interrupted,
+	); len(r.Warnings()) != 1 ||
+		!strings.Contains(r.Warnings()[0], "has been in hip") {
+		t.Errorf("warnings: %v", r.Warnings())
 	}
 }
 
@@ -170,8 +178,8 @@ func TestInterferenceIsNotBlamedOnTheDevice(t *testing.T) {
 	} {
 		p := startProgram(t, light+timeoutFor(signal == syscall.SIGSTOP))
 		_ = syscall.Kill(p.worker(), signal)
-		if r := p.finish(report.Error); !strings.Contains(r.Errors[0], want) {
-			t.Errorf("%v: errors are %v", signal, r.Errors)
+		if r := p.finish(report.Error); !strings.Contains(r.Errors()[0], want) {
+			t.Errorf("%v: errors are %v", signal, r.Errors())
 		}
 	}
 }
@@ -187,8 +195,8 @@ func TestSuspensionIsNoHangAndNoLoad(t *testing.T) {
 	awaitWork(p, awaitWork(p, max(first, saved))) // The first may have been on its way to the disk.
 	p.signalAll(syscall.SIGINT)
 	r := p.finish(report.Interrupted)
-	if loaded := r.Devices[0].Work[0].Seconds; len(r.Errors) > 0 || r.WallSeconds-loaded < 4 {
-		t.Errorf("%.1f s of %.1f count as load; errors: %v", loaded, r.WallSeconds, r.Errors)
+	if loaded := r.Devices[0].Work[0].Seconds; len(r.Errors()) > 0 || r.WallSeconds-loaded < 4 {
+		t.Errorf("%.1f s of %.1f count as load; errors: %v", loaded, r.WallSeconds, r.Errors())
 	}
 }
 
@@ -246,8 +254,8 @@ func TestUnkillableWorker(t *testing.T) {
 	}
 	_ = p.Wait()
 	r := p.report()
-	if r.Verdict == report.Pass || r.Verdict == report.Incomplete || len(r.Warnings) != 1 ||
-		!strings.Contains(r.Warnings[0], "has not died") {
-		t.Errorf("verdict %s, warnings %v", r.Verdict, r.Warnings)
+	if r.Verdict == report.Pass || r.Verdict == report.Incomplete || len(r.Warnings()) != 1 ||
+		!strings.Contains(r.Warnings()[0], "has not died") {
+		t.Errorf("verdict %s, warnings %v", r.Verdict, r.Warnings())
 	}
 }

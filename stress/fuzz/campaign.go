@@ -1,264 +1,200 @@
+// Package fuzz is the job that looks for runtime bugs: it searches among generated stream programs, and shrinks
+// those that fail in fresh processes.
 package fuzz
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"hipstress/stress/display"
+	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
-	"hipstress/stress/program/generate"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
 
-// Campaign is a search for programs that fail.
-type Campaign = plan.Fuzz
-
-type campaign struct {
+// Campaign is the fuzz job. Each of its steps is a [Search], which ends at a failure. The campaign then shrinks
+// that, and starts another search at the next program.
+type Campaign struct {
 	*Lab
-	Campaign
-	// report is that of the first worker, to which the others add.
-	report  *report.Report
-	groups  []*group
-	next    uint64
+	input *plan.Fuzz
+	// record is that of the whole campaign.
+	record *supervise.Record
+	// step runs a search, and publish shows and saves the record. They are those of the series.
+	step    func(context.Context, supervise.Step) (*report.Report, error)
+	publish func()
+
+	// next is the number of the next program.
+	next   uint64
+	groups []*group
+	// ungrouped holds the last search's faults, until its failure has found its group.
+	ungrouped []report.Fault
+	// programless holds the faults that came before any program had begun.
+	programless []report.Fault
+
 	covered coverage
 	counts  report.Counts
-	// seconds is the time spent on programs that passed.
-	seconds float64
-	// passed holds the positions of the selected devices on which a program has passed.
-	passed map[int]bool
+	// passingSeconds is the time spent on programs that passed.
+	passingSeconds float64
+	// passedAt holds the positions among the selected devices at which a program has passed.
+	passedAt map[int]bool
+	lastSaid time.Time
 }
 
-// A group is the failures that have one title.
-type group struct {
-	*Finding
-	// sightings holds, for each device that had any, its first fault with the count of them all.
-	sightings []report.Fault
-	// first is when the first of them was found, and shrunk when its program was last made smaller.
-	first, shrunk float64
-	shrinks       int
-	path          string
+// NewCampaign returns the job of a plan that has the settings for fuzzing.
+func NewCampaign(p *plan.Plan) *Campaign {
+	return &Campaign{Lab: &Lab{Plan: *p}, input: p.Fuzz, passedAt: map[int]bool{}}
 }
 
-func (g *group) see(f report.Fault) {
-	if i := slices.IndexFunc(g.sightings, func(s report.Fault) bool { return s.Device == f.Device }); i >= 0 {
-		g.sightings[i].Count++
-		return
-	}
-	f.Count = 1
-	g.sightings = append(g.sightings, f)
+// Run searches until the programs or the time are used up.
+func (c *Campaign) Run(ctx context.Context, series *supervise.Series) error {
+	c.record = series.Record
+	c.step = series.Step
+	c.publish = series.Publish
+	c.Version = series.Version
+	c.Trial = series.Trial
+	c.Say = series.Say
+	return c.searchAll(ctx)
 }
 
-// Fuzz runs a campaign. The only error is bad usage.
-func (l *Lab) Fuzz(ctx context.Context, settings Campaign) (*report.Report, error) {
-	c := &campaign{Lab: l, Campaign: settings, passed: map[int]bool{}}
-	began := time.Now()
-	end := cmp.Or(settings.Programs, math.MaxUint64)
+func (c *Campaign) searchAll(ctx context.Context) error {
+	c.Say("fuzzing with seed %d", c.Plan.Seed)
+	c.lastSaid = time.Now()
+	end := cmp.Or(c.input.Programs, math.MaxUint64)
 	for c.next < end && ctx.Err() == nil {
-		s := search{First: c.next, End: end, Generator: c.Generator}
-		if c.Duration > 0 {
-			s.Duration = c.Duration - time.Since(began)
-			if s.Duration <= 0 && c.report != nil {
+		search := plan.Search{First: c.next, End: end, Generator: c.input.Generator}
+		if c.input.Duration > 0 {
+			left := c.input.Duration - time.Since(c.record.Started)
+			if left <= 0 && c.next > 0 {
 				break
 			}
-			s.Duration = max(s.Duration, 1)
+			search.Duration = max(left, 1) // Zero would be no limit.
 		}
-		f, err := c.search(ctx, s)
+		failure, err := c.search(ctx, search)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if f == nil {
+		if failure == nil {
 			break
 		}
-		c.found(ctx, f)
-		if len(c.report.Errors) > 0 || l.Plan.FailFast && len(c.groups) > 0 {
+		c.found(ctx, failure)
+		c.ungrouped = nil
+		c.describe()
+		c.publish()
+		if c.record.Has(report.SeverityUntested) || c.Plan.FailFast && len(c.groups) > 0 {
 			break
 		}
 	}
-	if c.report == nil {
-		c.report = &report.Report{SchemaVersion: report.SchemaVersion, Started: began}
-	}
-	c.conclude(ctx.Err() != nil)
-	return c.report, nil
+	c.describe()
+	c.record.Add(report.Note("%s", c.pace()))
+	return nil
 }
 
 // search runs one worker, and returns the program at which it failed, if it did.
-func (c *campaign) search(ctx context.Context, s search) (*Finding, error) {
+func (c *Campaign) search(ctx context.Context, input plan.Search) (*Finding, error) {
 	p := c.Plan
-	options := c.Options
-	p.Job = searchJob
-	p.Search = (*plan.Search)(&s)
+	p.Job = plan.JobSearch
+	p.Search = &input
 	p.FailFast = true
-	var made generate.Options
-	said := time.Now()
-	options.Result = supervise.Results(func(n news) {
-		switch {
-		case n.Options != nil:
-			made = *n.Options
-		case n.Begins != nil:
-			c.next = *n.Begins + 1
-		case n.Ran != nil:
-			c.covered.add(&n.Ran.Coverage)
-			c.counts.Add(n.Ran.Counts)
-			c.passed[shiftOf(c.next-1, made.Devices)] = true
-			c.seconds += n.Ran.Seconds
-			if time.Since(said) > 10*time.Second {
-				said = time.Now()
-				c.Say("%s", c.pace())
-			}
-		}
-	})
-	r, err := c.Run(ctx, p, options)
+	search := NewSearch(&p)
+	search.onPass = func(number uint64, work *passedProgram) {
+		c.next = number + 1
+		c.addPassed(shiftOf(number, search.options.Devices), work)
+	}
+	finished, err := c.step(ctx, supervise.Step{Plan: &p, Job: supervise.Job{Worker: search}})
 	if err != nil {
 		return nil, err
 	}
-	faults := c.absorb(r)
-	if len(faults) == 0 {
+	c.next = search.next
+	c.backend = cmp.Or(finished.Backend, c.backend)
+	if len(c.ungrouped) == 0 {
 		return nil, nil
 	}
-	if c.next == s.First {
-		c.report.AddFault(faults[0]) // No program is to blame.
+	if c.next == input.First {
+		c.programless = c.ungrouped
+		c.ungrouped = nil
 		return nil, nil
 	}
 	number := c.next - 1
-	f := &Finding{
-		Program: s.program(p.Seed, number, made),
-		Fault:   faults[0],
-		shift:   new(shiftOf(number, len(r.Devices))),
+	failure := &Finding{
+		Program: search.program(number, search.options),
+		Fault:   c.ungrouped[0],
+		shift:   new(shiftOf(number, len(finished.Devices))),
 	}
-	f.Fault.Seconds = c.elapsed()
-	return f, c.renumber(f)
+	return failure, c.renumber(failure)
 }
 
-// absorb adds a worker's report to the campaign's, except for the faults, which it returns.
-func (c *campaign) absorb(r *report.Report) (faults []report.Fault) {
-	faults = r.Faults
+func (c *Campaign) addPassed(shift int, work *passedProgram) {
+	const sayEvery = 10 * time.Second
+	c.covered.add(&work.Coverage)
+	c.counts.Add(work.Counts)
+	c.passedAt[shift] = true
+	c.passingSeconds += work.Seconds
+	if time.Since(c.lastSaid) > sayEvery {
+		c.lastSaid = time.Now()
+		c.Say("%s", c.pace())
+	}
+}
+
+// Fold adds a search. Its faults are in the report from now on, so that killing the campaign while it shrinks
+// them loses none.
+func (c *Campaign) Fold(record *supervise.Record, step *report.Report) {
+	record.Faults = nil
+	report.Merge(record.Report, step, "")
+	c.ungrouped = record.Faults
+	c.describe()
+}
+
+// Missing demands that a program has passed on the device.
+func (c *Campaign) Missing(record *supervise.Record, device int) string {
+	position := slices.IndexFunc(record.Devices, func(d report.Device) bool { return d.Index == device })
+	switch {
+	case record.FaultyDevices()[report.Nowhere]:
+		return "a fault that is tied to no device may have come from this one"
+	case c.next <= uint64(position):
+		return "left idle, as there were fewer programs than devices"
+	case !c.passedAt[position]:
+		return "no program passed on it"
+	default:
+		return ""
+	}
+}
+
+// describe writes the faults, the work and the tables so far into the report, in place of those that it had.
+func (c *Campaign) describe() {
+	r := c.record.Report
 	r.Faults = nil
-	if c.report == nil {
-		c.report = r
-		c.backend = r.Backend
-		return faults
-	}
-	if in := c.report.Injection; in != nil && in.Fired && !r.Injection.Fired && len(r.Errors) == 1 &&
-		r.Devices != nil &&
-		r.Devices[0].Verdict == report.Pass {
-		return faults // Its one error is that the fault did not strike again.
-	}
-	c.report.Errors = append(c.report.Errors, r.Errors...)
-	c.report.Warnings = append(c.report.Warnings, r.Warnings...)
-	return faults
-}
-
-func (c *campaign) elapsed() float64 { return time.Since(c.report.Started).Seconds() }
-
-func (c *campaign) group(title string) *group {
-	if i := slices.IndexFunc(c.groups, func(g *group) bool { return g.Fault.Title == title }); i >= 0 {
-		return c.groups[i]
-	}
-	return nil
-}
-
-// found deals with a failure. Only the first of a title is always shrunk, but another program with the
-// same failure often shrinks further.
-func (c *campaign) found(ctx context.Context, f *Finding) {
-	const smallEnough, mostShrinks = 12, 4
-	g := c.group(f.Fault.Title)
-	if g == nil {
-		c.discover(ctx, f)
-		return
-	}
-	g.see(f.Fault)
-	if (g.Hits == 0 || g.Program.Len() > smallEnough) && g.shrinks < mostShrinks {
-		g.shrinks++
-		c.shrink(ctx, f)
-		if f.Hits > 0 && (g.Hits == 0 || f.Program.Len() < g.Program.Len()) {
-			c.keep(g, f)
+	findings := display.NewTable("Findings",
+		"title", "count", "found after", "shrunk after", "size", "reproduction", "file")
+	for _, g := range c.groups {
+		faults := c.faultsOf(g)
+		for _, f := range faults {
+			r.AddFault(f)
 		}
-	} else if mayWedge(f.Fault) {
-		if _, err := c.awaitHealth(ctx); err != nil {
-			c.report.Errors = append(c.report.Errors, err.Error())
-		}
+		findings.Add(g.Fault.Heading(), display.Count(g.count()), display.Seconds(g.foundAt),
+			display.Seconds(g.shrunkAt), g.Size(), g.Reproduction(), g.path)
 	}
+	for _, f := range slices.Concat(c.programless, c.ungrouped) {
+		r.AddFault(f)
+	}
+	r.Workloads = []report.Workload{programjob.Workload(r, c.counts, r.FaultCount())}
+	r.Tables = append([]display.Table{findings}, c.covered.tables()...)
 }
 
-// discover starts a group. Its program is saved before it is shrunk, as that may wedge the device.
-func (c *campaign) discover(ctx context.Context, f *Finding) {
-	f.Was = f.Program.Len()
-	g := &group{Finding: new(*f), shrinks: 1, first: c.elapsed()}
-	g.see(f.Fault)
-	c.Say("program %d failed after %s: %s", c.next-1, display.Seconds(g.first), f.Fault.Heading())
-	c.save(g)
-	other := c.shrink(ctx, f)
-	// Growth that most fresh processes lack came from another process, or from a cache of the runtime's.
-	noise := f.Fault.Kind == report.KindLeak && f.Tries > 0 && 2*f.Hits <= f.Tries
-	if !noise && (other == nil || f.retitled) {
-		c.groups = append(c.groups, g)
-		c.keep(g, f)
-		return
+// pace says how many programs have run, and how fast.
+func (c *Campaign) pace() string {
+	programs := display.Plural(c.next, "program")
+	operations := c.covered.operations()
+	if operations == 0 {
+		return programs + ", of which none passed"
 	}
-	_ = os.Remove(g.path) // It is only this campaign's own first draft.
-	if other == nil || f.retitled {
-		c.report.Warnings = append(c.report.Warnings,
-			fmt.Sprintf("%s in program %d, but fresh processes gave %s", f.Fault.Title, c.next-1, f.Reproduction()))
-		return
-	}
-	c.Say("  in fresh processes it fails another way")
-	f.Fault = *other
-	f.retitled = true
-	f.Fault.Seconds = g.first
-	c.found(ctx, f)
+	rate := uint64(float64(operations) / max(c.passingSeconds, 1e-9))
+	return fmt.Sprintf("%s, %s, %s operations a second",
+		programs, display.Plural(operations, "operation"), display.Count(rate))
 }
 
-// shrink returns the fault that fresh processes had instead, if they never had the finding's.
-func (c *campaign) shrink(ctx context.Context, f *Finding) (other *report.Fault) {
-	err := c.Shrink(ctx, f, c.Effort)
-	if lost, ok := errors.AsType[*NotReproducedError](err); ok {
-		return lost.Other
-	}
-	if err != nil {
-		c.report.Errors = append(c.report.Errors, err.Error())
-	}
-	return nil
-}
-
-// keep makes a finding its group's best.
-func (c *campaign) keep(g *group, f *Finding) {
-	g.Finding = f
-	g.shrunk = c.elapsed()
-	c.save(g)
-	if g.path != "" {
-		c.Say("  saved %s: %s, %s", g.path, f.Size(), f.Reproduction())
-	}
-}
-
-// save writes a group's finding, under a name that no earlier file has.
-func (c *campaign) save(g *group) {
-	err := os.MkdirAll(c.Out, 0o777)
-	stem := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(g.Fault.Title), "-"), "-")
-	for n := 1; g.path == "" && err == nil; n++ {
-		path := filepath.Join(c.Out, strings.TrimSuffix(fmt.Sprint(stem, "-", n), "-1")+".yaml")
-		var claimed *os.File
-		if claimed, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666); err == nil {
-			g.path = path
-			err = claimed.Close()
-		} else if errors.Is(err, os.ErrExist) {
-			err = nil
-		}
-	}
-	if err == nil {
-		err = c.Save(g.Finding, g.path)
-	}
-	if err != nil {
-		c.report.Errors = append(c.report.Errors, "saving a finding, which the report shows in full: "+err.Error())
-		g.path = ""
-	}
-}
+func (c *Campaign) elapsed() float64 { return time.Since(c.record.Started).Seconds() }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"hipstress/stress/program/export"
+	"hipstress/stress/program/oracle"
 	"hipstress/stress/scenario"
 )
 
@@ -31,20 +32,15 @@ func FuzzLoadProgram(f *testing.F) {
 			return
 		}
 		p, _ := s.Plan(scenario.Overrides{})
-		schedule, err := ScheduleOf(&p)
+		if p.Program == nil {
+			return
+		}
+		schedule, err := oracle.Predict(p.Program.Program)
 		if err != nil {
 			t.Fatalf("the loader accepted a program that a worker refuses: %v", err)
 		}
-		if schedule == nil {
-			return
-		}
-		if source := export.Source(
-			schedule,
-			export.Options{Language: export.CUDA, Env: p.Env},
-		); !strings.Contains(
-			source,
-			"int main()",
-		) {
+		source := export.Source(schedule, export.Options{Language: export.CUDA, Env: p.Env})
+		if !strings.Contains(source, "int main()") {
 			t.Fatalf("the export has no main:\n%s", source)
 		}
 		found := &Finding{Program: schedule.Program}
@@ -65,7 +61,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameProgram(t *testing.T) {
 			t.Fatal(err)
 		}
 		p, _ := s.Plan(scenario.Overrides{})
-		schedule, _ := ScheduleOf(&p)
+		schedule, _ := oracle.Predict(p.Program.Program)
 		data, _ := json.Marshal(schedule.Program) // It holds the line numbers too.
 		return string(data)
 	}

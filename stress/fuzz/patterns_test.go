@@ -7,6 +7,7 @@ import (
 
 	"hipstress/stress/inject"
 	"hipstress/stress/program"
+	"hipstress/stress/program/oracle"
 	"hipstress/stress/scenario"
 )
 
@@ -37,7 +38,7 @@ func TestExportedTestProgramsHaveEveryOperation(t *testing.T) {
 			t.Fatal(err)
 		}
 		p, _ := s.Plan(scenario.Overrides{})
-		schedule, _ := ScheduleOf(&p)
+		schedule, _ := oracle.Predict(p.Program.Program)
 		for op := range schedule.Program.All() {
 			seen[op.Kind] = true
 		}

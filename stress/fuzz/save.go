@@ -54,7 +54,7 @@ func (l *Lab) Replay(path string) string {
 // Scenario returns a finding as a scenario file that is to be saved at path.
 func (l *Lab) Scenario(f *Finding, path string) ([]byte, error) {
 	head := fmt.Sprintf("# %s, in fresh processes, with hipstress %s:\n#   %s\n",
-		f.Reproduction(), display.Line(l.Options.Version), display.Line(l.Replay(path)))
+		f.Reproduction(), display.Line(l.Version), display.Line(l.Replay(path)))
 	body, err := yaml.Dump(struct {
 		Version     int               `yaml:"version"`
 		Description string            `yaml:"description"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hipstress/stress/display"
+	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/program/execute"
@@ -37,12 +38,9 @@ type Finding struct {
 	retitled bool
 }
 
-// Effort bounds the work of shrinking.
-type Effort = plan.Effort
-
 // NotReproducedError says that a program did not fail as it was to.
 type NotReproducedError struct {
-	Effort
+	plan.Effort
 	// Other is a different failure that it showed, and Reason why it could not run. Both may be empty.
 	Other  *report.Fault
 	Reason string
@@ -58,7 +56,7 @@ func (e *NotReproducedError) Error() string {
 type shrinker struct {
 	*Lab
 	*Finding
-	effort   Effort
+	effort   plan.Effort
 	ctx      context.Context //nolint:containedctx // It lives for one call of Shrink.
 	deadline time.Time
 	// err ends the work: bad usage, or a wedged device.
@@ -84,7 +82,7 @@ type shrinker struct {
 
 // Shrink makes a finding's program smaller while it fails in the same way, or with no title yet, in the way
 // that it first does. Whatever the error, the finding holds the best that was reached.
-func (l *Lab) Shrink(ctx context.Context, f *Finding, e Effort) error {
+func (l *Lab) Shrink(ctx context.Context, f *Finding, e plan.Effort) error {
 	f.Was = f.Program.Len()
 	s := &shrinker{
 		Lab:     l,
@@ -99,7 +97,7 @@ func (l *Lab) Shrink(ctx context.Context, f *Finding, e Effort) error {
 	if err := s.calibrate(); err != nil {
 		return cmp.Or(s.err, err)
 	}
-	s.knownBug = meetsKnownBug(l.backend, original)
+	s.knownBug = programjob.MeetsKnownBug(l.backend, original)
 	if s.racy() && !s.firstRound {
 		s.sharpen(s.suspects())
 	}
@@ -115,7 +113,7 @@ func (l *Lab) Shrink(ctx context.Context, f *Finding, e Effort) error {
 		s.sharpen(timings(f.Program, coldDelay))
 	}
 	s.finish()
-	explain(l.backend, f.Program, &f.Fault)
+	programjob.ExplainKnownBug(l.backend, f.Program, &f.Fault)
 	return s.err
 }
 
@@ -161,8 +159,8 @@ func (s *shrinker) calibrate() error {
 			rounds = rounds + o.at.Round*3/2
 		case o.fault("") != nil:
 			failure.Other = o.fault("")
-		case !o.began && len(o.Errors) > 0:
-			failure.Reason = o.Errors[0]
+		case !o.began && o.Has(report.SeverityUntested):
+			failure.Reason = o.Errors()[0]
 			return failure
 		}
 	}
@@ -193,16 +191,16 @@ func (s *shrinker) calibrate() error {
 
 // lengths lists how long to run the program, shortest first. A failure at exit comes after however many
 // rounds there are, so more are tried only once fewer have missed.
-func (s *shrinker) lengths() []task {
-	written := task{Program: withRounds(s.Program, s.least)}
+func (s *shrinker) lengths() []plan.Program {
+	written := plan.Program{Program: withRounds(s.Program, s.least)}
 	if leaks(s.Program) {
-		return []task{written} // Growth has to show in every round, so more would not help.
+		return []plan.Program{written} // Growth has to show in every round, so more would not help.
 	}
-	lengths := []task{{Program: withRounds(s.Program, 1)}}
+	lengths := []plan.Program{{Program: withRounds(s.Program, 1)}}
 	if s.least > 1 {
 		lengths = append(lengths, written)
 	}
-	return append(lengths, task{Program: withRounds(s.Program, program.MaxRounds), Duration: s.effort.Patience})
+	return append(lengths, plan.Program{Program: withRounds(s.Program, program.MaxRounds), Duration: s.effort.Patience})
 }
 
 func repetition(p *program.Program) float64 { return float64(p.Steps()) / float64(p.Len()) }
@@ -219,17 +217,17 @@ func has(p *program.Program, match func(*program.Op) bool) bool {
 // repeats gets rounds in their place, so that a rare failure has as many chances. If the variant fails only
 // with its delays elsewhere, it is changed to have them there.
 func (s *shrinker) fails(p *program.Program, timeout time.Duration) bool {
-	t := trial{task: task{Program: withRounds(p, s.rounds), Duration: s.limit}, timeout: timeout}
+	t := trial{task: plan.Program{Program: withRounds(p, s.rounds), Duration: s.limit}, timeout: timeout}
 	if s.racy() {
-		t.Variants = timings(p, warmDelay)
+		t.task.Variants = timings(p, warmDelay)
 	}
 	if lost := s.repetition / repetition(p); lost >= 2 && !leaks(p) {
-		t.Program.Rounds = int(min(lost*float64(s.rounds), program.MaxRounds))
+		t.task.Program.Rounds = int(min(lost*float64(s.rounds), program.MaxRounds))
 	}
 	for range s.attempts {
 		if o, hit := s.run(t); hit {
-			if o.at.Timing > 0 {
-				s.retime(p, timings(p, warmDelay)[o.at.Timing-1])
+			if o.at.Variant > 0 {
+				s.retime(p, timings(p, warmDelay)[o.at.Variant-1])
 			}
 			return true
 		}
@@ -284,7 +282,7 @@ func (s *shrinker) couldShow(p *program.Program) bool {
 	switch s.Fault.Kind {
 	case report.KindMismatch:
 		return has(p, func(op *program.Op) bool { return op.Kind == program.Check || op.Kind == program.HostCheck }) &&
-			(s.knownBug || !meetsKnownBug(s.backend, p))
+			(s.knownBug || !programjob.MeetsKnownBug(s.backend, p))
 	case report.KindLeak:
 		return leaks(p)
 	default:
@@ -310,7 +308,12 @@ func (s *shrinker) finish() {
 	}
 	longer := *s.Finding
 	longer.Program = withRounds(s.Program, more*rounds)
-	longer.rate, s.err = s.measure(s.ctx, &longer, trial{task: task{Duration: s.effort.Patience}}, s.effort.Tries)
+	longer.rate, s.err = s.measure(
+		s.ctx,
+		&longer,
+		trial{task: plan.Program{Duration: s.effort.Patience}},
+		s.effort.Tries,
+	)
 	if longer.Hits > s.Hits {
 		*s.Finding = longer
 	}

@@ -42,20 +42,19 @@ func scriptedLabOf(
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := func(_ context.Context, p plan.Plan, o supervise.Options) (*report.Report, error) {
-		job := p.Program
+	run := func(_ context.Context, p *plan.Plan, job supervise.Job) (*report.Report, error) {
 		r := &report.Report{Verdict: report.Pass, Backend: p.Backend}
-		o.Result(0, json.RawMessage("{}"))
-		if f := behave(job.Program, p.Timeout); f != nil {
+		job.Worker.Fold(&supervise.Record{Report: r}, supervise.Result{Value: json.RawMessage(`{"At": {}}`)})
+		if f := behave(p.Program.Program, p.Timeout); f != nil {
 			r.Verdict = report.Fail
 			r.Faults = []report.Fault{*f}
 		}
 		return r, nil
 	}
-	return &Lab{Plan: plan.Plan{Timeout: time.Second}, Run: run, Say: t.Logf}, &Finding{Program: p}
+	return &Lab{Plan: plan.Plan{Timeout: time.Second}, Trial: run, Say: t.Logf}, &Finding{Program: p}
 }
 
-var testEffort = Effort{Tries: 40, Patience: time.Second, Time: time.Hour}
+var testEffort = plan.Effort{Tries: 40, Patience: time.Second, Time: time.Hour}
 
 func uses(p *program.Program, kind program.Kind) bool {
 	return has(p, func(op *program.Op) bool { return op.Kind == kind })

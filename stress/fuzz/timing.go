@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/report"
 )
@@ -75,7 +76,7 @@ func (s *shrinker) sharpen(variants []*program.Program) {
 	for _, p := range variants {
 		hits := 0
 		for hit := true; hit && hits < proofs; {
-			_, hit = s.run(trial{task: task{Program: p}})
+			_, hit = s.run(trial{task: plan.Program{Program: p}})
 			if hit {
 				hits++
 			}
@@ -93,7 +94,7 @@ func (s *shrinker) sharpen(variants []*program.Program) {
 // retime gives a variant the delays with which it has just failed, if it fails with them again at once.
 // Otherwise that was a rare failure's luck, and a long delay would only slow each of its many rounds.
 func (s *shrinker) retime(p, timing *program.Program) {
-	if _, hit := s.run(trial{task: task{Program: withRounds(timing, 2)}}); hit {
+	if _, hit := s.run(trial{task: plan.Program{Program: withRounds(timing, 2)}}); hit {
 		p.Threads = timing.Threads
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
-	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
@@ -19,10 +19,11 @@ import (
 // Lab runs programs in fresh processes.
 type Lab struct {
 	// Plan gives the back end, devices, environment, seed, hang timeout and planted fault.
-	Plan    plan.Plan
-	Options supervise.Options
-	// Run is [supervise.Run].
-	Run supervise.Runner
+	Plan plan.Plan
+	// Version is that of hipstress, for saved findings.
+	Version string
+	// Trial runs a plan as [supervise.Trial] does.
+	Trial func(context.Context, *plan.Plan, supervise.Job) (*report.Report, error)
 	// Say receives lines of progress.
 	Say func(format string, args ...any)
 
@@ -37,7 +38,7 @@ var ErrWedged = errors.New("the device stays wedged: it no longer runs a trivial
 
 // A trial is one run of a program.
 type trial struct {
-	task
+	task    plan.Program
 	timeout time.Duration
 	env     map[string]string
 	// healthy leaves out the planted fault.
@@ -48,7 +49,7 @@ type trial struct {
 type outcome struct {
 	*report.Report
 	// at is the last round that was announced, which is at least half of the last that ran.
-	at progress
+	at programjob.Position
 	// began is set if the program got as far as its first round.
 	began bool
 }
@@ -68,16 +69,12 @@ func (o *outcome) untested() bool {
 }
 
 // try runs a trial. Its only errors are bad usage.
-func (l *Lab) try(ctx context.Context, t trial) (o outcome, err error) {
-	s, err := oracle.Predict(t.Program)
-	if err != nil {
-		return o, err
-	}
-	p := l.Plan
-	options := l.Options
+func (l *Lab) try(ctx context.Context, t trial) (outcome, error) {
 	l.trials++
-	p.Job = programJob
+	p := l.Plan
+	p.Job = plan.JobProgram
 	p.Program = &t.task
+	p.Health = nil
 	p.Seed += l.trials
 	p.Timeout = t.timeout
 	p.Env = map[string]string{}
@@ -86,21 +83,20 @@ func (l *Lab) try(ctx context.Context, t trial) (o outcome, err error) {
 	if t.healthy {
 		p.Inject = ""
 	}
-	if _, err := Fit(s, &p, &options); err != nil {
-		return o, err
+	job, err := programjob.New(&p)
+	if err != nil {
+		return outcome{}, err
 	}
-	options.Stderr = nil
-	options.Observers = nil
-	options.Result = supervise.Results(func(at progress) {
-		if at.Counts == nil {
-			o.at = at
-			o.began = true
-		}
-	})
-	if o.Report, err = l.Run(ctx, p, options); err == nil {
-		l.backend = cmp.Or(o.Backend, l.backend)
+	finished, err := l.Trial(ctx, &p, supervise.Job{Worker: job})
+	if err != nil {
+		return outcome{}, err
 	}
-	return o, err
+	l.backend = cmp.Or(finished.Backend, l.backend)
+	o := outcome{Report: finished, began: job.Latest != nil}
+	if o.began {
+		o.at = *job.Latest
+	}
+	return o, nil
 }
 
 const canary = `thread canary
@@ -119,7 +115,7 @@ func (l *Lab) awaitHealth(ctx context.Context) (time.Duration, error) {
 		case <-ctx.Done():
 		}
 		var o outcome
-		o, err = l.try(ctx, trial{task: task{Program: p}, timeout: l.Plan.Timeout, healthy: true})
+		o, err = l.try(ctx, trial{task: plan.Program{Program: p}, timeout: l.Plan.Timeout, healthy: true})
 		if err == nil && (o.Verdict == report.Pass || ctx.Err() != nil) {
 			return time.Duration(o.WallSeconds * float64(time.Second)), nil
 		}
@@ -141,7 +137,7 @@ func mayWedge(faults ...report.Fault) bool {
 // afterwards. It also learns how short a hang timeout can be.
 func (l *Lab) test(ctx context.Context, f *Finding, t trial) (o outcome, hit bool, err error) {
 	const shortest, margin = 300 * time.Millisecond, 3
-	t.Shift = f.shift
+	t.task.Shift = f.shift
 	t.timeout = cmp.Or(t.timeout, f.timeout, l.Plan.Timeout)
 	if o, err = l.try(ctx, t); err != nil {
 		return outcome{Report: &report.Report{}}, false, err
@@ -179,7 +175,7 @@ type rate struct {
 
 // measure repeats a trial of a finding's program.
 func (l *Lab) measure(ctx context.Context, f *Finding, t trial, runs int) (r rate, err error) {
-	t.Program = f.Program
+	t.task.Program = f.Program
 	for range runs {
 		o, hit, err := l.test(ctx, f, t)
 		switch {

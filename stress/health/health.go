@@ -15,6 +15,7 @@ import (
 	"hipstress/hipc"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
+	"hipstress/stress/workload/catalog"
 )
 
 // SysfsVariable names a folder that stands in for /sys, so that the rules can be tried without a
@@ -28,6 +29,12 @@ const (
 	// admitWait and finishWait bound the waits for the first and the last reading.
 	admitWait  = 6 * time.Second
 	finishWait = time.Second
+)
+
+// Causes of the monitor's own findings.
+const (
+	causeShared    report.Cause = "shared"
+	causeUnguarded report.Cause = "unguarded"
 )
 
 // Unload takes the load off a device for the rest of the run, or keeps it from ever starting.
@@ -122,9 +129,13 @@ func (m *Monitor) Admit(r *report.Report, unload Unload) {
 		case w.leftAlone:
 			unload(d.Index, fmt.Sprintf("it may be busy, as %v; --leave-busy=false tests it anyway", err))
 		case w.shared:
-			r.Warnings = append(
-				r.Warnings,
-				fmt.Sprintf("device %d: it was busy at the start (%s), so its rate is not compared", d.Index, busy),
+			r.Add(
+				report.Warning(
+					d.Index,
+					causeShared,
+					"it was busy at the start (%s), so its rate is not compared",
+					busy,
+				),
 			)
 		}
 	}
@@ -154,9 +165,12 @@ func (m *Monitor) fold(r *report.Report, unload Unload) {
 		}
 		if m.settings.MaxTemp > 0 && !w.unguarded && (w.record == nil || w.record.tallies[temperature].seen == 0) {
 			w.unguarded = true
-			r.Warnings = append(
-				r.Warnings,
-				fmt.Sprintf("device %d: its temperature cannot be read, so max-temp does not protect it", d.Index),
+			r.Add(
+				report.Warning(
+					d.Index,
+					causeUnguarded,
+					"its temperature cannot be read, so max-temp does not protect it",
+				),
 			)
 		}
 	}
@@ -215,9 +229,12 @@ func (m *Monitor) findShared(r *report.Report) {
 		joined := !w.shared && w.record != nil && w.record.tallies[processes].loadedPeak > float64(workers)
 		d.Health.Shared = w.shared || joined
 		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
-			r.Warnings = append(
-				r.Warnings,
-				fmt.Sprintf("device %d: another process used it during the run, so its rate is not compared", d.Index),
+			r.Add(
+				report.Warning(
+					d.Index,
+					causeShared,
+					"another process used it during the run, so its rate is not compared",
+				),
 			)
 		}
 	}
@@ -226,10 +243,9 @@ func (m *Monitor) findShared(r *report.Report) {
 // copiedBetweenDevices reports whether the run had the one case that puts each worker on every device.
 func copiedBetweenDevices(r *report.Report) bool {
 	return slices.ContainsFunc(r.Workloads, func(w report.Workload) bool {
-		return w.Name == "transfer" &&
-			slices.ContainsFunc(
-				w.Cases,
-				func(c report.Case) bool { return c.Name == "peer" && c.Status != report.CaseSkipped },
-			)
+		known, err := catalog.Find(w.Name)
+		return err == nil && slices.ContainsFunc(w.Cases, func(c report.Case) bool {
+			return slices.Contains(known.PeerCases, c.Name) && c.Status != report.CaseSkipped
+		})
 	})
 }

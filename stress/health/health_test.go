@@ -194,9 +194,9 @@ func TestBusyDevices(t *testing.T) {
 	o.checkUnavailable(t, "health readings (left alone)", "", "health readings (left alone)")
 
 	o = simulate(t, "", true, 3*time.Second, sensors()...)
-	if o.unloaded != nil || len(o.Warnings) != 1 || !strings.HasPrefix(o.Warnings[0], "device 0: it was busy") ||
+	if o.unloaded != nil || len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 0: it was busy") ||
 		titles(o.Report) != "memory repair pending" {
-		t.Errorf("unloaded: %q, warnings: %q, faults: %v", o.unloaded, o.Warnings, o.Faults)
+		t.Errorf("unloaded: %q, warnings: %q, faults: %v", o.unloaded, o.Warnings(), o.Faults)
 	}
 }
 
@@ -206,8 +206,8 @@ func TestSharedDeviceIsNotCalledSlow(t *testing.T) {
 	if len(o.Faults) != 1 || o.Faults[0].Kind != report.KindSlow || o.Faults[0].Device != 3 {
 		t.Errorf("faults: %+v", o.Faults)
 	}
-	if len(o.Warnings) != 1 || !strings.HasPrefix(o.Warnings[0], "device 1: another process") {
-		t.Errorf("warnings: %q", o.Warnings)
+	if len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 1: another process") {
+		t.Errorf("warnings: %q", o.Warnings())
 	}
 }
 
@@ -228,8 +228,8 @@ func TestOwnWorkersAreNotTakenForOtherUsers(t *testing.T) {
 
 func TestALimitThatCannotBeWatchedIsAWarning(t *testing.T) {
 	o := simulate(t, "max-temp=80", true, 2*time.Second, &scripted{}, &scripted{openErr: errors.New("no library")})
-	if len(o.Warnings) != 1 || !strings.HasPrefix(o.Warnings[0], "device 1: its temperature cannot be read") {
-		t.Errorf("warnings: %q", o.Warnings)
+	if len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 1: its temperature cannot be read") {
+		t.Errorf("warnings: %q", o.Warnings())
 	}
 }
 
@@ -245,7 +245,7 @@ func TestSection(t *testing.T) {
 	load := func(section string) (*plan.Health, error) {
 		s, err := scenario.Parse(
 			"test.yaml",
-			[]byte("version: 1\niterations: 1\nworkloads: [vector-ops]\nhealth:\n"+section),
+			[]byte("version: 1\niterations: 1\nburn-in: true\nworkloads: [vector-ops]\nhealth:\n"+section),
 		)
 		if err != nil {
 			return nil, err

@@ -79,7 +79,7 @@ func newRecord(s plan.Health, p profile) *record {
 	if s.MaxTemp > 0 {
 		p.tempLimit = s.MaxTemp
 	}
-	return &record{settings: s, profile: p, rules: ruleState{failed: map[string]bool{}, warnings: map[string]string{}}}
+	return &record{settings: s, profile: p, rules: ruleState{failed: map[string]bool{}}}
 }
 
 // update takes in new readings.

@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"hipstress/stress/report"
@@ -23,9 +22,8 @@ type ruleState struct {
 	hotDie, hotMemory int
 	thermal, hardware slowdown
 	narrowSeconds     float64
-	// failed holds the titles of the faults so far, and warnings the present text of each warning, by its subject.
-	failed   map[string]bool
-	warnings map[string]string
+	// failed holds the titles of the faults so far.
+	failed map[string]bool
 }
 
 // slowdown measures the time that a device spent slowed down under load, in seconds.
@@ -96,13 +94,8 @@ func (j judge) fail(title, format string, args ...any) bool {
 
 // warn adds a warning, or brings the one on the same subject up to date.
 func (j judge) warn(subject, format string, args ...any) {
-	text := fmt.Sprintf("device %d: ", j.device.Index) + fmt.Sprintf(format, args...)
-	if i := slices.Index(j.report.Warnings, j.rules.warnings[subject]); i >= 0 {
-		j.report.Warnings[i] = text
-	} else {
-		j.report.Warnings = append(j.report.Warnings, text)
-	}
-	j.rules.warnings[subject] = text
+	cause := report.Cause(strings.ToLower(strings.ReplaceAll(subject, " ", "-")))
+	j.report.Update(report.Warning(j.device.Index, cause, format, args...))
 }
 
 func (j judge) heat(q quantity, streak *int, limit float64, what string) {

@@ -152,9 +152,10 @@ func TestRules(t *testing.T) {
 			if got := titles(r); got != c.faults {
 				t.Errorf("faults: got %q, want %q", got, c.faults)
 			}
-			if c.warning == "" && r.Warnings != nil ||
-				c.warning != "" && (len(r.Warnings) != 1 || !strings.HasPrefix(r.Warnings[0], "device 0: "+c.warning)) {
-				t.Errorf("warnings: got %q, want %q", r.Warnings, c.warning)
+			if c.warning == "" && r.Warnings() != nil ||
+				c.warning != "" &&
+					(len(r.Warnings()) != 1 || !strings.HasPrefix(r.Warnings()[0], "GPU 0: "+c.warning)) {
+				t.Errorf("warnings: got %q, want %q", r.Warnings(), c.warning)
 			}
 			if hot := c.faults == "over temperature"; hot && unloaded != 1 || !hot && unloaded != 0 {
 				t.Errorf("the load was taken off %d times", unloaded)

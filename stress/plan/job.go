@@ -31,6 +31,31 @@ const (
 	JobDevices Job = "devices"
 )
 
+// Jobs lists the jobs.
+func Jobs() []Job {
+	return []Job{
+		JobPhases, JobProgram, JobMatrix, JobFuzz, JobSearch, JobBench, JobSelftest, JobConformance, JobDevices,
+	}
+}
+
+// Processes is the number of worker processes that all run the plan's job on the same devices.
+func (p *Plan) Processes() int {
+	if p.Job == JobProgram {
+		return max(p.Program.Program.Processes, 1)
+	}
+	return 1
+}
+
+// HasWorkerForEachDevice reports whether each device gets a worker process of its own, so that a hang or a crash
+// takes only one device's work with it. A program names its devices itself, and so is never split.
+func (p *Plan) HasWorkerForEachDevice() bool {
+	return p.BurnIn && !p.SingleProcess && p.Job == JobPhases
+}
+
+// NeedsProbe reports whether a worker that only lists the devices runs before the others. A burn-in has to know
+// the devices to deal them out, and a program's own calls must be the first that its process makes.
+func (p *Plan) NeedsProbe() bool { return p.BurnIn || p.Job == JobProgram }
+
 // Program is the input of [JobProgram].
 type Program struct {
 	Program *program.Program

@@ -136,10 +136,10 @@ func (r *view) remarks() []display.Field {
 			remarks = append(remarks, display.Field{Label: label, Value: line})
 		}
 	}
-	add("note:", r.Notes)
+	add("note:", r.Notes())
 	add("not available:", r.Unavailable())
-	add("warning:", r.Warnings)
-	add("error:", r.Errors)
+	add("warning:", r.Warnings())
+	add("error:", r.Errors())
 	return remarks
 }
 

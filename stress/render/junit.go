@@ -46,7 +46,7 @@ func (r *view) verdictTest() Test {
 		Verdict: r.Verdict,
 		Seconds: r.WallSeconds,
 		Message: summary,
-		Text:    strings.Join(r.Errors, "\n") + r.faultsText(r.faults[report.Nowhere]),
+		Text:    strings.Join(r.Errors(), "\n") + r.faultsText(r.faults[report.Nowhere]),
 		Output:  strings.Join(output, "\n"),
 	}
 }

@@ -30,8 +30,8 @@ func WritePrometheus(w io.Writer, saved *report.Report) error {
 		e.add("update_timestamp_seconds", "When these figures were taken.", started+r.WallSeconds, run)
 	}
 	e.add("elapsed_seconds", "How long the run has gone on.", r.WallSeconds, run)
-	e.add("errors", "Reasons why the run could not test all that was asked.", float64(len(r.Errors)), run)
-	e.add("warnings", "Findings that deserve a look but leave the verdict alone.", float64(len(r.Warnings)), run)
+	e.add("errors", "Reasons why the run could not test all that was asked.", float64(len(r.Errors())), run)
+	e.add("warnings", "Findings that deserve a look but leave the verdict alone.", float64(len(r.Warnings())), run)
 	faults := map[report.Kind]uint64{}
 	for i := range r.Faults {
 		faults[r.Faults[i].Kind] += r.Faults[i].Occurrences()

@@ -134,7 +134,7 @@ func marked() *report.Report {
 	r.Replay = markup
 	r.Library = markup
 	r.Environment = map[string]string{markup: markup}
-	r.Warnings = []string{markup}
+	r.Add(report.Warning(report.Nowhere, report.CauseCoverage, "%s", markup))
 	r.Injection = &report.Injection{Kind: markup, Detail: markup}
 	r.Matrix = []report.Cell{{Name: markup, Settings: map[string]string{markup: markup}, Reason: markup}}
 	r.Tables = []display.Table{

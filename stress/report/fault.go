@@ -58,10 +58,10 @@ type Fault struct {
 	// Seconds is the time of the first occurrence since the run began, and Count the number of them.
 	Seconds float64 `json:"seconds"`
 	Count   uint64  `json:"count"`
-	// LastSeconds is the time of the latest repeat, and Repeats holds the first few other messages.
+	// LastSeconds is the time of the latest repeat, listed or not, and Repeats holds the first few other messages.
 	LastSeconds float64  `json:"last_seconds,omitempty"`
 	Repeats     []string `json:"repeats,omitempty"`
-	// Unlisted counts further faults like this one on the same device, which a flood left without an entry.
+	// Unlisted counts further faults of this kind, device and case, which a flood left without an entry.
 	Unlisted uint64 `json:"unlisted,omitempty"`
 
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
@@ -130,41 +130,49 @@ const (
 )
 
 // AddFault records a fault. Repeats are grouped, so that a flood takes bounded space. No occurrence goes
-// uncounted, and the first fault of each kind on each device always gets an entry.
+// uncounted, and none is counted under another kind or another case than its own.
 func (r *Report) AddFault(f Fault) {
 	f.Count = max(f.Count, 1)
-	var like *Fault
+	// nearest is the entry that would count f if there were no room for one of its own.
+	var nearest *Fault
 	onDevice := 0
 	withTitle := 0
 	for i := range r.Faults {
-		g := &r.Faults[i]
-		if g.Device != f.Device {
+		known := &r.Faults[i]
+		if known.Device != f.Device {
 			continue
 		}
 		onDevice++
-		if g.Kind != f.Kind {
+		if known.Kind != f.Kind || known.Workload != f.Workload {
 			continue
 		}
-		if g.Title == f.Title && g.Workload == f.Workload {
-			if g.Thread == f.Thread && g.Stream == f.Stream && g.Case == f.Case {
-				g.repeat(&f)
-				return
-			}
+		if known.Title == f.Title {
 			withTitle++
-			if withTitle == 1 {
-				like = g
-			}
-		} else if like == nil {
-			like = g
+		}
+		if known.Case != f.Case {
+			continue
+		}
+		if known.Title == f.Title && known.samePlace(&f) {
+			known.repeat(&f)
+			return
+		}
+		if nearest == nil || nearest.Title != f.Title && known.Title == f.Title {
+			nearest = known
 		}
 	}
 	// Half of a device's entries are kept for titles that it has not had yet.
-	if like != nil &&
-		(withTitle >= maxPerTitle || onDevice >= maxPerDevice || withTitle > 0 && onDevice >= maxPerDevice/2) {
-		like.Unlisted += f.Count + f.Unlisted
+	full := withTitle >= maxPerTitle || onDevice >= maxPerDevice || withTitle > 0 && onDevice >= maxPerDevice/2
+	if full && nearest != nil {
+		nearest.Unlisted += f.Occurrences()
+		nearest.LastSeconds = max(nearest.LastSeconds, f.Seconds, f.LastSeconds)
 		return
 	}
 	r.Faults = append(r.Faults, f)
+}
+
+func (f *Fault) samePlace(other *Fault) bool {
+	samePair := Subject{Peer: f.Peer}.Is(Subject{Peer: other.Peer})
+	return samePair && f.Thread == other.Thread && f.Stream == other.Stream && f.Phase == other.Phase
 }
 
 func (f *Fault) repeat(again *Fault) {
@@ -197,6 +205,15 @@ func (r *Report) DeviceFaults(device int) []*Fault {
 		}
 	}
 	return faults
+}
+
+// FaultyDevices returns the set of the devices that have a fault.
+func (r *Report) FaultyDevices() map[int]bool {
+	faulty := map[int]bool{}
+	for i := range r.Faults {
+		faulty[r.Faults[i].Device] = true
+	}
+	return faulty
 }
 
 // Occurrences counts the faults that some entries stand for.

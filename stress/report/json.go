@@ -14,10 +14,43 @@ import (
 //go:embed report.schema.json
 var Schema string
 
+// File is a report as it is saved: with its findings also worded as lines, for scripts that only show them.
+type File struct {
+	Report
+	// Errors says why the run could not test all that it was asked to.
+	Errors []string `json:"errors,omitempty"`
+	// Warnings deserve a look, and leave the verdict alone.
+	Warnings []string `json:"warnings,omitempty"`
+	// Notes are only for information.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func newFile(r *Report) *File {
+	return &File{Report: *r, Errors: r.Errors(), Warnings: r.Warnings(), Notes: r.Notes()}
+}
+
+// report returns the report in a file. Lines of a severity that has no findings become findings, as a report of
+// version 1 may have been saved with its lines alone.
+func (f *File) report() *Report {
+	r := &f.Report
+	adopt := func(severity Severity, lines []string) {
+		if r.Has(severity) {
+			return
+		}
+		for _, line := range lines {
+			r.Findings = append(r.Findings, newFinding(severity, Nowhere, CauseUnrecorded, line))
+		}
+	}
+	adopt(SeverityUntested, f.Errors)
+	adopt(SeverityWarning, f.Warnings)
+	adopt(SeverityNote, f.Notes)
+	return r
+}
+
 // WriteJSON writes the report in the form that [Read] takes.
 func WriteJSON(w io.Writer, r *Report) error {
 	var indented bytes.Buffer
-	if err := display.JSON(&indented, r.forJSON()); err != nil {
+	if err := display.JSON(&indented, newFile(r.forJSON())); err != nil {
 		return err
 	}
 	_, err := w.Write(joinNumbers(indented.Bytes()))

@@ -135,9 +135,12 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestBriefReaderLeavesTextAlone(t *testing.T) {
-	r := &report.Report{Verdict: report.Error, Errors: []string{`"values": [1, 2]`, `values":[3]`, `\"seconds": [`}}
+	r := &report.Report{Verdict: report.Error}
+	for _, text := range []string{`"values": [1, 2]`, `values":[3]`, `\"seconds": [`} {
+		r.Add(report.Untested(report.Nowhere, report.CauseSetup, "%s", text))
+	}
 	got, err := new(report.BriefReader).Read(strings.NewReader(render(t, report.WriteJSON, r)))
-	if err != nil || !reflect.DeepEqual(got.Errors, r.Errors) {
+	if err != nil || !reflect.DeepEqual(got.Errors(), r.Errors()) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -89,8 +89,9 @@ func parse(data []byte) (*Report, error) {
 			bare[:min(len(bare), 20)],
 		)
 	}
-	r := new(Report)
-	err = json.Unmarshal(data, r)
+	var file File
+	err = json.Unmarshal(data, &file)
+	r := file.report()
 	var syntax *json.SyntaxError
 	var mistyped *json.UnmarshalTypeError
 	switch {
@@ -102,7 +103,7 @@ func parse(data []byte) (*Report, error) {
 			1+bytes.Count(data[:syntax.Offset], []byte("\n")),
 			err,
 		)
-	case errors.As(err, &mistyped) && mistyped.Field == "schema_version":
+	case errors.As(err, &mistyped) && strings.TrimPrefix(mistyped.Field, "Report.") == "schema_version":
 		return nil, fmt.Errorf(
 			"schema_version is a %s, and not a whole number such as %d",
 			mistyped.Value,
@@ -123,43 +124,4 @@ func parse(data []byte) (*Report, error) {
 		return nil, err
 	}
 	return r, nil
-}
-
-// validate refuses what would mislead a reader, or trip a renderer.
-func (r *Report) validate() error {
-	switch {
-	case !slices.Contains(Verdicts(), r.Verdict):
-		return fmt.Errorf("the verdict is %q, and not one of %q", r.Verdict, Verdicts())
-	case r.Verdict == Pass && len(r.Faults)+len(r.Errors) > 0:
-		return errors.New("the report contradicts itself: the verdict is pass, but it lists faults or errors")
-	}
-	for _, w := range r.Workloads {
-		for _, c := range w.Cases {
-			if !slices.Contains(Statuses(), c.Status) || c.Status == CaseFailed && r.Verdict == Pass {
-				return fmt.Errorf(
-					"the status of case %q of %q is %q, which a report with the verdict %s cannot have",
-					c.Name,
-					w.Name,
-					c.Status,
-					r.Verdict,
-				)
-			}
-		}
-	}
-	for _, d := range r.Devices {
-		if !slices.Contains(Verdicts(), d.Verdict) || d.Verdict == Fail && r.Verdict == Pass {
-			return fmt.Errorf(
-				"the verdict of device %d is %q, which a report with the verdict %s cannot have",
-				d.Index,
-				d.Verdict,
-				r.Verdict,
-			)
-		}
-		for _, s := range d.Series {
-			if s == nil || len(s.Seconds) != len(s.Values) {
-				return fmt.Errorf("device %d has a series without one time for each value", d.Index)
-			}
-		}
-	}
-	return nil
 }

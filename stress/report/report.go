@@ -2,7 +2,7 @@
 package report
 
 import (
-	"fmt"
+	"sort"
 	"time"
 
 	"hipstress/hipc"
@@ -16,17 +16,14 @@ const SchemaVersion = 1
 type Report struct {
 	SchemaVersion int     `json:"schema_version"`
 	Verdict       Verdict `json:"verdict"`
-	// Errors says why the run could not test all that it was asked to.
-	Errors []string `json:"errors,omitempty"`
-	// Warnings and Notes leave the verdict alone. Warnings deserve a look.
-	Warnings []string `json:"warnings,omitempty"`
-	Notes    []string `json:"notes,omitempty"`
+	// Findings holds the reasons why the run could not test, its warnings and its notes.
+	Findings []Finding `json:"findings,omitempty"`
 
 	Version  string `json:"version"`
 	Host     string `json:"host"`
 	Scenario string `json:"scenario"`
-	// Settings has what the scenario and the flags made of each phase, as "PHASE.NAME". Only runs with the
-	// same settings have rates that can be compared.
+	// Settings has what the scenario and the flags made of each phase, as "PHASE.NAME", or in a
+	// matrix as "CELL: PHASE.NAME". Only runs with the same settings have rates that can be compared.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Backend is "hip", "cuda" or "cpu", or empty if none could be opened.
 	Backend        string `json:"backend"`
@@ -56,6 +53,9 @@ type Report struct {
 	Benchmarks []Benchmark `json:"benchmarks,omitempty"`
 	// Tables holds a job's own results. Text and HTML show them as they are.
 	Tables []display.Table `json:"tables,omitempty"`
+
+	// phaseCount is the number of phases in the plan.
+	phaseCount int
 }
 
 // Cell is the outcome of one combination of a matrix's settings.
@@ -77,11 +77,6 @@ type Injection struct {
 	Fired bool   `json:"fired"`
 	// Detail says where it struck.
 	Detail string `json:"detail,omitempty"`
-}
-
-// Unnoticed is the error of a run in which the fault struck and nothing failed.
-func (in *Injection) Unnoticed() error {
-	return fmt.Errorf("--inject %s struck, and no check noticed", in.Kind)
 }
 
 // Device is a selected device and what it did.
@@ -212,6 +207,11 @@ type Latency struct {
 
 // Device returns the device with that index, or nil.
 func (r *Report) Device(index int) *Device {
+	// Devices are nearly always in the order of their indexes.
+	guess := sort.Search(len(r.Devices), func(i int) bool { return r.Devices[i].Index >= index })
+	if guess < len(r.Devices) && r.Devices[guess].Index == index {
+		return &r.Devices[guess]
+	}
 	for i := range r.Devices {
 		if r.Devices[i].Index == index {
 			return &r.Devices[i]

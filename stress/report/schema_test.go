@@ -48,6 +48,8 @@ func schemaOfTypes(t *testing.T) []byte {
 		switch typ {
 		case reflect.TypeFor[report.Verdict]():
 			return enum(report.Verdicts()...)
+		case reflect.TypeFor[report.Severity]():
+			return enum(report.Severities()...)
 		case reflect.TypeFor[report.Kind]():
 			return enum(report.Kinds()...)
 		case reflect.TypeFor[report.Status]():
@@ -63,7 +65,7 @@ func schemaOfTypes(t *testing.T) []byte {
 	for name, comment := range r.CommentMap {
 		r.CommentMap[name] = strings.Join(strings.Fields(comment), " ")
 	}
-	schema := r.Reflect(&report.Report{})
+	schema := r.Reflect(&report.File{})
 	schema.Title = "hipstress report"
 	version, _ := schema.Properties.Get("schema_version")
 	version.Const = report.SchemaVersion

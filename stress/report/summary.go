@@ -41,7 +41,7 @@ func (r *Report) Headline() string {
 		}
 		line += display.Seconds(r.WallSeconds) + "; " + cmp.Or(reason, "no fault up to then")
 	}
-	if n := len(r.Warnings); n > 0 {
+	if n := len(r.Warnings()); n > 0 {
 		line += "; " + display.Plural(n, "warning")
 	}
 	if missing := r.Unavailable(); len(missing) > 0 && r.Verdict == Pass {
@@ -71,18 +71,13 @@ func (r *Report) achievement() string {
 	return line
 }
 
-// Reason gives the first fault, or else the first error, on one short line. It is empty if there is neither.
+// Reason gives the faults, or else the first error, on one short line. It is empty if there is neither.
 func (r *Report) Reason() string {
 	if len(r.Faults) > 0 {
-		f := &r.Faults[0]
-		line := short(r.DeviceLabel(f.Device, ": ") + f.Brief())
-		if n := r.FaultCount(); n > 1 {
-			line += "; " + display.Plural(n, "fault") + " in all" + r.faultyDevices()
-		}
-		return line
+		return r.faultsReason()
 	}
-	if len(r.Errors) > 0 {
-		return short(r.Errors[0])
+	if lines := r.Errors(); len(lines) > 0 {
+		return short(lines[0])
 	}
 	for _, c := range r.Matrix {
 		if c.Reason != "" {
@@ -102,18 +97,66 @@ func short(text string) string {
 	return clipped
 }
 
-// faultyDevices lists the devices with faults, if there are several.
-func (r *Report) faultyDevices() string {
-	var indexes []string
-	for _, d := range r.Devices {
-		if slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Device == d.Index }) {
-			indexes = append(indexes, strconv.Itoa(d.Index))
+// faultsReason names the first fault of each device, once for all devices on which that is the same.
+func (r *Report) faultsReason() string {
+	const mostHeadings = 4
+	type group struct {
+		first   *Fault
+		devices []int
+	}
+	var groups []*group
+	byHeading := map[string]*group{}
+	seen := map[int]bool{}
+	for i := range r.Faults {
+		f := &r.Faults[i]
+		if seen[f.Device] {
+			continue
 		}
+		seen[f.Device] = true
+		g := byHeading[f.Heading()]
+		if g == nil || f.Device == Nowhere || g.first.Device == Nowhere {
+			g = &group{first: f}
+			byHeading[f.Heading()] = g
+			groups = append(groups, g)
+		}
+		g.devices = append(g.devices, f.Device)
 	}
-	if len(indexes) < 2 {
+	var parts []string
+	for _, g := range groups[:min(len(groups), mostHeadings)] {
+		parts = append(parts, short(r.devicesLabel(g.devices)+g.first.Brief()))
+	}
+	if len(groups) > mostHeadings {
+		var others []int
+		for _, g := range groups[mostHeadings:] {
+			others = append(others, g.devices...)
+		}
+		parts = append(parts, r.devicesLabel(others)+"other faults")
+	}
+	if n := r.FaultCount(); n > 1 {
+		parts = append(parts, display.Plural(n, "fault")+" in all")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// devicesLabel names one device as [Report.DeviceLabel] does, and several as "GPUs 1,2,5: ".
+func (r *Report) devicesLabel(devices []int) string {
+	const mostNamed = 16
+	devices = slices.DeleteFunc(slices.Sorted(slices.Values(devices)), func(d int) bool { return d == Nowhere })
+	switch len(devices) {
+	case 0:
 		return ""
+	case 1:
+		return r.DeviceLabel(devices[0], ": ")
 	}
-	return ", on " + r.DeviceNoun() + "s " + strings.Join(indexes, ",")
+	var indexes []string
+	for _, device := range devices[:min(len(devices), mostNamed)] {
+		indexes = append(indexes, strconv.Itoa(device))
+	}
+	label := r.DeviceNoun() + "s " + strings.Join(indexes, ",")
+	if more := len(devices) - mostNamed; more > 0 {
+		label += " and " + display.Count(more) + " more"
+	}
+	return label + ": "
 }
 
 // DeviceLabel names a device as "GPU 3 (0000:1b:00.0)", followed by suffix. It is empty for [Nowhere].

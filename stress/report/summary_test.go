@@ -12,7 +12,9 @@ import (
 func TestALongReasonEndsWithASentence(t *testing.T) {
 	long := strings.Repeat("x", 200)
 	for text, want := range map[string]string{"no GPU. Tried " + long: "no GPU", "brief. Whole": "brief. Whole", long: long[:157] + "..."} {
-		if got := (&report.Report{Errors: []string{text}}).Reason(); got != want {
+		var r report.Report
+		r.Add(report.Untested(report.Nowhere, report.CauseSetup, "%s", text))
+		if got := r.Reason(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

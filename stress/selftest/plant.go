@@ -2,14 +2,15 @@ package selftest
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"hipstress/stress/display"
+	"hipstress/stress/job/phases"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/workload/catalog"
 )
 
 // A planting is a fault that a workload must report. Each takes a process of its own, so there are few:
@@ -28,42 +29,55 @@ var plantings = []planting{
 	{"api-error", "vector-ops", report.KindAPIError},
 }
 
-// plant tries each planting on r's first device, and adds the results to r.
-func plant(ctx context.Context, p plan.Plan, options supervise.Options, r *report.Report) error {
-	options.Observers = nil // Those would show the planted faults as the device's.
-	p.Devices = []string{strconv.Itoa(r.Devices[0].Index)}
+// plantFaults tries each planting on the first device, and stops at one that is not caught.
+func (j *Job) plantFaults(ctx context.Context, series *supervise.Series, base plan.Plan) error {
+	base.Devices = []string{strconv.Itoa(series.Devices[0].Index)}
 	table := display.NewTable("Planted faults: each must be caught", "kind", "workload", "status", "reported as")
 	for _, planted := range plantings {
-		p.Inject = planted.kind
-		p.Phases = []plan.Phase{tiny(planted.workload)}
-		step, err := supervise.Run(ctx, p, options)
+		trial, err := planted.try(ctx, series, base)
 		if err != nil {
 			return err
 		}
-		status, heading := planted.judge(step)
-		table.Add(planted.kind, planted.workload, string(status), heading)
-		if status != report.CasePassed {
-			absorb(r, step)
-			r.AddError(
-				fmt.Errorf(
-					"--inject %s in %s was not reported as a fault of kind %s",
-					planted.kind,
-					planted.workload,
-					planted.expected,
-				),
-			)
+		if !planted.caughtIn(trial) {
+			table.Add(planted.kind, planted.workload, string(report.CaseFailed), trial.Reason())
+			// The trial's faults of other kinds were not planted, and so are the device's.
+			report.Merge(series.Report, planted.without(trial), "")
+			series.Add(report.Untested(report.Nowhere, report.CauseInjection,
+				"--inject %s in %s was not reported as a fault of kind %s",
+				planted.kind, planted.workload, planted.expected))
 			break
 		}
+		table.Add(planted.kind, planted.workload, string(report.CasePassed), trial.Faults[0].Heading())
+		j.caught++
 	}
-	r.Tables = append(r.Tables, table)
+	series.Tables = append(series.Tables, table)
 	return nil
 }
 
-// judge passes a run in which the fault struck, and which failed for that reason alone.
-func (p planting) judge(r *report.Report) (status report.Status, heading string) {
-	other := slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind != p.expected })
-	if r.Verdict != report.Fail || r.Injection == nil || !r.Injection.Fired || len(r.Faults) == 0 || other {
-		return report.CaseFailed, r.Reason()
+func (p planting) try(ctx context.Context, series *supervise.Series, base plan.Plan) (*report.Report, error) {
+	w, err := catalog.Find(p.workload)
+	if err != nil {
+		return nil, err
 	}
-	return report.CasePassed, r.Faults[0].Heading()
+	base.Inject = p.kind
+	base.Phases = []plan.Phase{tinyPhase(w)}
+	return series.Trial(ctx, &base, supervise.Job{Worker: phases.New(&base)})
+}
+
+// caughtIn reports whether the fault struck in a run, and the run failed for that reason alone.
+func (p planting) caughtIn(r *report.Report) bool {
+	return r.Verdict == report.Fail && r.Injection.Fired && len(p.without(r).Faults) == 0
+}
+
+// without returns a trial's report without the planted fault and the work that it struck.
+func (p planting) without(trial *report.Report) *report.Report {
+	rest := *trial
+	rest.Injection = nil
+	rest.Workloads = nil
+	rest.Devices = nil
+	rest.Threads = nil
+	rest.Faults = slices.DeleteFunc(slices.Clone(trial.Faults), func(f report.Fault) bool {
+		return trial.Injection.Fired && f.Kind == p.expected
+	})
+	return &rest
 }

@@ -1,118 +1,125 @@
-// Package selftest finds out whether hipstress itself works on the user's devices. It runs the conformance
-// suite, every workload at a tiny size, and planted faults that must be caught, and makes one report of it.
+// Package selftest is the job that finds out whether hipstress itself works on the user's devices. Its steps are
+// the conformance suite, every workload at a tiny size, and planted faults that must be caught.
 package selftest
 
 import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
+	"hipstress/stress/job/phases"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/workload"
 	"hipstress/stress/workload/catalog"
 )
 
-// Run carries out the self-test with the plan's back end, devices, seed and timeout. It has the contract
-// of [supervise.Run].
-func Run(ctx context.Context, p plan.Plan, options supervise.Options) (*report.Report, error) {
-	p.Scenario = "selftest"
-	r, err := conform(ctx, p, options)
-	if err != nil || !mayGoOn(r) {
-		return r, err
+// checkedSteps counts the steps that every device must pass: the conformance suite and the workloads.
+const checkedSteps = 2
+
+// Job is one self-test.
+type Job struct {
+	plan *plan.Plan
+	// stepsPassed counts, for each device by index, the steps that it has passed.
+	stepsPassed map[int]int
+	// caught counts the planted faults that were reported as they should be.
+	caught int
+}
+
+// New returns a self-test with the plan's back end, devices, seed and timeout.
+func New(p *plan.Plan) *Job { return &Job{plan: p, stepsPassed: map[int]int{}} }
+
+// Run runs each step for as long as the ones before it leave that meaningful.
+func (j *Job) Run(ctx context.Context, series *supervise.Series) error {
+	checks := *j.plan
+	checks.Job = plan.JobConformance
+	checked, err := series.Step(ctx, supervise.Step{
+		Plan:  &checks,
+		Job:   supervise.Job{Worker: NewConformance()},
+		Total: checkedSteps,
+	})
+	if err != nil || !mayGoOn(checked) {
+		return err
 	}
-	p.Backend = r.Backend // Never another one halfway.
-	p.Phases, r.Notes = phases(r.Devices, r.Notes)
-	work, err := supervise.Run(ctx, p, options)
-	if err != nil {
-		return nil, err
+
+	work := *j.plan
+	work.Job = plan.JobPhases
+	work.Backend = checked.Backend // With --backend any, the steps must not end up on different ones.
+	work.Phases = tinyPhases(series.Report)
+	worked, err := series.Step(ctx, supervise.Step{
+		Plan:  &work,
+		Job:   supervise.Job{Worker: phases.New(&work)},
+		Done:  1,
+		Total: checkedSteps,
+	})
+	// Where a run without a planted fault fails, a failure proves nothing about one.
+	if err != nil || checked.Verdict != report.Pass || worked.Verdict != report.Pass || j.plan.Inject != "" {
+		return err
 	}
-	if work.Verdict == report.Pass {
-		work.Warnings = nil // They say that so small a run covers little of the device.
+	return j.plantFaults(ctx, series, work)
+}
+
+// Fold adds a step, without what means nothing at such small sizes: rates, and warnings of little coverage.
+func (j *Job) Fold(record *supervise.Record, step *report.Report) {
+	brief := *step
+	brief.Findings = slices.DeleteFunc(slices.Clone(step.Findings), func(f report.Finding) bool {
+		return f.Severity == report.SeverityWarning && f.Cause == report.CauseCoverage
+	})
+	brief.Devices = slices.Clone(step.Devices)
+	for i := range brief.Devices {
+		d := &brief.Devices[i]
+		d.Work = nil
+		d.Series = nil
+		if d.Verdict == report.Pass {
+			j.stepsPassed[d.Index]++
+		}
 	}
-	if work.Injection != nil && work.Injection.Fired {
-		// A kind that is meant for one workload had nowhere to strike in the checks.
-		r.Errors = slices.DeleteFunc(r.Errors, func(line string) bool { return strings.HasPrefix(line, "--inject ") })
+	report.Merge(record.Report, &brief, "")
+}
+
+// Missing holds each device to both steps, and the run to every planted fault. A run with --inject has its own
+// fault to catch in their place.
+func (j *Job) Missing(_ *supervise.Record, device int) string {
+	switch {
+	case j.stepsPassed[device] < checkedSteps:
+		return "it did not pass every step of the self-test"
+	case j.caught < len(plantings) && j.plan.Inject == "":
+		return "not every planted fault was caught"
+	default:
+		return ""
 	}
-	absorb(work, r)
-	work.Tables = r.Tables
-	work.Started = r.Started
-	for i := range work.Devices {
-		work.Devices[i].Work, work.Devices[i].Series = nil, nil // At these sizes a rate means nothing.
-	}
-	// Where a clean run fails, a failure proves nothing about a planted fault.
-	if work.Verdict == report.Pass {
-		err = plant(ctx, p, options, work)
-	}
-	work.WallSeconds = time.Since(work.Started).Seconds()
-	return work, err
 }
 
 // mayGoOn is false if no device could be tested, or if more work could meet a driver that is stuck.
 func mayGoOn(r *report.Report) bool {
 	testable := slices.ContainsFunc(r.Devices, func(d report.Device) bool { return d.Verdict != report.Error })
-	return testable && r.Verdict != report.Interrupted &&
-		!slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindHang })
+	hung := slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindHang })
+	return testable && !hung && r.Verdict != report.Interrupted
 }
 
-// phases has one for each workload that the devices can run, and adds a note for each other.
-func phases(devices []report.Device, notes []string) ([]plan.Phase, []string) {
+// tinyPhases returns a phase for each workload that the report's devices can run, and adds a note for each other.
+func tinyPhases(r *report.Report) []plan.Phase {
 	var all []plan.Phase
-	poolless := slices.IndexFunc(devices, func(d report.Device) bool { return d.NoPools != "" })
+	withoutPools := slices.IndexFunc(r.Devices, func(d report.Device) bool { return d.NoPools != "" })
 	for _, w := range catalog.All() {
-		// The others can do without pools, which HIP 6.0 has turned off.
-		if w.Name == "reference" && poolless >= 0 {
-			notes = append(notes, "reference was left out: "+devices[poolless].NoPools)
-		} else {
-			all = append(all, tiny(w.Name))
+		if w.NeedsPools && withoutPools >= 0 {
+			r.Add(report.Note("%s was left out: %s", w.Name, r.Devices[withoutPools].NoPools))
+			continue
 		}
+		all = append(all, tinyPhase(w))
 	}
-	return all, notes
+	return all
 }
 
-// tinyOptions shrink the workloads whose size does not follow the number of elements.
-var tinyOptions = map[string]map[string]string{
-	"compute":  {"blocks": "2", "depth": "1"},
-	"launch":   {"length": "4"},
-	"memory":   {"size": "256KiB"},
-	"tracer":   {"burst": "8", "idle-ms": "0", "short-lived": "1"},
-	"transfer": {"streams": "1", "mebibytes": "1"},
-}
-
-// tiny is a phase that runs every case of a workload once on each device.
-func tiny(name string) plan.Phase {
-	options := map[string]string{}
-	maps.Copy(options, tinyOptions[name])
-	if w, err := catalog.Find(name); err == nil { // The worker reports a name that it cannot find.
-		options["cases"] = strings.Join(
-			w.Cases,
-			",",
-		) // Some are off by default. A workload without the option ignores it.
-	}
+// tinyPhase runs every case of a workload once on each device.
+func tinyPhase(w *workload.Workload) plan.Phase {
 	return plan.Phase{
-		Name: name, Workloads: []plan.Use{{Name: name, Options: options}},
-		ThreadsPerDevice: 1, Streams: 1, Iterations: 1,
-		Elements: 4099, // More than one block, and no multiple of a vector's width.
-	}
-}
-
-// absorb adds what went wrong in another step to r.
-func absorb(r, step *report.Report) {
-	for _, f := range step.Faults {
-		r.AddFault(f)
-	}
-	r.Errors = report.AppendNew(r.Errors, step.Errors...)
-	r.Warnings = report.AppendNew(r.Warnings, step.Warnings...)
-	r.Notes = report.AppendNew(r.Notes, step.Notes...)
-	r.Verdict = report.Worse(r.Verdict, step.Verdict)
-	for _, d := range step.Devices {
-		if own := r.Device(d.Index); own != nil {
-			own.Verdict = report.Worse(own.Verdict, d.Verdict)
-		}
-	}
-	if step.Injection != nil && step.Injection.Fired && r.Injection != nil {
-		r.Injection = step.Injection
+		Name:             w.Name,
+		Workloads:        []plan.Use{{Name: w.Name, Options: maps.Clone(w.Tiny)}},
+		ThreadsPerDevice: 1,
+		Streams:          1,
+		Iterations:       1,
+		Elements:         4099, // More than one block, and no multiple of a vector's width.
 	}
 }

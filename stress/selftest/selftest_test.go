@@ -11,14 +11,15 @@ import (
 )
 
 func TestADeviceWithoutPoolsLosesOnlyReference(t *testing.T) {
-	devices := []report.Device{{}, {Device: hipc.Device{NoPools: "no pools"}}}
-	if all, notes := phases(devices[:1], nil); len(all) != len(catalog.All()) || notes != nil {
-		t.Errorf("with pools: %d phases and the notes %q", len(all), notes)
+	r := &report.Report{Devices: make([]report.Device, 1)}
+	if all := tinyPhases(r); len(all) != len(catalog.All()) || r.Notes() != nil {
+		t.Errorf("with pools: %d phases and the notes %q", len(all), r.Notes())
 	}
-	most, notes := phases(devices, nil)
+	r.Devices = append(r.Devices, report.Device{Device: hipc.Device{NoPools: "no pools"}})
+	most := tinyPhases(r)
 	kept := slices.ContainsFunc(most, func(p plan.Phase) bool { return p.Name == "reference" })
-	if kept || len(most) != len(catalog.All())-1 ||
-		!slices.Equal(notes, []string{"reference was left out: no pools"}) {
-		t.Errorf("without: %d phases and the notes %q", len(most), notes)
+	notes := []string{"reference was left out: no pools"}
+	if kept || len(most) != len(catalog.All())-1 || !slices.Equal(r.Notes(), notes) {
+		t.Errorf("without: %d phases and the notes %q", len(most), r.Notes())
 	}
 }

@@ -13,65 +13,71 @@ import (
 	"hipstress/stress/display"
 )
 
-// crashLog passes a worker's output on, line by line, until Go's account of a signal in C code begins.
-// That is hundreds of lines about goroutines, of which the report keeps what matters.
+// crashLog passes a worker's output on, line by line, until Go's dump for a fatal signal begins.
+// That is hundreds of lines about goroutines, of which the log keeps what matters.
 type crashLog struct {
 	out     io.Writer
 	partial []byte
 	// writes is odd while a line is on its way to out, and seen is its value at the watchdog's last look.
 	writes atomic.Uint64
 	seen   uint64
-	// recent holds the last lines before any such account, where a runtime says why it aborts.
+	// recent holds the last lines before any dump, where a runtime says why it aborts.
 	recent []string
-	signal string
-	// where gives the faulting instruction and address, and goroutine is the one whose call faulted.
-	where     string
-	goroutine uint64
 	// panicked is the first line of a failure in Go code.
 	panicked string
 	// starved is a line which shows that the host refused a thread or memory.
 	starved string
+
+	// The rest comes from the dump. Where gives the faulting instruction and address, and goroutine is the one
+	// whose call faulted.
+	signal    string
+	where     string
+	goroutine uint64
+	// sentByKill is set if another process sent the signal.
+	sentByKill bool
+	// inForeignCode is set if the signal came in a call of C code, such as a runtime's.
+	inForeignCode bool
 }
 
-// starvation is how Go and C++ say, as they abort, that the host has refused a thread or memory.
+// starvation is how Go and C++ begin to say, as they abort, that the host has refused a thread or memory.
 var starvation = []string{
-	"runtime/cgo: pthread_create failed",
+	"runtime/cgo: ",
 	"runtime: failed to create new OS thread",
+	"runtime: out of memory",
+	"runtime: cannot allocate",
 	"fatal error: runtime: out of memory",
+	"fatal error: runtime: cannot allocate",
 	"fatal error: out of memory",
+	"fatal error: failed to reserve",
 	"terminate called after throwing an instance of 'std::bad_alloc'",
 }
 
-var cSignal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(SIG[A-Z]+): [a-z]`) })
+var dumpStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(SIG[A-Z]+): [a-z]`) })
 
 func (l *crashLog) Write(p []byte) (int, error) {
 	const longestLine = 64 << 10
-	for line := range bytes.Lines(p) {
-		l.partial = append(l.partial, line...)
-		if line[len(line)-1] == '\n' || len(l.partial) > longestLine {
+	for piece := range bytes.Lines(p) {
+		l.partial = append(l.partial, piece...)
+		if piece[len(piece)-1] == '\n' || len(l.partial) > longestLine {
 			l.flush()
 		}
 	}
 	return len(p), nil
 }
 
+// flush takes what has been written so far as a whole line.
 func (l *crashLog) flush() {
-	const keep = 5
 	line := string(l.partial)
 	l.partial = l.partial[:0]
 	if line == "" {
 		return
 	}
 	if l.signal != "" {
-		if l.where == "" && strings.HasPrefix(line, "PC=") {
-			l.where = strings.TrimSpace(line)
-		} else if l.goroutine == 0 {
-			_, _ = fmt.Sscanf(line, "goroutine %d", &l.goroutine)
-		}
+		l.readDump(line)
 		return
 	}
-	if m := cSignal().FindStringSubmatch(line); m != nil && l.panicked == "" {
-		l.signal = m[1]
+	if match := dumpStart().FindStringSubmatch(line); match != nil && l.panicked == "" {
+		l.signal = match[1]
 		return
 	}
 	if l.out != nil {
@@ -79,14 +85,34 @@ func (l *crashLog) flush() {
 		_, _ = io.WriteString(l.out, line) // Losing it must not stop the worker.
 		l.writes.Add(1)
 	}
-	line = display.Clip(strings.TrimSpace(line), 300)
+	l.remember(line)
+}
+
+func (l *crashLog) readDump(line string) {
+	switch {
+	case l.where == "" && strings.HasPrefix(line, "PC="):
+		l.where = strings.TrimSpace(line)
+		l.sentByKill = slices.Contains(strings.Fields(line), "sigcode=0") // Code 0 is SI_USER.
+	case strings.HasPrefix(line, "signal arrived during cgo execution"):
+		l.inForeignCode = true
+	case l.goroutine == 0:
+		_, _ = fmt.Sscanf(line, "goroutine %d", &l.goroutine)
+	}
+}
+
+func (l *crashLog) remember(line string) {
+	const keptLines, keptLength = 5, 300
+	line = display.Clip(strings.TrimSpace(line), keptLength)
 	if l.panicked == "" && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
 		l.panicked = line
 	}
 	if slices.ContainsFunc(starvation, func(start string) bool { return strings.HasPrefix(line, start) }) {
 		l.starved = line
 	}
-	l.recent = append(l.recent[max(len(l.recent)+1-keep, 0):], line)
+	l.recent = append(l.recent, line)
+	if len(l.recent) > keptLines {
+		l.recent = l.recent[1:]
+	}
 }
 
 // heldUp reports whether a line has been waiting for its reader since the last call. A runtime that logs

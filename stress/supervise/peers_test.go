@@ -7,7 +7,7 @@ import (
 	"hipstress/stress/report"
 )
 
-func TestAttribute(t *testing.T) {
+func TestTheWorseEndOfACopyIsBlamed(t *testing.T) {
 	own := func(device int) report.Fault { return report.Fault{Device: device} }
 	between := func(device, peer int) report.Fault { return report.Fault{Device: device, Peer: &peer} }
 	for name, c := range map[string]struct {
@@ -19,7 +19,7 @@ func TestAttribute(t *testing.T) {
 		"one device's links":      {[]report.Fault{between(0, 2), between(1, 2), between(2, 0)}, []int{2, 2, 2}},
 		"a peer that is sick too": {[]report.Fault{between(0, 1), own(1)}, []int{1, 1}},
 	} {
-		attribute(c.faults)
+		blameWorseEnd(c.faults)
 		if !slices.EqualFunc(c.faults, c.want, func(f report.Fault, device int) bool { return f.Device == device }) {
 			t.Errorf("%s: got %+v, want them on devices %v", name, c.faults, c.want)
 		}

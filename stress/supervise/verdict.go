@@ -1,101 +1,106 @@
 package supervise
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"hipstress/stress"
-	"hipstress/stress/display"
-	"hipstress/stress/plan"
 	"hipstress/stress/report"
-	"hipstress/stress/workload"
 )
 
-// conclude reaches the verdicts. A pass needs proof that the work was done, not only the absence of faults.
-func (s *Supervisor) conclude() {
-	r := s.Report
-	s.refresh()
-	phase := func(t report.Thread) int {
-		return slices.IndexFunc(s.Plan.Phases, func(p plan.Phase) bool { return p.Name == t.Phase })
-	}
-	slices.SortStableFunc(r.Threads, func(a, b report.Thread) int { return cmp.Or(phase(a)-phase(b), a.Index-b.Index) })
+// evidence is what a verdict rests on, beside the faults and findings in the report.
+type evidence struct {
+	// missing holds, for each device by index, what was asked of it and is not proved. It is empty where nothing
+	// is. A device without an entry has proved nothing.
+	missing     map[int]string
+	interrupted bool
+	// needsCatch is set if a planted fault has to end in a fault of this run.
+	needsCatch bool
+	// lostOutputs holds the errors of the outputs that an earlier form of the report did not reach.
+	lostOutputs []error
+}
 
-	// Whatever cut the run short is explanation enough for the work that is missing.
-	explained := s.interrupted || len(r.Faults) > 0 || len(r.Errors) > 0
+// gather asks what is missing on each of a report's devices.
+func gather(r *report.Report, missing func(device int) string) evidence {
+	facts := evidence{missing: map[int]string{}}
+	for _, d := range r.Devices {
+		facts.missing[d.Index] = missing(d.Index)
+	}
+	return facts
+}
+
+// conclude returns a copy of a report with the verdicts of the run and its devices. A pass needs proof that the
+// work was done, and not only the absence of faults.
+func conclude(draft *report.Report, facts evidence) *report.Report {
+	r := *draft
+	r.Devices = slices.Clone(draft.Devices)
+	r.Findings = slices.Clone(draft.Findings)
+
+	// Whatever cut the run short is explanation enough for all that is missing.
+	explained := facts.interrupted || len(r.Faults) > 0 || r.Has(report.SeverityUntested)
+	faulty := r.FaultyDevices()
+	untested := untestedDevices(&r)
 	for i := range r.Devices {
 		d := &r.Devices[i]
-		missing := s.missingWork(d.Index)
-		if missing != "" && !explained {
-			s.problem(d.Index, missing)
+		missing, asked := facts.missing[d.Index]
+		if !asked {
+			missing = "no work was done"
 		}
-		faulty := slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Device == d.Index })
-		d.Verdict = report.Judge(faulty, s.interrupted, s.untested[d.Index] || missing != "" && !s.interrupted)
-		if missing == "" && !s.interrupted {
+		if missing != "" && !explained {
+			r.Add(report.Untested(d.Index, report.CauseWorkMissing, "%s", missing))
+		}
+		if missing == "" && !facts.interrupted {
 			d.Progress = 1
 		}
+		d.Verdict = judge(faulty[d.Index], facts.interrupted, untested[d.Index] || missing != "")
 	}
-	if in := r.Injection; in != nil && !explained {
-		if !in.Fired {
-			s.problem(report.Nowhere, fmt.Sprintf("--inject %s found nowhere to strike in this run", in.Kind))
-		} else if s.Plan.Job == "" {
-			s.problem(report.Nowhere, in.Unnoticed().Error())
-		}
+	if !explained {
+		r.Add(unprovedRun(&r, facts.needsCatch)...)
 	}
-	if s.opened == nil && !explained {
-		s.problem(report.Nowhere, "the worker opened no device")
+	for _, lost := range facts.lostOutputs {
+		r.Add(report.Untested(report.Nowhere, report.CauseOutput, "%v", lost))
 	}
-	r.Verdict = report.Judge(len(r.Faults) > 0, s.interrupted, len(r.Errors) > 0)
+	r.Verdict = judge(len(r.Faults) > 0, facts.interrupted, r.Has(report.SeverityUntested))
+	return &r
 }
 
-// missingWork says what a device was to do and did not. It is empty if nothing is missing.
-func (s *Supervisor) missingWork(device int) string {
-	served := false
-	for _, w := range s.workers {
-		if w.drives(device) {
-			served = !w.order.Probe
-			if !w.clean {
-				return "its worker did not finish"
-			}
+func untestedDevices(r *report.Report) map[int]bool {
+	untested := map[int]bool{}
+	for _, f := range r.Findings {
+		if f.Severity == report.SeverityUntested {
+			untested[f.Device] = true
 		}
 	}
-	if !served || len(s.layouts) < len(s.Plan.Phases) || s.Plan.Job == "" && len(s.layouts) == 0 {
-		return "no work was done"
-	}
-	for phase, l := range s.layouts {
-		for _, part := range l.Mix {
-			lanes, _ := l.LanesOn(part, device)
-			if lanes == 0 && l.SpareDevices {
-				continue
-			}
-			i, found := s.find(phase, part.Name, device)
-			if !found {
-				return part.Name + " did not run"
-			}
-			if missing := s.shortfall(&s.tallies[i], lanes); missing != "" {
-				return part.Name + " " + missing
-			}
-		}
-	}
-	return ""
+	return untested
 }
 
-func (s *Supervisor) shortfall(t *stress.Tally, lanes uint64) string {
-	var skipReasons []string
-	for _, c := range t.Report(t.Workload).Cases {
-		if c.Status == report.CaseNotRun {
-			return "never checked its case " + c.Name
-		} else if c.Status == report.CaseSkipped && c.Reason != workload.NotChosen {
-			skipReasons = report.AppendNew(skipReasons, c.Reason)
-		}
+// unprovedRun returns what keeps a run without any fault or error from passing, whatever its devices did.
+func unprovedRun(r *report.Report, needsCatch bool) []report.Finding {
+	var findings []report.Finding
+	add := func(cause report.Cause, format string, args ...any) {
+		findings = append(findings, report.Untested(report.Nowhere, cause, format, args...))
 	}
-	switch {
-	case t.BytesVerified == 0:
-		return display.Join(": ", "checked nothing", strings.Join(skipReasons, "; "))
-	case t.Iterations < lanes || s.phaseShare(t) < 1 && (s.stopping || s.Plan.Phases[t.Phase].Duration == 0):
-		return "stopped early"
+	if len(r.Devices) == 0 {
+		add(report.CauseNoDevice, "no device was opened")
+	}
+	switch planted := r.Injection; {
+	case planted == nil || !needsCatch:
+	case planted.Fired:
+		add(report.CauseInjection, "--inject %s struck, and no check noticed", planted.Kind)
 	default:
-		return ""
+		add(report.CauseInjection, "--inject %s found nowhere to strike in this run", planted.Kind)
+	}
+	return findings
+}
+
+// judge returns the verdict of a run, or of a device in it.
+func judge(faulty, interrupted, untested bool) report.Verdict {
+	switch {
+	case faulty:
+		return report.Fail
+	case interrupted:
+		return report.Interrupted
+	case untested:
+		return report.Error
+	default:
+		return report.Pass
 	}
 }

@@ -131,9 +131,9 @@ func TestReferenceMakesExactlyTheReferenceCalls(t *testing.T) {
 			if r.Verdict != report.Pass || len(r.Devices) != c.devices {
 				t.Errorf("%s, on %d devices", r.Summary(), len(r.Devices))
 			}
-			if !slices.ContainsFunc(r.Notes,
+			if !slices.ContainsFunc(r.Notes(),
 				func(note string) bool { return strings.Contains(note, "checks only the product") }) {
-				t.Errorf("the report does not say how little is checked: %q", r.Notes)
+				t.Errorf("the report does not say how little is checked: %q", r.Notes())
 			}
 			for i, thread := range threads {
 				want := strings.NewReplacer("DEVICE", fmt.Sprint(i%c.devices), "BYTES", c.bytes, "GRID",

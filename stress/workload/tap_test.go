@@ -2,11 +2,11 @@ package workload_test
 
 import (
 	"fmt"
-	"sync"
 	"testing"
 
 	"hipstress/hipc"
 	"hipstress/stress"
+	"hipstress/stress/job/phases"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
@@ -17,26 +17,16 @@ import (
 // callTap puts a wrapper of the test's own between each thread of a run and the emulator.
 type callTap func(thread int, next hipc.Doer) hipc.Doer
 
-type threadCallTap struct {
-	tap    callTap
-	thread int
+// tappedJob is a job whose threads have a tap.
+type tappedJob struct {
+	supervise.WorkerJob
+	tap callTap
 }
 
-func (c callTap) Thread(index, _ int) stress.ThreadTap { return threadCallTap{c, index} }
-func (callTap) Close() error                           { return nil }
-func (t threadCallTap) Wrap(next hipc.Doer) hipc.Doer  { return t.tap(t.thread, next) }
-func (threadCallTap) Begin(string)                     {}
-func (threadCallTap) End()                             {}
-func (threadCallTap) Close()                           {}
-
-// callTaps holds the tap of each run, by the name of its test.
-var callTaps sync.Map
-
-var _ = stress.RegisterTap(func(w *stress.Worker) (stress.Tap, error) {
-	found, _ := callTaps.Load(w.Plan.Scenario)
-	tap, _ := found.(stress.Tap)
-	return tap, nil
-})
+func (j tappedJob) Run(w *stress.Worker) error {
+	w.Intercept = j.tap
+	return j.WorkerJob.Run(w)
+}
 
 // runTapped runs a built-in scenario through the real runner, and returns its report and printed lines.
 func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r *report.Report, printed []string) {
@@ -52,12 +42,8 @@ func runTapped(t *testing.T, name string, o scenario.Overrides, tap callTap) (r 
 	p.Scenario = t.Name()
 	p.Backend = "cpu"
 	p.SingleProcess = true
-	callTaps.Store(t.Name(), tap)
-	r, err = supervise.Run(
-		t.Context(),
-		p,
-		supervise.Options{Print: func(line string) { printed = append(printed, line) }},
-	)
+	options := supervise.Options{Print: func(line string) { printed = append(printed, line) }}
+	r, err = supervise.Run(t.Context(), &p, supervise.Job{Worker: tappedJob{phases.New(&p), tap}}, options)
 	if err != nil {
 		t.Fatal(err)
 	}

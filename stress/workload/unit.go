@@ -94,6 +94,6 @@ func (c *Census) warnOfIdleUnits() {
 		return
 	}
 	all := display.Plural(l.Device.Units, l.UnitNoun())
-	l.Warn(fmt.Sprintf("device %d: %s ran all its cases on only %d of %s",
-		l.Device.Index, l.Workload.Name, c.Fewest(), all))
+	l.Warn(fmt.Sprintf("%s ran all its cases on only %d of %s",
+		l.Workload.Name, c.Fewest(), all))
 }

@@ -13,8 +13,8 @@
       <property name="replay" value="hipstress run burn-in --seed 2247042368"></property>
     </properties>
     <testcase name="verdict" classname="hipstress.run" time="90.000">
-      <failure message="FAIL: GPU 1 (0000:2b:00.0): mismatch: wrong data from matrix_fp16; 6 faults in all, on GPUs 0,1; 1 warning (with --inject flip)" type="fail">device 0 did not finish phase links</failure>
-      <system-out>FAIL: GPU 1 (0000:2b:00.0): mismatch: wrong data from matrix_fp16; 6 faults in all, on GPUs 0,1; 1 warning (with --inject flip)&#xA;note: the fault was planted&#xA;not available: memory temperature (GPU 0)&#xA;warning: device 0: the link is x8, and could be x16&#xA;error: device 0 did not finish phase links</system-out>
+      <failure message="FAIL: GPU 1 (0000:2b:00.0): mismatch: wrong data from matrix_fp16; GPU 0 (0000:1b:00.0): hang: no progress in StreamSynchronize; 6 faults in all; 1 warning (with --inject flip)" type="fail">device 0 did not finish phase links</failure>
+      <system-out>FAIL: GPU 1 (0000:2b:00.0): mismatch: wrong data from matrix_fp16; GPU 0 (0000:1b:00.0): hang: no progress in StreamSynchronize; 6 faults in all; 1 warning (with --inject flip)&#xA;note: the fault was planted&#xA;not available: memory temperature (GPU 0)&#xA;warning: device 0: the link is x8, and could be x16&#xA;error: device 0 did not finish phase links</system-out>
     </testcase>
   </testsuite>
   <testsuite name="hipstress.devices" tests="2" failures="2" errors="0" skipped="0" time="0.000" timestamp="2026-03-01T12:00:00" hostname="node1">

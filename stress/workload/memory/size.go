@@ -89,8 +89,8 @@ func claimMemory(l *workload.Lane) []chunk {
 	l.SetMetric("share of memory tested", 100*float64(got)/float64(b.total), "%")
 	l.SetMetric("share of free memory tested", 100*float64(got)/float64(b.free), "%")
 	if got < 4*l.Device.L2Bytes && !l.Emulated() {
-		l.Warn(fmt.Sprintf("device %d: %s of memory is so little that the test may reach only the cache",
-			l.Device.Index, display.Bytes(got)))
+		l.Warn(fmt.Sprintf("%s of memory is so little that the test may reach only the cache",
+			display.Bytes(got)))
 	}
 	return chunks
 }

@@ -22,80 +22,86 @@ import (
 // messages go to file 4.
 const workerArgument = "--supervised-worker"
 
-// BeWorker returns at once, unless this process was started as a worker; then it serves and exits.
-// A program that calls [Run] calls this first.
-func BeWorker() {
+// BeWorker returns at once, unless this process was started as a worker; then it serves and exits. A program that
+// calls [Run] calls this first. Work runs the job of the worker's plan.
+func BeWorker(work func(*stress.Worker) error) {
+	const boardFile, messageFile = 3, 4
 	if len(os.Args) != 2 || os.Args[1] != workerArgument {
 		return
 	}
 	// A terminal or a scheduler signals every process of the run. The supervisor decides what follows.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	_ = os.WriteFile("/proc/self/comm", []byte("hipstress-work"), 0) // Or ps would show "exe".
-	syscall.CloseOnExec(3)
-	syscall.CloseOnExec(4)
+	syscall.CloseOnExec(boardFile)
+	syscall.CloseOnExec(messageFile)
 	var order stress.Order
-	board, err := watch.Map(os.NewFile(3, "board"))
+	board, err := watch.Map(os.NewFile(boardFile, "board"))
 	if err == nil {
 		err = json.NewDecoder(os.Stdin).Decode(&order)
 	}
 	if err != nil {
 		panic(fmt.Sprint("a worker is started only by hipstress itself: ", err))
 	}
-	messages := os.NewFile(4, "messages")
-	stress.Serve(&order, board, messages)
+	stress.Serve(&order, work, board, os.NewFile(messageFile, "messages"))
 	gpu.Exit(0)
 }
 
-// worker is the supervisor's view of one worker.
-type worker struct {
+// workerProcess is the supervisor's view of one worker.
+type workerProcess struct {
 	order    *stress.Order
 	board    *watch.Board
 	watchdog *watch.Watchdog
 	// process is nil for a worker inside this process.
 	process *os.Process
 	log     crashLog
+
+	// loadedRuntime is set once the worker has begun to load a runtime.
+	loadedRuntime bool
 	// done is set by the worker's last message, and clean if it then exited with no trouble.
-	done, clean, killed, ended bool
-	giveUp                     time.Time
+	done, clean bool
+	// killed is set once the supervisor has killed the worker, which it then waits for until giveUp.
+	killed bool
+	giveUp time.Time
+	ended  bool
 }
 
 // event is a worker's message, or its end.
 type event struct {
-	worker  *worker
+	worker  *workerProcess
 	message *stress.Message
 	death   death
 }
 
-func (s *Supervisor) start(order *stress.Order) {
-	w := &worker{order: order, ended: true}
+func (s *supervisor) start(order *stress.Order) {
+	w := &workerProcess{order: order, ended: true}
 	s.workers = append(s.workers, w)
 	board, file, err := watch.New()
 	if err == nil {
 		defer file.Close()
 		w.board = board
-		w.watchdog = watch.NewWatchdog(board, s.Plan.Timeout)
+		w.watchdog = watch.NewWatchdog(board, s.plan.Timeout)
 		w.ended = false
-		if s.Plan.SingleProcess {
+		if s.plan.SingleProcess {
 			err = s.startHere(w)
 		} else {
 			err = s.startProcess(w, file)
 		}
 	}
 	if err != nil {
-		s.problem(report.Nowhere, "starting a worker: "+err.Error())
+		s.record.Add(report.Untested(report.Nowhere, report.CauseHost, "starting a worker: %v", err))
 		w.end()
 	}
 }
 
-func (s *Supervisor) startHere(w *worker) error {
-	for name, value := range s.Plan.Env {
+func (s *supervisor) startHere(w *workerProcess) error {
+	for name, value := range s.plan.Env {
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}
 	}
 	in, out := io.Pipe()
 	go func() {
-		stress.Serve(w.order, w.board, out)
+		stress.Serve(w.order, s.job.Run, w.board, out)
 		_ = out.Close()
 	}()
 	go func() {
@@ -105,7 +111,7 @@ func (s *Supervisor) startHere(w *worker) error {
 	return nil
 }
 
-func (s *Supervisor) startProcess(w *worker, board *os.File) error {
+func (s *supervisor) startProcess(w *workerProcess, board *os.File) error {
 	order, err := json.Marshal(w.order)
 	if err != nil {
 		return err
@@ -124,7 +130,7 @@ func (s *Supervisor) startProcess(w *worker, board *os.File) error {
 		Stdin: bytes.NewReader(order), Stdout: log, Stderr: log, ExtraFiles: []*os.File{board, out},
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, WaitDelay: killWait,
 	}
-	for name, value := range s.Plan.Env {
+	for name, value := range s.plan.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	started := make(chan error)
@@ -139,7 +145,7 @@ func (s *Supervisor) startProcess(w *worker, board *os.File) error {
 		s.relay(w, in)
 		_ = cmd.Wait() // The process's state says more.
 		log.flush()
-		s.post(event{worker: w, death: death{cmd.ProcessState, log}})
+		s.post(event{worker: w, death: death{state: cmd.ProcessState, log: log}})
 	}()
 	err = <-started
 	w.process = cmd.Process
@@ -147,8 +153,9 @@ func (s *Supervisor) startProcess(w *worker, board *os.File) error {
 }
 
 // relay passes on messages until their stream ends, or is cut off.
-func (s *Supervisor) relay(w *worker, in io.Reader) {
-	for decoder := json.NewDecoder(in); ; {
+func (s *supervisor) relay(w *workerProcess, in io.Reader) {
+	decoder := json.NewDecoder(in)
+	for {
 		var m stress.Message
 		if decoder.Decode(&m) != nil {
 			return
@@ -157,14 +164,14 @@ func (s *Supervisor) relay(w *worker, in io.Reader) {
 	}
 }
 
-func (s *Supervisor) post(e event) {
+func (s *supervisor) post(e event) {
 	select {
 	case s.events <- e:
 	case <-s.over:
 	}
 }
 
-func (w *worker) kill(wait time.Duration) {
+func (w *workerProcess) kill(wait time.Duration) {
 	w.killed = true
 	w.giveUp = time.Now().Add(wait)
 	w.board.Stop()
@@ -173,9 +180,26 @@ func (w *worker) kill(wait time.Duration) {
 	}
 }
 
-func (w *worker) end() {
+func (w *workerProcess) end() {
 	w.ended = true
 	if w.process != nil {
 		w.board.Unmap()
 	}
+}
+
+// suspended reports whether a signal or a debugger has stopped the process.
+func (w *workerProcess) suspended() bool {
+	if w.process == nil {
+		return false
+	}
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Pid))
+	return bytes.Contains(bytes.ToLower(status), []byte("\nstate:\tt"))
+}
+
+// device is the one device that the worker drives, if it has one to itself.
+func (w *workerProcess) device() int {
+	if w.order.Own != nil {
+		return *w.order.Own
+	}
+	return report.Nowhere
 }

@@ -1,4 +1,4 @@
-package fuzz
+package programjob
 
 import (
 	"hipstress/stress/program"
@@ -12,8 +12,8 @@ import (
 
 const earlyUploads = "on NVIDIA's driver 580, an upload of up to 24 KiB from pinned memory ignores the null stream's ordering"
 
-// avoidKnownBugs narrows the programs for a back end, and returns a note that says how, if it did.
-func avoidKnownBugs(backend string, o *generate.Options) (note string) {
+// AvoidKnownBugs narrows the programs for a back end, and returns a note that says how, if it did.
+func AvoidKnownBugs(backend string, o *generate.Options) (note string) {
 	switch backend {
 	case "cuda":
 		o.ExplicitUploads = oracle.SmallUpload
@@ -28,14 +28,14 @@ func avoidKnownBugs(backend string, o *generate.Options) (note string) {
 	}
 }
 
-// meetsKnownBug reports whether a valid program can find wrong data on a back end whose devices are healthy.
-func meetsKnownBug(backend string, p *program.Program) bool {
+// MeetsKnownBug reports whether a valid program can find wrong data on a back end whose devices are healthy.
+func MeetsKnownBug(backend string, p *program.Program) bool {
 	return backend == "cuda" && !oracle.SafeWithEarlyUploads(p)
 }
 
-// explain adds to a program's fault that it may be a known one.
-func explain(backend string, p *program.Program, f *report.Fault) {
-	if f.Kind == report.KindMismatch && meetsKnownBug(backend, p) {
+// ExplainKnownBug adds to a program's fault that it may be a known one.
+func ExplainKnownBug(backend string, p *program.Program, f *report.Fault) {
+	if f.Kind == report.KindMismatch && MeetsKnownBug(backend, p) {
 		f.Details = append(f.Details, "this may be a known bug, and no fault of the device: "+earlyUploads)
 	}
 }

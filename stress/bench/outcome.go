@@ -1,17 +1,10 @@
 package bench
 
 import (
-	"slices"
-
-	"hipstress/stress"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/catalog"
 )
-
-const jobName = "bench"
-
-var _ = stress.RegisterJob(jobName, stress.Job{Run: runJob})
 
 // An outcome is what came of a series on one device. It is what the worker emits.
 type outcome struct {
@@ -22,41 +15,7 @@ type outcome struct {
 	Benchmarks []report.Benchmark
 }
 
-// runJob takes one device at a time, since devices share the host's cores, memory and links.
-func runJob(w *stress.Worker) error {
-	o := order(*w.Plan.Bench)
-	if err := w.Open(); err != nil {
-		return err
-	}
-	for _, d := range w.Selected {
-		needed := []workload.Ceiling{workload.WriteCeiling, workload.ReadCeiling, workload.CopyCeiling}
-		measure := func(load *workload.Workload, s *series) {
-			m := &measurement{Worker: w, order: &o, series: s, workload: load, device: d}
-			for _, b := range m.measure() {
-				needed = append(needed, workload.Ceiling(b.Ceiling))
-			}
-		}
-		for _, s := range o.Series {
-			load, err := catalog.Find(s.Workload)
-			if err != nil {
-				return err
-			}
-			measure(load, (*series)(&s))
-		}
-		ceilings := series{Workload: catalog.Ceilings.Name}
-		for i, c := range catalog.Ceilings.Cases {
-			if slices.Contains(needed, workload.Ceiling(c)) {
-				ceilings.Cases = append(ceilings.Cases, i)
-			}
-		}
-		for _, s := range ceilings.split(catalog.Ceilings) {
-			measure(catalog.Ceilings, &s)
-		}
-	}
-	return nil
-}
-
-// outcome gives each case that was asked for its status, and its trials if nothing spoilt them.
+// outcome gives each case that was asked for its status, and its trials if nothing went wrong.
 func (m *measurement) outcome() outcome {
 	o := outcome{Device: m.device.Index, Workload: m.workload.Name}
 	for _, l := range m.lanes {
@@ -82,7 +41,7 @@ func (m *measurement) outcome() outcome {
 			b.Status = report.CaseFailed
 		case c.Status == report.CaseSkipped:
 			b.Status = c.Status
-		case !m.spoilt && len(samples) > 0 && (c.Checks > 0 || m.workload == catalog.Ceilings):
+		case !m.failed() && len(samples) > 0 && (c.Checks > 0 || m.workload == catalog.Ceilings):
 			b.Status = report.CasePassed
 			b.Ceiling = string(samples[0].Ceiling)
 			for _, s := range samples {
@@ -100,7 +59,7 @@ func (m *measurement) outcome() outcome {
 		switch {
 		case whole == nil:
 			add(index, c, m.samples[index])
-		case len(m.workload.Cases) == 1 || m.series.Options[casesOption] != "":
+		case len(m.workload.Cases) == 1 || m.series.Options[workload.CasesOption] != "":
 			add(index, c, whole)
 		case o.Benchmarks == nil && c.Status != report.CaseSkipped:
 			add(wholeIteration, c, whole)

@@ -1,0 +1,73 @@
+package phases
+
+import (
+	"slices"
+	"strings"
+
+	"hipstress/stress"
+	"hipstress/stress/display"
+	"hipstress/stress/report"
+	"hipstress/stress/supervise"
+)
+
+// Missing names the first workload that a device was to run and did not run in full.
+func (j *Job) Missing(record *supervise.Record, device int) string {
+	if !j.layOut(record) {
+		return "no work was done"
+	}
+	worked := false
+	for phase, layout := range j.layouts {
+		for _, member := range layout.Mix {
+			lanes, _ := layout.LanesOn(member, device)
+			if lanes == 0 && layout.SpareDevices {
+				continue
+			}
+			total := j.totals[stress.TallyKey{Phase: phase, Device: device, Workload: member.Name}]
+			if total == nil {
+				return member.Name + " did not run"
+			}
+			if missing := missingCases(member, total); missing != "" {
+				return member.Name + " " + missing
+			}
+			if total.Iterations < lanes || !reachedItsEnd(layout, member, total, record.Stopped) {
+				return member.Name + " stopped early"
+			}
+			worked = true
+		}
+	}
+	if !worked {
+		return "no work was done"
+	}
+	return ""
+}
+
+// missingCases says which case of a workload went unchecked. A case may be skipped where the device cannot run it,
+// unless the user has named it or no other case is left.
+func missingCases(member *stress.Member, total *stress.Tally) string {
+	var skipReasons []string
+	for _, c := range total.Report(member.Name).Cases {
+		switch {
+		case c.Status == report.CaseNotRun:
+			return "never checked its case " + c.Name
+		case c.Status != report.CaseSkipped || !member.Setup.Chooses(c.Name):
+		case member.Setup.Demands(c.Name):
+			return "could not run its case " + c.Name + ", which was asked for: " + c.Reason
+		case !slices.Contains(skipReasons, c.Reason):
+			skipReasons = append(skipReasons, c.Reason)
+		}
+	}
+	if total.BytesVerified == 0 {
+		return display.Join(": ", "checked nothing", strings.Join(skipReasons, "; "))
+	}
+	return ""
+}
+
+// reachedItsEnd reports whether a workload ran for all of its phase's iterations, or all of its duration.
+func reachedItsEnd(layout *stress.Layout, member *stress.Member, total *stress.Tally, stopped bool) bool {
+	if shareDone(layout, member, total) >= 1 {
+		return true
+	}
+	// The last check may come a little before the end, or in a pulsed load half a period before it. The lanes are
+	// then still open when the time is up.
+	return !stopped && layout.Duration > 0 && total.Elapsed >= layout.Duration
+}

@@ -1,0 +1,83 @@
+package supervise
+
+import (
+	"cmp"
+	"time"
+
+	"hipstress/stress"
+	"hipstress/stress/report"
+)
+
+// receive records one message of a worker.
+func (s *supervisor) receive(w *workerProcess, m *stress.Message) {
+	switch {
+	case m.Loading:
+		w.loadedRuntime = true
+	case m.Opened != nil:
+		s.recordDevices(m.Opened)
+	case m.Usage != "":
+		s.usageErr = UsageError(m.Usage)
+	case m.Fault != nil:
+		s.recordFault(w, *m.Fault)
+	case m.Finding != nil:
+		if m.Finding.Device == report.Nowhere && m.Finding.Severity == report.SeverityUntested {
+			m.Finding.Device = w.device()
+		}
+		s.record.Add(*m.Finding)
+	case m.Print != "" && s.options.Print != nil:
+		s.options.Print(m.Print)
+	case m.Planted != "":
+		s.record.Injection.Fired = true
+		s.record.Injection.Detail = m.Planted
+	case m.Latency != nil:
+		s.latency.Merge(m.Latency)
+		s.latencyChanged = true
+	case m.Result != nil:
+		s.job.Fold(s.record, Result{Process: w.order.Process, Value: m.Result})
+	case m.Done:
+		w.done = true
+	}
+}
+
+func (s *supervisor) recordDevices(opened *stress.Opened) {
+	r := s.record
+	s.opened = opened
+	r.Backend = opened.System.Backend
+	r.Library = opened.System.Library
+	r.RuntimeVersion = opened.System.RuntimeVersion
+	r.DriverVersion = opened.System.DriverVersion
+	r.Working = opened.Selected
+	for _, d := range opened.Selected {
+		r.Devices = append(r.Devices, report.Device{Device: d, Verdict: report.Incomplete})
+	}
+	// A burn-in has only probed so far, so nothing of its own is on the devices yet.
+	if s.monitor != nil && s.plan.BurnIn {
+		s.refresh()
+		s.monitor.Admit(r.Report, s.drop)
+	}
+	s.stopIfFailingFast()
+}
+
+// recordFault adds what the supervisor knows of a fault's place and time, and records it.
+func (s *supervisor) recordFault(w *workerProcess, f report.Fault) {
+	r := s.record
+	if f.Device == report.Nowhere {
+		f.Device = w.device()
+	}
+	if f.Device == report.Nowhere && len(r.Devices) == 1 && f.Kind == report.KindCrash {
+		f.Device = r.Devices[0].Index
+	}
+	if d := r.Device(f.Device); d != nil && f.Phase == "" {
+		f.Phase = d.Phase
+	}
+	f.Seconds = time.Since(r.Started).Seconds()
+	f.Replay = cmp.Or(f.Replay, r.Replay)
+	s.job.Fold(r, Result{Process: w.order.Process, Fault: &f})
+	r.AddFault(f)
+
+	// Only a burn-in's workers are of any use without each other.
+	workerLost := f.Kind == report.KindHang || f.Kind == report.KindCrash
+	if s.plan.FailFast || workerLost && !s.plan.BurnIn {
+		s.stop()
+	}
+}
