@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 // arrange puts the command first and its flags before its other arguments, which is the only order that

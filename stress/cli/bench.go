@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/bench"
-	"hipstress/stress/output"
+	"hipstress/stress/job/bench"
 	"hipstress/stress/plan"
 	"hipstress/stress/render"
+	"hipstress/stress/render/output"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/workload/catalog"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/display"
-	"hipstress/stress/output"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/render/output"
 	"hipstress/stress/scenario"
 	"hipstress/stress/trace"
 	"hipstress/stress/trace/check"

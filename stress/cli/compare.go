@@ -12,7 +12,7 @@ import (
 
 	"hipstress/stress/compare"
 	"hipstress/stress/internal/quantity"
-	"hipstress/stress/output"
+	"hipstress/stress/render/output"
 	"hipstress/stress/scenario"
 )
 

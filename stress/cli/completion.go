@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress"
+	"hipstress/stress/internal/suggest"
 	"hipstress/stress/scenario"
-	"hipstress/stress/suggest"
+	"hipstress/stress/worker"
 	"hipstress/stress/workload/catalog"
 )
 
@@ -57,7 +57,7 @@ func completionWords(app *cli.App) words {
 	w.commands = strings.Join(commands, " ")
 	w.scenarios = strings.Join(scenarios, " ")
 	w.values = []offer{
-		{after: "backend", words: strings.Join(stress.Backends, " ")},
+		{after: "backend", words: strings.Join(worker.Backends, " ")},
 		{after: "workload", words: strings.Join(catalog.Names(), " ")},
 	}
 	return w

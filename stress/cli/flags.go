@@ -10,10 +10,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress"
-	"hipstress/stress/inject"
 	"hipstress/stress/plan"
 	"hipstress/stress/scenario"
+	"hipstress/stress/worker"
+	"hipstress/stress/worker/inject"
 )
 
 // textFlag is a flag whose value [readFlags] converts. Usage names the value between back quotes.
@@ -97,7 +97,7 @@ func readDeviceFlags(c *cli.Context, p *plan.Plan, seed uint64) error {
 	p.SingleProcess = c.Bool("single-process")
 	p.Seed = seed
 	return readFlags(c, map[string]scenario.Shape{
-		"backend": scenario.Choice(&p.Backend, stress.Backends...),
+		"backend": scenario.Choice(&p.Backend, worker.Backends...),
 		"seed":    scenario.Int(&p.Seed, 0, math.MaxUint64),
 		"inject": scenario.Parsed(&p.Inject, func(text string) (string, error) {
 			_, err := inject.Find(text)

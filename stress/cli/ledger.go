@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/ledger"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 var _ = registerCommand(func() *cli.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/display"
-	"hipstress/stress/inject"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/scenario"
+	"hipstress/stress/worker/inject"
 	"hipstress/stress/workload/catalog"
 )
 

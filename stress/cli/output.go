@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/live"
-	"hipstress/stress/output"
 	"hipstress/stress/render"
+	"hipstress/stress/render/live"
+	"hipstress/stress/render/output"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"hipstress/stress/internal/suggest"
 	"hipstress/stress/plan"
 	"hipstress/stress/scenario"
-	"hipstress/stress/suggest"
 )
 
 // planFlags returns the flags that [planOfRun] reads.

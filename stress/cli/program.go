@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/program/export"
 	"hipstress/stress/program/oracle"

@@ -10,10 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/display"
-	"hipstress/stress/fuzz"
-	"hipstress/stress/output"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/job/fuzz"
 	"hipstress/stress/plan"
+	"hipstress/stress/render/output"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )

@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"hipstress/stress/display"
-	"hipstress/stress/ledger"
-	"hipstress/stress/marker"
-	"hipstress/stress/output"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
+	"hipstress/stress/render/output"
 	"hipstress/stress/report"
+	"hipstress/stress/trace/ledger"
+	"hipstress/stress/trace/marker"
 )
 
 // This file is what the run command does for tracers.

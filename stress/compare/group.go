@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"hipstress/stress/internal/robust"
 	"hipstress/stress/report"
-	"hipstress/stress/robust"
 )
 
 // Group is the GPUs that are each other's peers: those of one model that passed the same work.

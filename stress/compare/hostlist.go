@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // maxHosts bounds a host list, so that a slip in a range is refused at once.

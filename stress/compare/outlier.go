@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/internal/robust"
 	"hipstress/stress/report"
-	"hipstress/stress/robust"
 )
 
 // Limits say how far from its peers or its baseline a GPU may be.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hipstress/stress/display"
-	"hipstress/stress/page"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/render/page"
 	"hipstress/stress/report"
 )
 

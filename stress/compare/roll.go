@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

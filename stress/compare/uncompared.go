@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // This file names the GPUs that escape the comparison, so that none passes it only for want of a standard.

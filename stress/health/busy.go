@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // busyByUse judges by load and memory whether something is using a device, and says so. The margins

@@ -3,9 +3,9 @@ package health
 import (
 	"fmt"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/internal/robust"
 	"hipstress/stress/report"
-	"hipstress/stress/robust"
 )
 
 // A cohort is a set of devices that should have done a phase's work at the same rate.

@@ -1,8 +1,8 @@
 package job
 
 import (
-	"hipstress/stress"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 // listDevices is the job that only opens the runtime. The supervisor puts the devices into the report.
@@ -10,7 +10,7 @@ type listDevices struct {
 	listed int
 }
 
-func (*listDevices) Run(w *stress.Worker) error {
+func (*listDevices) Run(w *worker.Worker) error {
 	if err := w.Open(); err != nil {
 		return err
 	}

@@ -5,14 +5,14 @@ package job
 import (
 	"fmt"
 
-	"hipstress/stress"
-	"hipstress/stress/bench"
-	"hipstress/stress/fuzz"
+	"hipstress/stress/job/bench"
+	"hipstress/stress/job/fuzz"
 	"hipstress/stress/job/phases"
 	"hipstress/stress/job/programjob"
+	"hipstress/stress/job/selftest"
 	"hipstress/stress/plan"
-	"hipstress/stress/selftest"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 // New returns the job that carries out a plan, for one run. It may complete the plan. An error is bad usage.
@@ -43,7 +43,7 @@ func New(p *plan.Plan) (supervise.Job, error) {
 }
 
 // Work does a worker process's part of its plan's job. It is for [supervise.BeWorker].
-func Work(w *stress.Worker) error {
+func Work(w *worker.Worker) error {
 	job, err := New(w.Plan)
 	if err != nil {
 		return err

@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"hipstress/stress"
-	"hipstress/stress/bench"
+	"hipstress/stress/job/bench"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 func TestMain(m *testing.M) {
@@ -61,7 +61,7 @@ func runJob(t *testing.T, p *plan.Plan, change func(*supervise.Job)) *report.Rep
 // idleWorker opens the devices, and then ends as if all had gone well.
 type idleWorker struct{ supervise.WorkerJob }
 
-func (idleWorker) Run(w *stress.Worker) error { return w.Open() }
+func (idleWorker) Run(w *worker.Worker) error { return w.Open() }
 
 // idleSeries finds the devices, and runs none of its own steps.
 type idleSeries struct{ supervise.SeriesJob }
@@ -109,7 +109,7 @@ func TestNoJobPassesWithoutItsLastProof(t *testing.T) {
 		// A phase's tallies come on a timer, so it loses all of them.
 		cut := runJob(t, smallPlans(t)[job], func(changed *supervise.Job) {
 			changed.Worker = deafTo{changed.Worker, func(result supervise.Result) bool {
-				var news stress.PhaseResult
+				var news worker.PhaseResult
 				results--
 				return results == 0 || result.Decode(&news) && news.Tallies != nil
 			}}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"hipstress/stress/internal/quantity"
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 // Error is a fault in a program itself.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -3,7 +3,7 @@ package render
 import (
 	"cmp"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

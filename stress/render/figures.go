@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // This file lays out the figures that each device has a value of.

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"hipstress/stress/display"
-	"hipstress/stress/page"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/render/page"
 	"hipstress/stress/report"
 )
 

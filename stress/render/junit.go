@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

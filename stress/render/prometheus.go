@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"hipstress/hipc/toolkit"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 	"hipstress/stress/report/reporttest"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // Schema is the JSON Schema of what [WriteJSON] writes. A test generates it from the types.

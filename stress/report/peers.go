@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // This file says which rates can be held against each other, within a run and between runs.

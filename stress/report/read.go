@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // MaxBytes bounds the size of a saved report, far above that of the longest run.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // SchemaVersion is the version of the JSON form of [Report].

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // EmulatorLabel goes wherever an emulated run could be taken for a real one.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"hipstress/configs"
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"hipstress/stress/internal/quantity"
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 // scalar is a single value that parse converts. If the file has a list or nothing instead, the error asks for want.

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 // A Shape is a form that a value may take, bound to the variable that receives it. It both reads the

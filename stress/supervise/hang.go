@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
-	"hipstress/stress/watch"
+	"hipstress/stress/worker/watch"
 )
 
 // recordHang records a worker that makes no progress. It is a fault only if the runtime is to blame.

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 
 	"hipstress/hipc"
-	"hipstress/stress"
 	"hipstress/stress/report"
+	"hipstress/stress/worker"
 )
 
 // Job is the code of one kind of run. Exactly one of its fields is set. A value serves one run.
@@ -17,10 +17,10 @@ type Job struct {
 
 // WorkerJob is a job whose work is done in worker processes.
 type WorkerJob interface {
-	// Run does the work, in a worker. It calls [stress.Worker.Open], records what it finds as faults, and emits
+	// Run does the work, in a worker. It calls [worker.Worker.Open], records what it finds as faults, and emits
 	// results as proof of the work. An error means that it could not test. Run must not use what Fold changes,
 	// since Fold is called in another process.
-	Run(w *stress.Worker) error
+	Run(w *worker.Worker) error
 	// Fold takes in one result, in the supervisor, and brings the report up to date with it.
 	Fold(record *Record, result Result)
 	// Missing says what was asked of a device and is not proved by the results. It is empty if nothing is.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // crashLog passes a worker's output on, line by line, until Go's dump for a fatal signal begins.

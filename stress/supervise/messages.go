@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"time"
 
-	"hipstress/stress"
 	"hipstress/stress/report"
+	"hipstress/stress/worker"
 )
 
 // receive records one message of a worker.
-func (s *supervisor) receive(w *workerProcess, m *stress.Message) {
+func (s *supervisor) receive(w *workerProcess, m *worker.Message) {
 	switch {
 	case m.Loading:
 		w.loadedRuntime = true
@@ -39,7 +39,7 @@ func (s *supervisor) receive(w *workerProcess, m *stress.Message) {
 	}
 }
 
-func (s *supervisor) recordDevices(opened *stress.Opened) {
+func (s *supervisor) recordDevices(opened *worker.Opened) {
 	r := s.record
 	s.opened = opened
 	r.Backend = opened.System.Backend

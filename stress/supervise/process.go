@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"hipstress/hipc/gpu"
-	"hipstress/stress"
 	"hipstress/stress/report"
-	"hipstress/stress/watch"
+	"hipstress/stress/worker"
+	"hipstress/stress/worker/watch"
 )
 
 // workerArgument marks a worker process. Its order comes on standard input, its board is file 3, and its
@@ -24,7 +24,7 @@ const workerArgument = "--supervised-worker"
 
 // BeWorker returns at once, unless this process was started as a worker; then it serves and exits. A program that
 // calls [Run] calls this first. Work runs the job of the worker's plan.
-func BeWorker(work func(*stress.Worker) error) {
+func BeWorker(work func(*worker.Worker) error) {
 	const boardFile, messageFile = 3, 4
 	if len(os.Args) != 2 || os.Args[1] != workerArgument {
 		return
@@ -34,7 +34,7 @@ func BeWorker(work func(*stress.Worker) error) {
 	_ = os.WriteFile("/proc/self/comm", []byte("hipstress-work"), 0) // Or ps would show "exe".
 	syscall.CloseOnExec(boardFile)
 	syscall.CloseOnExec(messageFile)
-	var order stress.Order
+	var order worker.Order
 	board, err := watch.Map(os.NewFile(boardFile, "board"))
 	if err == nil {
 		err = json.NewDecoder(os.Stdin).Decode(&order)
@@ -42,13 +42,13 @@ func BeWorker(work func(*stress.Worker) error) {
 	if err != nil {
 		panic(fmt.Sprint("a worker is started only by hipstress itself: ", err))
 	}
-	stress.Serve(&order, work, board, os.NewFile(messageFile, "messages"))
+	worker.Serve(&order, work, board, os.NewFile(messageFile, "messages"))
 	gpu.Exit(0)
 }
 
 // workerProcess is the supervisor's view of one worker.
 type workerProcess struct {
-	order    *stress.Order
+	order    *worker.Order
 	board    *watch.Board
 	watchdog *watch.Watchdog
 	// process is nil for a worker inside this process.
@@ -68,11 +68,11 @@ type workerProcess struct {
 // event is a worker's message, or its end.
 type event struct {
 	worker  *workerProcess
-	message *stress.Message
+	message *worker.Message
 	death   death
 }
 
-func (s *supervisor) start(order *stress.Order) {
+func (s *supervisor) start(order *worker.Order) {
 	w := &workerProcess{order: order, ended: true}
 	s.workers = append(s.workers, w)
 	board, file, err := watch.New()
@@ -101,7 +101,7 @@ func (s *supervisor) startHere(w *workerProcess) error {
 	}
 	in, out := io.Pipe()
 	go func() {
-		stress.Serve(w.order, s.job.Run, w.board, out)
+		worker.Serve(w.order, s.job.Run, w.board, out)
 		_ = out.Close()
 	}()
 	go func() {
@@ -156,7 +156,7 @@ func (s *supervisor) startProcess(w *workerProcess, board *os.File) error {
 func (s *supervisor) relay(w *workerProcess, in io.Reader) {
 	decoder := json.NewDecoder(in)
 	for {
-		var m stress.Message
+		var m worker.Message
 		if decoder.Decode(&m) != nil {
 			return
 		}

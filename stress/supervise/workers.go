@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress"
-	"hipstress/stress/display"
 	"hipstress/stress/health"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
-	"hipstress/stress/watch"
+	"hipstress/stress/worker"
+	"hipstress/stress/worker/watch"
 )
 
 const (
@@ -37,7 +37,7 @@ type supervisor struct {
 	over chan struct{}
 
 	// opened is nil until a worker has found the devices.
-	opened *stress.Opened
+	opened *worker.Opened
 	// dropped holds the devices whose load has been taken off.
 	dropped map[int]bool
 	latency watch.Latencies
@@ -62,7 +62,7 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 		s.monitor = health.NewMonitor(p, *p.Health)
 	}
 
-	s.start(&stress.Order{Plan: *p, Probe: p.NeedsProbe()})
+	s.start(&worker.Order{Plan: *p, Probe: p.NeedsProbe()})
 	s.watch(ctx)
 	if p.NeedsProbe() && s.opened != nil && !record.Stopped && s.workers[0].clean {
 		s.startAfterProbe()
@@ -108,15 +108,15 @@ func (s *supervisor) startAfterProbe() {
 	if len(working) == 0 {
 		return
 	}
-	opened := &stress.Opened{System: s.opened.System, Selected: working}
+	opened := &worker.Opened{System: s.opened.System, Selected: working}
 	if s.plan.HasWorkerForEachDevice() {
 		for _, d := range working {
-			s.start(&stress.Order{Plan: *s.plan, Opened: opened, Own: &d.Index})
+			s.start(&worker.Order{Plan: *s.plan, Opened: opened, Own: &d.Index})
 		}
 		return
 	}
 	for process := range s.plan.Processes() {
-		s.start(&stress.Order{Plan: *s.plan, Opened: opened, Process: process})
+		s.start(&worker.Order{Plan: *s.plan, Opened: opened, Process: process})
 	}
 }
 

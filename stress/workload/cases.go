@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"hipstress/stress/internal/quantity"
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 )
 
 // Option is a setting of one workload.

@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"hipstress/hipc"
-	"hipstress/stress"
 	"hipstress/stress/job/phases"
 	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 // This file is the harness for tests that go through the real runner.
@@ -23,7 +23,7 @@ type tappedJob struct {
 	tap callTap
 }
 
-func (j tappedJob) Run(w *stress.Worker) error {
+func (j tappedJob) Run(w *worker.Worker) error {
 	w.Intercept = j.tap
 	return j.WorkerJob.Run(w)
 }

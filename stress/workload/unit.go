@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // UnitNoun is the vendor's word for what [hipc.Device.Units] counts.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 // Missing names the first workload that a device was to run and did not run in full.
@@ -22,7 +22,7 @@ func (j *Job) Missing(record *supervise.Record, device int) string {
 			if lanes == 0 && layout.SpareDevices {
 				continue
 			}
-			total := j.totals[stress.TallyKey{Phase: phase, Device: device, Workload: member.Name}]
+			total := j.totals[worker.TallyKey{Phase: phase, Device: device, Workload: member.Name}]
 			if total == nil {
 				return member.Name + " did not run"
 			}
@@ -43,7 +43,7 @@ func (j *Job) Missing(record *supervise.Record, device int) string {
 
 // missingCases says which case of a workload went unchecked. A case may be skipped where the device cannot run it,
 // unless the user has named it or no other case is left.
-func missingCases(member *stress.Member, total *stress.Tally) string {
+func missingCases(member *worker.Member, total *worker.Tally) string {
 	var skipReasons []string
 	for _, c := range total.Report(member.Name).Cases {
 		switch {
@@ -63,7 +63,7 @@ func missingCases(member *stress.Member, total *stress.Tally) string {
 }
 
 // reachedItsEnd reports whether a workload ran for all of its phase's iterations, or all of its duration.
-func reachedItsEnd(layout *stress.Layout, member *stress.Member, total *stress.Tally, stopped bool) bool {
+func reachedItsEnd(layout *worker.Layout, member *worker.Member, total *worker.Tally, stopped bool) bool {
 	if shareDone(layout, member, total) >= 1 {
 		return true
 	}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"hipstress/stress"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 	"hipstress/stress/workload"
 )
 
@@ -18,24 +18,24 @@ type Job struct {
 	plan *plan.Plan
 	// layouts says what each device has to do. The supervisor works it out for itself, since a pass needs proof
 	// of all the work and not a worker's word that it finished.
-	layouts []*stress.Layout
+	layouts []*worker.Layout
 	// totals holds all the work of each workload, device and phase, and sums that of each workload.
-	totals map[stress.TallyKey]*stress.Tally
+	totals map[worker.TallyKey]*worker.Tally
 	sums   workload.Sums
 }
 
 // New returns the job of a plan that has phases.
 func New(p *plan.Plan) *Job {
-	return &Job{plan: p, totals: map[stress.TallyKey]*stress.Tally{}}
+	return &Job{plan: p, totals: map[worker.TallyKey]*worker.Tally{}}
 }
 
 // Run runs the phases in a worker.
-func (*Job) Run(w *stress.Worker) error { return stress.RunPhases(w) }
+func (*Job) Run(w *worker.Worker) error { return worker.RunPhases(w) }
 
 // layOut makes the layouts the first time that it is called. It reports whether there is one for every phase.
 func (j *Job) layOut(record *supervise.Record) bool {
 	for phase := len(j.layouts); phase < len(j.plan.Phases); phase++ {
-		layout, err := stress.NewLayout(j.plan, phase, record.Working)
+		layout, err := worker.NewLayout(j.plan, phase, record.Working)
 		if err != nil {
 			return false // The worker meets the same error, and reports it.
 		}
@@ -46,7 +46,7 @@ func (j *Job) layOut(record *supervise.Record) bool {
 
 // Fold brings the report's work, progress and threads up to date.
 func (j *Job) Fold(record *supervise.Record, result supervise.Result) {
-	var news stress.PhaseResult
+	var news worker.PhaseResult
 	if !result.Decode(&news) || !j.layOut(record) {
 		return
 	}
@@ -73,7 +73,7 @@ func (j *Job) addThread(r *report.Report, thread report.Thread) {
 	r.Threads = slices.Insert(r.Threads, at, thread)
 }
 
-func (j *Job) addTallies(r *report.Report, tallies []stress.Tally) {
+func (j *Job) addTallies(r *report.Report, tallies []worker.Tally) {
 	changed := map[int]bool{}
 	for i := range tallies {
 		j.addTally(r, &tallies[i])
@@ -103,15 +103,15 @@ func (j *Job) position(name string) int {
 	return before
 }
 
-func (j *Job) addTally(r *report.Report, news *stress.Tally) {
+func (j *Job) addTally(r *report.Report, news *worker.Tally) {
 	total := j.totals[news.TallyKey]
 	if total == nil {
-		total = &stress.Tally{TallyKey: news.TallyKey}
+		total = &worker.Tally{TallyKey: news.TallyKey}
 		j.totals[news.TallyKey] = total
 	}
 	if seconds := news.Seconds - total.Seconds; seconds > 0 {
 		mix := j.layouts[news.Phase].Mix
-		member := mix[slices.IndexFunc(mix, func(m *stress.Member) bool { return m.Name == news.Workload })]
+		member := mix[slices.IndexFunc(mix, func(m *worker.Member) bool { return m.Name == news.Workload })]
 		now := time.Since(r.Started).Seconds()
 		r.Device(news.Device).Sample(news.Workload, member.Unit+"/s", now, news.Amount/seconds)
 	}
@@ -126,7 +126,7 @@ func (j *Job) describeWork(d *report.Device) {
 	d.Work = nil
 	for phase, layout := range j.layouts {
 		for _, member := range layout.Mix {
-			total := j.totals[stress.TallyKey{Phase: phase, Device: d.Index, Workload: member.Name}]
+			total := j.totals[worker.TallyKey{Phase: phase, Device: d.Index, Workload: member.Name}]
 			if total == nil {
 				continue
 			}
@@ -166,7 +166,7 @@ func (j *Job) progress(phase int, share float64) float64 {
 }
 
 // shareDone is the greater of the shares of its phase's iterations and duration that a workload has done.
-func shareDone(layout *stress.Layout, member *stress.Member, total *stress.Tally) float64 {
+func shareDone(layout *worker.Layout, member *worker.Member, total *worker.Tally) float64 {
 	share := 0.0
 	if layout.Duration > 0 {
 		share = total.Seconds / layout.Duration.Seconds()

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/program/execute"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
 )
 
 // Job is one run of a program.
@@ -93,7 +93,7 @@ func (j *Job) turnLimit(devices int) time.Duration {
 }
 
 // Run gives the program a turn on each device, up to its first fault.
-func (j *Job) Run(w *stress.Worker) error {
+func (j *Job) Run(w *worker.Worker) error {
 	if err := w.Open(); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (j *Job) Run(w *stress.Worker) error {
 }
 
 // runTurn runs the program's rounds, and then each variant once. The only error is [execute.ErrStopped].
-func (j *Job) runTurn(w *stress.Worker, machine *execute.Machine, shift int) error {
+func (j *Job) runTurn(w *worker.Worker, machine *execute.Machine, shift int) error {
 	announce := func(round int) {
 		if isPowerOfTwo := round&(round-1) == 0; isPowerOfTwo {
 			w.Emit(result{At: &Position{Round: round, Shift: shift}})
@@ -139,7 +139,7 @@ func (j *Job) runTurn(w *stress.Worker, machine *execute.Machine, shift int) err
 
 // RunRounds runs all of a program's rounds, or as many as fit in a time if one is given. It calls before
 // ahead of each. The only error is [execute.ErrStopped].
-func RunRounds(w *stress.Worker, run *execute.Run, limit time.Duration, before func(round int)) error {
+func RunRounds(w *worker.Worker, run *execute.Run, limit time.Duration, before func(round int)) error {
 	began := time.Now()
 	for round := range max(run.Program.Rounds, 1) {
 		if round > 0 && w.Stopping() {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/program"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"

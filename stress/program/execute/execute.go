@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 
 	"hipstress/hipc"
-	"hipstress/stress"
-	"hipstress/stress/inject"
 	"hipstress/stress/program"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
+	"hipstress/stress/worker"
+	"hipstress/stress/worker/inject"
 )
 
 // Workload is the name that reports give to a program's work and faults.
@@ -24,7 +24,7 @@ var ErrStopped = errors.New("the program stopped")
 
 // Machine runs programs one after another.
 type Machine struct {
-	w        *stress.Worker
+	w        *worker.Worker
 	emulated bool
 	// kernels holds the default module's kernels, by the runtime's index of the device.
 	kernels map[int]*kernelSet
@@ -42,7 +42,7 @@ type Machine struct {
 }
 
 // New returns a machine for a worker that is open.
-func New(w *stress.Worker) *Machine {
+func New(w *worker.Worker) *Machine {
 	return &Machine{w: w, emulated: w.Backend.Name() == "cpu", kernels: map[int]*kernelSet{}}
 }
 
@@ -209,7 +209,7 @@ func (r *round) together(first, end int, body func(*thread)) {
 	for index := first; index < end && !r.stopped.Load(); index++ {
 		all.Go(func() {
 			t := &thread{round: r, index: index}
-			err := r.w.Thread(index, r.device(0).Index, r.target, func(host *stress.Thread) error {
+			err := r.w.Thread(index, r.device(0).Index, r.target, func(host *worker.Thread) error {
 				// A thread starts on the runtime's device 0, which need not be the program's.
 				t.Thread = host
 				if r.device(0).Index != 0 {

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress"
 	"hipstress/stress/program"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
+	"hipstress/stress/worker"
 )
 
 // thread is one OS thread of a round.
 type thread struct {
 	*round
-	*stress.Thread
+	*worker.Thread
 	index int
 	// step is the one that is running, and op its operation.
 	step   *oracle.Step

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"hipstress/hipc"
-	"hipstress/stress/ledger"
+	"hipstress/stress/trace/ledger"
 )
 
 func TestEveryOperationHasARule(t *testing.T) {

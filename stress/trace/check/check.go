@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"hipstress/stress/display"
-	"hipstress/stress/ledger"
-	"hipstress/stress/marker"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
+	"hipstress/stress/trace/marker"
 )
 
 // Tolerances say how far a sound trace's timestamps may be off.

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"hipstress/stress/ledger"
-	"hipstress/stress/marker"
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
+	"hipstress/stress/trace/marker"
 )
 
 func kindOf(t *trace.Trace, r *trace.Record) trace.Kind { return t.Shapes[r.Shape].Kind }

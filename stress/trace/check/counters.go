@@ -1,7 +1,7 @@
 package check
 
 import (
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
 )
 

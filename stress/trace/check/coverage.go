@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
-	"hipstress/stress/marker"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/marker"
 )
 
 // findCoverage finds out what the trace must hold, and what it tells of each kind.

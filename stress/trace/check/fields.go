@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
 )
 

@@ -3,7 +3,7 @@ package check
 import (
 	"fmt"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
 )
 

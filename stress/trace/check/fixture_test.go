@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"hipstress/stress/ledger"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 // fixture is a sound trace with its ledger.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"hipstress/stress/display"
-	"hipstress/stress/ledger"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 // process is a process of the ledger, with what is known of it across traces.

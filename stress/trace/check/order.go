@@ -1,6 +1,6 @@
 package check
 
-import "hipstress/stress/display"
+import "hipstress/stress/internal/display"
 
 // frontier holds the paired work that ends last among what an entry comes after: on its own stream, and beyond an
 // event. Only the nearest paired work counts, so that one wrong record does not put the blame on all that follow.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/render"
 	"hipstress/stress/report"
 	"hipstress/stress/trace"

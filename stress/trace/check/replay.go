@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
-	"hipstress/stress/ledger"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 // maxExpected bounds the memory that checking takes, at about 30 GiB. A small ledger can launch large graphs.

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"hipstress/hipc"
-	"hipstress/stress/ledger"
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/suggest"
+	"hipstress/stress/internal/suggest"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/ceiling"
 	"hipstress/stress/workload/cluster"

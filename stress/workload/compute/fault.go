@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/compute/problem"

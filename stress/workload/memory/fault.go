@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/pattern"

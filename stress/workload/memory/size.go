@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"hipstress/hipc"
-	"hipstress/stress/display"
-	"hipstress/stress/hostmem"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/internal/hostmem"
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/workload"
 )

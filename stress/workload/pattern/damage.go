@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/stress/display"
+	"hipstress/stress/internal/display"
 )
 
 // Tally is what one launch did, in words. It is Tally in kernels/memory.cpp.
