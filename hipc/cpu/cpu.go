@@ -64,7 +64,7 @@ type device struct {
 // thread is the state that a runtime keeps for each OS thread.
 type thread struct {
 	device  *device
-	streams [deviceCount]*stream
+	streams []*stream
 	// captureMode says whose captures bar the thread from unsafe calls.
 	captureMode uint32
 }
@@ -79,6 +79,19 @@ func Open() (*Backend, error) {
 	if err := unix.Sysinfo(&host); err != nil {
 		return nil, fmt.Errorf("reading the size of the host's memory: %w", err)
 	}
+	var devices []hipc.Device
+	for _, id := range visibleDevices() {
+		devices = append(devices, hipc.Device{
+			Name: "CPU emulator (not a GPU)", Arch: "cpu", UUID: fmt.Sprintf("CPU-emulator-%d", id),
+			MemoryBytes: host.Totalram * uint64(host.Unit) / deviceCount,
+			Units:       units, WarpSize: wave, L2Bytes: 4 << 20, Integrated: true,
+		})
+	}
+	return OpenDevices(devices), nil
+}
+
+// OpenDevices returns a fresh emulator with devices of the given memory, units and warp size. It numbers them.
+func OpenDevices(devices []hipc.Device) *Backend {
 	b := &Backend{
 		cores:      make(chan struct{}, runtime.NumCPU()),
 		threads:    map[uint64]*thread{},
@@ -87,17 +100,14 @@ func Open() (*Backend, error) {
 	}
 	b.serialised[hipc.OpLaunch] = enabled("AMD_SERIALIZE_KERNEL") || enabled("CUDA_LAUNCH_BLOCKING")
 	b.serialised[hipc.OpCopyAsync] = enabled("AMD_SERIALIZE_COPY")
-	for index, id := range visibleDevices() {
-		d := &device{busy: map[*stream]struct{}{}, Device: hipc.Device{
-			Index: index, Name: "CPU emulator (not a GPU)", Arch: "cpu", UUID: fmt.Sprintf("CPU-emulator-%d", id),
-			MemoryBytes: host.Totalram * uint64(host.Unit) / deviceCount,
-			Units:       units, WarpSize: wave, L2Bytes: 4 << 20, Integrated: true,
-		}}
+	for index, described := range devices {
+		d := &device{busy: map[*stream]struct{}{}, Device: described}
+		d.Index = index
 		d.null = &stream{device: d}
 		d.pools = []*pool{{device: d}}
 		b.devices = append(b.devices, d)
 	}
-	return b, nil
+	return b
 }
 
 func enabled(variable string) bool { return cmp.Or(os.Getenv(variable), "0") != "0" }
@@ -155,7 +165,7 @@ func (b *Backend) Do(c *hipc.Call) error {
 	if len(b.devices) > 0 {
 		t := b.threads[id]
 		if t == nil {
-			t = &thread{device: b.devices[0]}
+			t = &thread{device: b.devices[0], streams: make([]*stream, len(b.devices))}
 			b.threads[id] = t
 		}
 		err = b.dispatch(t, c)

@@ -74,7 +74,7 @@ func (b *Backend) launch(s *stream, c *hipc.Call) error {
 	l := &hipc.HostLaunch{
 		Geometry: c.Geometry,
 		WarpSize: s.device.WarpSize,
-		Units:    units,
+		Units:    s.device.Units,
 		Args:     slices.Clone(c.Args[:c.NumArgs]),
 	}
 	b.submit(s, func() error { return b.runKernel(k, l) })

@@ -52,12 +52,21 @@ var families = map[Target]string{
 // Variable names the environment variable that overrides [For], to run an older chip's kernels on a newer one.
 const Variable = "HIPSTRESS_TARGET"
 
+// StandIn is set by tests whose stand-ins for the vendors' libraries run every kernel on the emulator.
+var StandIn bool
+
+// Emulated reports whether the kernels of a device of that architecture run on the emulator.
+func Emulated(arch string) bool { return Target(arch) == Host || StandIn }
+
 // For returns the best target for a device's architecture: its own, its family's, or the newest PTX
 // that its driver can compile.
 func For(arch string) (Target, error) {
+	if Emulated(arch) {
+		return Host, nil
+	}
 	chip := Target(arch)
 	all := All()
-	if forced := Target(os.Getenv(Variable)); forced != "" && chip != Host {
+	if forced := Target(os.Getenv(Variable)); forced != "" {
 		if !slices.Contains(all, forced) {
 			return "", fmt.Errorf("%s is %q; it can be one of %v", Variable, forced, all)
 		}
@@ -67,7 +76,7 @@ func For(arch string) (Target, error) {
 	if chip.SM() > 0 && slices.Contains(all, chip+"a") {
 		return chip + "a", nil
 	}
-	if chip == Host || slices.Contains(all, chip) {
+	if slices.Contains(all, chip) {
 		return chip, nil
 	}
 	var best Target

@@ -9,6 +9,7 @@ import (
 
 	"hipstress/hipc/gpu"
 	"hipstress/stress/cli"
+	"hipstress/stress/e2e/simnode"
 )
 
 // inRepository returns the absolute path of a file that is named from the top of the repository.
@@ -22,7 +23,10 @@ func inRepository(name string) string {
 
 // TestMain puts this test binary on the path as hipstress, which does what the program's main does.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"hipstress": func() { gpu.Exit(cli.Main(os.Args)) }})
+	testscript.Main(m, map[string]func(){"hipstress": func() {
+		simnode.Attach()
+		gpu.Exit(cli.Main(os.Args))
+	}})
 }
 
 // slow marks a test that -short leaves out, and lets it run beside the others.

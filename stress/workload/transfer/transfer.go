@@ -97,7 +97,7 @@ func largestParcel(s *workload.Setup, d *hipc.Device) uint64 {
 		return uint64(mebibytes) << 20
 	}
 	largest := uint64(16 << 20)
-	if target.Target(d.Arch) == target.Host {
+	if target.Emulated(d.Arch) {
 		largest = 64 << 10
 	}
 	if s.Elements > 0 {

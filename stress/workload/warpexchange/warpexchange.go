@@ -75,7 +75,7 @@ func caseNames() []string {
 // exchangeLength is the number of items in a launch, which fill whole blocks.
 func exchangeLength(s *workload.Setup, d *hipc.Device) uint64 {
 	most := uint64(mostItems)
-	if d.Arch == string(target.Host) {
+	if target.Emulated(d.Arch) {
 		most = mostEmulatedItems
 	}
 	return workload.RoundUp(min(s.Elements, most), 256*threadItems*threadTiles)
