@@ -16,6 +16,9 @@ FROM ${BASE}
 COPY --from=build /hipstress /usr/local/bin/hipstress
 # "utility" brings NVML, for the health readings.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver here, and does not tell the loader. The driver loads its own compiler by name, so to open
+# libcuda by its path would not be enough.
+ENV LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64
 # The NVIDIA driver caches the kernels that it compiles under HOME.
 ENV HOME=/tmp
 USER 65532:65532

@@ -41,15 +41,15 @@ node() {
 	cat <<END
 ---
 {apiVersion: v1, kind: Node, metadata: {name: $1}, spec: {${5:-}},
- status: {capacity: {pods: 9, $2: $3}, allocatable: {pods: 9, $2: $4}}}
+ status: {capacity: {pods: 9, cpu: 6, $2: $3}, allocatable: {pods: 9, cpu: 5900m, $2: $4}}}
 END
 }
 {
 	node good nvidia.com/gpu 2 2 'unschedulable: true, taints: [{key: nvidia.com/gpu, effect: NoSchedule}]'
-	node short nvidia.com/gpu 3 2
+	node short nvidia.com/gpu 3 2 'taints: [{key: example.com/quarantine, effect: NoExecute}]'
 	node radeon amd.com/gpu 2 2
 	node dark amd.com/gpu 0 0
-	node plain cpu 4 4
+	node plain memory 4 4
 } | kubectl create -f -
 
 scheduled() {
@@ -57,15 +57,26 @@ scheduled() {
 	[ "$(wc -l <pods.json)" -ge "$1" ]
 }
 
+# Only a kubelet can serve a log, so this kubectl reads it from where the function below saves it.
+mkdir bin pods
+cat >bin/kubectl <<END
+#!/bin/bash
+[ "\$1" != logs ] || exec cat "$work/pods/\$2.log"
+exec $(command -v kubectl) "\$@"
+END
+chmod +x bin/kubectl
+ln -s "$hipstress" bin/hipstress
+PATH=$work/bin:$PATH
+
 # kubelet plays the part of the kubelets for the first $1 pods, once all are scheduled.
 kubelet() {
 	await scheduled "$1"
-	local pod args code
+	local pod command code
 	while read -r pod; do
-		mapfile -t args < <(jq -r '.spec.containers[0] | .env[0].value as $gpus | .args[]
+		mapfile -t command < <(jq -r '.spec.containers[0] | .env[0].value as $gpus | .command[], .args[]
 			| sub("\\$\\(GPUS\\)"; $gpus) | sub("/dev/termination-log"; "message")' <<<"$pod")
-		code=0
-		NODE_NAME=$(jq -r .spec.nodeName <<<"$pod") "$hipstress" "${args[@]}" --backend cpu --iterations 1 >pod.log 2>&1 || code=$?
+		NODE_NAME=$(jq -r .spec.nodeName <<<"$pod") "${command[@]}" --backend cpu --iterations 1 |
+			cat >"pods/$(jq -r .metadata.name <<<"$pod").log" && code=0 || code=$?
 		kubectl patch pod "$(jq -r .metadata.name <<<"$pod")" --subresource=status -p "$(jq -n --rawfile message message --argjson code $code '
 			{status: {phase: (if $code == 0 then "Succeeded" else "Failed" end), containerStatuses: [
 				{name: "hipstress", state: {terminated: {exitCode: $code, message: $message}}}]}}')"
@@ -73,19 +84,47 @@ kubelet() {
 }
 
 # The emulator has two devices, so the node that should have three fails.
+#
+# each_node PODS ARGUMENT... runs the script, which is to start so many pods, with its reports in ./out.
 each_node() {
 	local code=0
-	"$configs/each-node" "$configs/$1" "${@:3}" >verdicts &
+	rm -rf out
+	HIPSTRESS_OUT=out "$configs/each-node" "${@:2}" >verdicts &
 	local pid=$!
-	kubelet "$2" >&2
+	kubelet "$1" >&2
 	wait $pid || code=$?
 	echo "exit $code"
 	cat verdicts
 }
-expect "NVIDIA nodes" "$(each_node job-nvidia.yaml 2)" $'exit 1\ngood PASS: *\nshort FAIL: *'
-expect "AMD nodes" "$(each_node job-amd.yaml 1)" $'exit 3\ndark ERROR: *device plugin\nradeon PASS: *'
-expect "one pod on each GPU node, with all its GPUs" \
-	"$(kubectl get pods -o json | jq -r '[.items[].spec | "\(.nodeName)=\(.containers[0].resources.limits[])"] | sort | join(" ")')" \
-	'good=2 radeon=2 short=2'
+tainted() {
+	kubectl get nodes -o json | jq -r '.items[] | select(any(.spec.taints[]?; .key == "hipstress/failed")).metadata.name'
+}
+nvidia=$configs/job-nvidia.yaml
+
+expect "NVIDIA nodes" "$(each_node 2 "$nvidia")" $'exit 1\ngood PASS: *\nshort FAIL: *'
+expect "their reports are saved" "$(jq -rs 'map("\(.host)=\(.verdict)") | join(" ")' out/nodes/*.json)" \
+	'good=pass short=fail'
+expect "and can be compared" "$("$hipstress" compare out/nodes)" '*nodes that failed:*short*'
+expect "no node is tainted unasked" "$(tainted)" ''
+expect "AMD nodes" "$(each_node 1 "$configs/job-amd.yaml")" $'exit 3\ndark ERROR: *device plugin\nradeon PASS: *'
+expect "one pod on each GPU node, with all its GPUs and CPUs for them" "$(kubectl get pods -o json | jq -r '
+	[.items[].spec | "\(.nodeName)=\(.containers[0].resources | "\(.limits[]),\(.requests.cpu)")"] | sort | join(" ")')" \
+	'good=2,3 radeon=2,3 short=2,3'
 kubectl label node good rack=12
-expect "the nodes that a label selects" "$(each_node job-nvidia.yaml 1 rack=12)" $'exit 0\ngood PASS: *'
+expect "the nodes that a label selects" "$(each_node 1 "$nvidia" rack=12)" $'exit 0\ngood PASS: *'
+
+kubectl taint node good hipstress/failed=true:NoSchedule
+each_node 2 --taint "$nvidia"
+expect "--taint marks the node that failed, and clears the one that passed" "$(tainted)" short
+
+# GKE mounts the driver where only the image's own settings make the loader look.
+echo >empty.c
+mkdir -p gke/nvidia/lib64
+gcc -shared -o gke/nvidia/lib64/libcuda.so.1 empty.c
+loader_path=$(env -u LD_LIBRARY_PATH sh -c "$(sed -n 's/^ENV LD_LIBRARY_PATH=/echo /p' "$repo/Dockerfile")")
+on_gke() {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare --mount sh -c 'mount --bind gke /usr/local && exec "$@"' sh "$@" devices --backend cuda 2>&1
+}
+expect "without the image's settings the driver is not found" "$(on_gke "$hipstress")" '*cannot open shared object*'
+expect "with them it is" "$(on_gke env LD_LIBRARY_PATH="$loader_path" "$hipstress")" '*libcuda.so.1*cuInit*'

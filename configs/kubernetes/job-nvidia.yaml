@@ -1,5 +1,5 @@
 # Burns in the NVIDIA GPUs of one node. `each-node job-nvidia.yaml` runs it once on each node that has any.
-# The verdict is the container's termination message, and the report is its log.
+# The verdict is the container's termination message, and its log has the report, as JSON and as text.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -19,9 +19,9 @@ spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       tolerations:
-        - {key: nvidia.com/gpu, operator: Exists}
-        # New and repaired nodes are usually cordoned while they are tested.
-        - {key: node.kubernetes.io/unschedulable, operator: Exists}
+        # New, suspect and repaired nodes are cordoned or quarantined while they are tested, with taints that differ
+        # from site to site.
+        - {operator: Exists}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -29,7 +29,9 @@ spec:
         - name: hipstress
           # Built from the Dockerfile at the top of the source tree.
           image: registry.example.com/hipstress:nvidia
-          args: [run, burn-in, --expect-devices=$(GPUS), --summary=/dev/termination-log]
+          # With one stream for both outputs, no line of text can land in the middle of the JSON.
+          command: [sh, -c, 'exec hipstress "$@" 2>&1', sh]
+          args: [run, burn-in, --expect-devices=$(GPUS), --summary=/dev/termination-log, --json=-]
           env:
             - name: GPUS
               value: "1"
@@ -37,6 +39,9 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
           resources:
+            # A GPU whose thread waits for a CPU goes idle, and its rate then says nothing.
+            requests:
+              cpu: 2
             limits:
               nvidia.com/gpu: 1
           # Bad flags leave no summary, and the end of the log says why.
