@@ -1,10 +1,11 @@
 #!/bin/bash
-# Builds a tarball and a .deb in dist/ (or in DIST), which run on glibc 2.28 (RHEL 8) and later.
+# Builds a tarball, a .deb and an .rpm in dist/ (or in DIST), which run on glibc 2.28 (RHEL 8) and later.
 #
-#   ./release.sh [VERSION]
+#   [ARCH=amd64|arm64] ./release.sh [VERSION]
 #
-# The version defaults to the latest tag. It needs Go, gcc, g++, binutils and dpkg-deb, and either
-# SYSROOT, a folder with the headers and libraries of glibc 2.28, or micromamba to fetch one.
+# The version defaults to the latest tag. It needs Go, gcc, g++, binutils, dpkg-deb and rpmbuild, and either
+# SYSROOT, a folder with the headers and libraries of glibc 2.28, or micromamba to fetch one. For another
+# architecture than the builder's it needs that one's gcc and g++, such as aarch64-linux-gnu-gcc.
 
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -19,21 +20,32 @@ die() {
 version=${1:-$(git describe --tags --dirty --match 'v[0-9]*' 2>/dev/null || echo "0.0.0+git$(git rev-parse --short HEAD)")}
 version=${version#v}
 [[ $version =~ ^[0-9]([0-9A-Za-z.+-]*[0-9A-Za-z])?$ ]] || die "'$version' is not a version, such as 1.2.0"
-arch=$(go env GOARCH)
+arch=${ARCH:-$(go env GOHOSTARCH)}
+case $arch in
+amd64) machine=x86_64 ;;
+arm64) machine=aarch64 ;;
+*) die "ARCH is '$arch', and can be amd64 or arm64" ;;
+esac
 dist=${DIST:-dist}
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 
 if [ -z "${SYSROOT:-}" ]; then
-	prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hipstress/sysroot-$glibc
-	SYSROOT=$prefix/$(uname -m)-conda-linux-gnu/sysroot
+	prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hipstress/sysroot-$glibc-$arch
+	SYSROOT=$prefix/$machine-conda-linux-gnu/sysroot
 	if [ ! -d "$SYSROOT" ]; then
 		command -v micromamba >/dev/null || die "set SYSROOT to a glibc $glibc sysroot, or install micromamba"
-		platform=$(uname -m)
-		micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "sysroot_linux-${platform#x86_}=$glibc"
+		micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+			"sysroot_linux-${machine#x86_}=$glibc"
 	fi
 fi
 [ -f "$SYSROOT/usr/include/features.h" ] || die "$SYSROOT has no usr/include/features.h"
+
+compilers=()
+if [ "$arch" != "$(go env GOHOSTARCH)" ]; then
+	# A cross compiler brings the headers of a newer glibc, and looks at those before the sysroot's.
+	compilers=("CC=$machine-linux-gnu-gcc" "CXX=$machine-linux-gnu-g++" "CGO_CFLAGS=-O2 -isystem $SYSROOT/usr/include")
+fi
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
@@ -42,27 +54,39 @@ tree=$stage/$name
 binary=$tree/bin/hipstress
 
 # gcc looks in the host's folders before those of a sysroot, so -B and -L put the sysroot's first.
-CGO_ENABLED=1 CGO_CPPFLAGS="--sysroot=$SYSROOT" \
-	CGO_LDFLAGS="--sysroot=$SYSROOT -B$SYSROOT/usr/lib64 -L$SYSROOT/usr/lib64 -L$SYSROOT/lib64 -static-libgcc -Wl,--as-needed" \
-	go build -trimpath -ldflags "-s -X hipstress/stress/cli.version=$version" -o "$binary" .
+link="--sysroot=$SYSROOT -B$SYSROOT/usr/lib64 -L$SYSROOT/usr/lib64 -L$SYSROOT/lib64 -static-libgcc -Wl,--as-needed"
+stamp="-X hipstress/stress/cli.version=$version"
+env "${compilers[@]}" GOARCH="$arch" CGO_ENABLED=1 CGO_CPPFLAGS="--sysroot=$SYSROOT" CGO_LDFLAGS="$link" \
+	go build -trimpath -ldflags "-s $stamp" -o "$binary" .
+# The program writes its own man page and completions, so they need a build that runs here.
+native=$binary
+if [ ${#compilers[@]} -gt 0 ]; then
+	native=$stage/native
+	go build -trimpath -ldflags "-s $stamp" -o "$native" .
+fi
 
 # go-nvml tells the linker to overlook every missing symbol, so those are looked for here.
 dynamic=$(readelf --wide --dynamic --dyn-syms "$binary")
 libraries=$(awk '/NEEDED/ && !/\[(libc|libm|libdl|libpthread|librt|libresolv|ld-linux[^.]*)\.so/ {print $NF}' <<<"$dynamic")
 [ -z "$libraries" ] || die "the binary needs more than glibc: $libraries"
-missing=$(awk '$5 == "GLOBAL" && $7 == "UND" && $8 !~ /^nvml|@GLIBC_/ {print $8}' <<<"$dynamic")
+missing=$(awk '$5 == "GLOBAL" && $7 == "UND" && $8 !~ /@GLIBC_/ {print $8}' <<<"$dynamic")
 [ -z "$missing" ] || die "glibc $glibc does not have: $missing"
 newest=$({ echo $glibc; grep -oP '@GLIBC_\K[0-9.]+' <<<"$dynamic"; } | sort -V | tail -n 1)
 [ "$newest" = $glibc ] || die "the binary needs glibc $newest"
-! grep -qE '\((FLAGS|FLAGS_1)\).*NOW' <<<"$dynamic" || die "the binary binds at start-up, and so would not start without NVML"
 
 share=$tree/share
 mkdir -p "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/hipstress,hipstress}
-"$binary" manual | gzip -9n >"$share/man/man1/hipstress.1.gz"
-"$binary" completion bash >"$share/bash-completion/completions/hipstress"
-"$binary" completion zsh >"$share/zsh/vendor-completions/_hipstress"
-"$binary" completion fish >"$share/fish/vendor_completions.d/hipstress.fish"
+"$native" manual | gzip -9n >"$share/man/man1/hipstress.1.gz"
+"$native" completion bash >"$share/bash-completion/completions/hipstress"
+"$native" completion zsh >"$share/zsh/vendor-completions/_hipstress"
+"$native" completion fish >"$share/fish/vendor_completions.d/hipstress.fish"
 cp -R configs/slurm configs/kubernetes "$share/hipstress"
+# The packages have no source, so their Dockerfile takes the program from beside it.
+{
+	echo '# Builds an image with the installed program. For AMD, add --build-arg BASE=docker.io/rocm/dev-ubuntu-24.04'
+	echo '#   docker build -t hipstress:nvidia -f /usr/share/hipstress/Dockerfile /usr/bin'
+	sed -n '/^ARG BASE=/p; /^FROM ..BASE.$/,$p' Dockerfile | sed 's|^COPY --from=build /hipstress |COPY hipstress |'
+} >"$share/hipstress/Dockerfile"
 cp -R ./*.md docs "$share/doc/hipstress"
 # The licences of the libraries that are linked in must go with the binary.
 {
@@ -81,22 +105,52 @@ tar --create --directory "$stage" --sort=name --owner=0 --group=0 --numeric-owne
 
 mkdir -p "$stage/deb/DEBIAN"
 mv "$tree" "$stage/deb/usr"
+maintainer=${MAINTAINER:-The hipstress project}
+summary="GPU stress test that checks every result"
+description="It loads AMD and NVIDIA GPUs from many threads and streams, to burn them in,
+to validate tracers and to reproduce runtime bugs. It needs only the NVIDIA
+driver or the HIP runtime."
 cat >"$stage/deb/DEBIAN/control" <<END
 Package: hipstress
 Version: $version
 Architecture: $arch
-Maintainer: ${MAINTAINER:-The hipstress project}
+Maintainer: $maintainer
 Section: admin
 Priority: optional
 Depends: libc6 (>= $glibc)
 Installed-Size: $(du -sk --apparent-size "$stage/deb/usr" | cut -f 1)
-Description: GPU stress test that checks every result
- It loads AMD and NVIDIA GPUs from many threads and streams, to burn them in,
- to validate tracers and to reproduce runtime bugs. It needs only the NVIDIA
- driver or the HIP runtime.
+Description: $summary
+ ${description//$'\n'/$'\n' }
 END
 deb=hipstress_${version}_$arch.deb
 dpkg-deb --root-owner-group -Zgzip --build "$stage/deb" "$dist/$deb" >/dev/null
 
+# RPM has no hyphen in a version, and writes what comes before a release, as 1.0.0-rc1 does, with a tilde. The package
+# owns its own folders, and not those that it shares with others.
+rpm=hipstress-${version//-/\~}-1.$machine.rpm
+cat >"$stage/hipstress.spec" <<END
+Name: hipstress
+Version: ${version//-/\~}
+Release: 1
+Summary: $summary
+License: MIT
+Packager: ${maintainer//%/%%}
+AutoReqProv: no
+Requires: glibc >= $glibc
+%description
+$description
+%files
+%defattr(-,root,root)
+/usr/share/hipstress
+/usr/share/doc/hipstress
+$(cd "$stage/deb" && find usr -path 'usr/share/hipstress' -prune -o -path 'usr/share/doc' -prune -o ! -type d -printf '/%p\n')
+END
+rm -r "$stage/deb/DEBIAN"
+rpmbuild --quiet -bb --target "$machine" --buildroot "$stage/deb" --define "_topdir $stage/rpm" \
+	--define '_build_id_links none' --define '_binary_payload w6.gzdio' --define '_buildhost localhost' \
+	--define 'use_source_date_epoch_as_buildtime 1' --define 'clamp_mtime_to_source_date_epoch 1' \
+	"$stage/hipstress.spec" >/dev/null
+mv "$stage/rpm/RPMS/$machine/$rpm" "$dist"
+
 cd "$dist"
-sha256sum "$name.tar.gz" "$deb" | tee "$name.sha256"
+sha256sum "$name.tar.gz" "$deb" "$rpm" | tee "$name.sha256"

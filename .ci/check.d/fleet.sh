@@ -19,7 +19,8 @@ done
 status=0
 DIST=$work/release nice ./release.sh 0.0.0+test &&
 	tar --extract --file "$work"/release/*.tar.gz --directory "$work/release" --strip-components=1 &&
-	.ci/fleet/install.sh "$work/release" 0.0.0+test || status=1
+	.ci/fleet/install.sh "$work/release" 0.0.0+test &&
+	nice .ci/fleet/arm64.sh "$tools/sysroot-arm64/aarch64-conda-linux-gnu/sysroot" || status=1
 for cluster in "${!clusters[@]}"; do
 	wait "${clusters[$cluster]}" || status=1
 	cat "$work/$cluster.log"

@@ -24,8 +24,20 @@ works() {
 
 dpkg --install "$release"/*.deb >/dev/null
 expect "the version" "$(/usr/bin/hipstress --version)" "* $version"
-expect "the Slurm scripts" "$(find /usr/share/hipstress/slurm -type f -perm -005 | wc -l)" 2
+expect "the Slurm scripts" "$(find /usr/share/hipstress/slurm -type f -perm -005 | wc -l)" "$(find "$repo/configs/slurm" -type f -perm -005 | wc -l)"
 works "the package" hipstress
+works "under LD_BIND_NOW" LD_BIND_NOW=1 hipstress
+expect "the package's Dockerfile needs no source" "$(grep -E '^(FROM|COPY)' /usr/share/hipstress/Dockerfile)" \
+	$'FROM ${BASE}\nCOPY hipstress /usr/local/bin/hipstress'
+
+# This host's own packages are no RPMs, so the RPM goes into a root of its own, without its dependency on glibc.
+rpm --root "$work/rpm" --install --nodeps "$release"/*.rpm 2>/dev/null
+expect "the RPM has the files of the .deb" "$(cd "$work/rpm" && find usr -type f | sort | xargs cksum)" \
+	"$(cd / && dpkg --listfiles hipstress | cut -c 2- | xargs -I{} find {} -maxdepth 0 -type f | sort | xargs cksum)"
+expect "and asks for glibc" "$(rpm --query --package --requires "$release"/*.rpm)" '*glibc >= 2.28*'
+works "the RPM" "$work/rpm/usr/bin/hipstress"
+rpm --root "$work/rpm" --erase hipstress 2>/dev/null
+expect "and leaves no file behind" "$(find "$work/rpm/usr" -type f -o -name hipstress)" ''
 
 cp "$release/bin/hipstress" "$work/from-tarball"
 cp -R "$SYSROOT/lib64" "$work/glibc"
@@ -36,6 +48,8 @@ git clone --quiet "file://$repo" "$work/clone"
 (cd "$work/clone" && GOBIN=$work/bin go install .)
 rm -rf "$work/clone"
 works "go install" "$work/bin/hipstress"
+expect "a build from a clone knows its commit" "$("$work/bin/hipstress" --version)" \
+	"*$(git -C "$repo" describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || git -C "$repo" rev-parse --short=12 HEAD)*"
 expect "it needs only libc" "$(readelf --dynamic "$work/bin/hipstress" | awk '/NEEDED/ && !/ld-linux/ {print $NF}')" '?libc.so.6?'
 
 expect "the man page" "$(zcat "$release/share/man/man1/hipstress.1.gz" | groff -man -Tutf8 -ww -P-cbou 2>&1)" 'HIPSTRESS(1)*--max-temp CELSIUS*burn-in*'

@@ -18,6 +18,17 @@ import (
 // reached: loading a HIP that has no device costs tens of milliseconds and megabytes.
 func Vendors() []string { return inOrder(hip, cuda) }
 
+// Reachable names the GPU back ends whose driver the user can open.
+func Reachable() []string {
+	var names []string
+	for _, v := range []*vendor{hip, cuda} {
+		if v.driverTrouble() == "" {
+			names = append(names, v.name)
+		}
+	}
+	return names
+}
+
 func inOrder(first, second *vendor) []string {
 	if first.driverTrouble() != "" && second.driverTrouble() == "" {
 		first, second = second, first

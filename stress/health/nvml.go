@@ -11,6 +11,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"hipstress/hipc"
+	_ "hipstress/stress/health/nvmlstubs" // Without it, the program cannot start under LD_BIND_NOW.
 )
 
 // systemNVML is the driver's library. It stays loaded, since shutting it down only costs time.

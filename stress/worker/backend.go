@@ -57,6 +57,9 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 		if name == "cpu" && tried != nil {
 			w.Note("No GPU works, so this run uses the CPU emulator. Tried " + strings.Join(tried, ". Tried "))
 		}
+		if name != "cpu" {
+			w.reportOtherVendor(name)
+		}
 		return backend, system, nil
 	}
 	if asked {
