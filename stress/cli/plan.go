@@ -89,6 +89,9 @@ func checkNamedDevices(p *plan.Plan) error {
 	named := len(p.Devices)
 	threads := 0
 	for i := range p.Phases {
+		if p.Phases[i].Idle {
+			continue
+		}
 		if !p.Phases[i].SpareDevices {
 			return nil // This phase either uses every device, or says that it left one idle.
 		}

@@ -67,7 +67,9 @@ type Plan struct {
 // Phase is a stretch of a run with one mix of workloads. It ends after Iterations or Duration,
 // whichever comes first. Zero means no such limit, and at least one of the two is set.
 type Phase struct {
-	Name      string
+	Name string
+	// Idle is set for a phase that has only a Duration, and puts no load on the devices.
+	Idle      bool
 	Workloads []Use
 	// Threads counts threads over all devices. Zero is ThreadsPerDevice for each device if that is
 	// set, and otherwise DefaultThreads, or one for each device if that is more.

@@ -70,6 +70,7 @@ func (r *view) charts() []page.Chart {
 	for i := range r.Faults {
 		marks = append(marks, r.Faults[i].Seconds)
 	}
+	phases := r.chartPhases()
 	var charts []page.Chart
 	at := map[[2]string]int{}
 	for colour, d := range r.Devices {
@@ -80,7 +81,14 @@ func (r *view) charts() []page.Chart {
 			key := [2]string{s.Name, s.Unit}
 			if _, ok := at[key]; !ok {
 				at[key] = len(charts)
-				charts = append(charts, page.Chart{Title: s.Name, Unit: s.Unit, End: r.WallSeconds, Marks: marks})
+				charts = append(charts, page.Chart{
+					Title:  s.Name,
+					Unit:   s.Unit,
+					End:    r.WallSeconds,
+					Marks:  marks,
+					Phases: phases,
+					Steps:  s.Unit == "", // Only counters have no unit.
+				})
 			}
 			line := page.Line{Label: r.deviceName(d.Index), Colour: colour, Seconds: s.Seconds, Values: s.Values}
 			chart := &charts[at[key]]
@@ -88,6 +96,25 @@ func (r *view) charts() []page.Chart {
 		}
 	}
 	return charts
+}
+
+// chartPhases returns the phases of the device that got furthest. The others are within seconds of it, as a phase
+// that is worth a chart has a duration.
+func (r *view) chartPhases() []page.Phase {
+	var furthest []report.PhaseMark
+	for i := range r.Devices {
+		if len(r.Devices[i].Phases) > len(furthest) {
+			furthest = r.Devices[i].Phases
+		}
+	}
+	if len(furthest) < 2 {
+		return nil
+	}
+	var phases []page.Phase
+	for _, mark := range furthest {
+		phases = append(phases, page.Phase{Name: mark.Name, Start: mark.Seconds})
+	}
+	return phases
 }
 
 // constant returns the value of a chart that would be one flat line.

@@ -127,6 +127,11 @@ func (m *merger) mergeDevice(d *Device) {
 	if into.Index != d.Index {
 		m.whole.Add(Note("The cells number the devices differently; go by PCI address or UUID."))
 	}
+	for _, mark := range d.Phases {
+		mark.Name = m.phase(mark.Name)
+		mark.Seconds += m.offset
+		into.Begin(mark)
+	}
 	into.Phase = m.phase(d.Phase)
 	for _, w := range d.Work {
 		w.Phase = m.phase(w.Phase)

@@ -85,6 +85,8 @@ type Device struct {
 	Verdict Verdict `json:"verdict"`
 	// Phase is the phase that the device is in, or ended in.
 	Phase string `json:"phase,omitempty"`
+	// Phases holds the start of each phase that the device has entered.
+	Phases []PhaseMark `json:"phases,omitempty"`
 	// Progress runs from 0 to 1 over the whole plan.
 	Progress float64 `json:"progress"`
 	Work     []Work  `json:"work,omitempty"`

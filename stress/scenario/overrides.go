@@ -113,9 +113,15 @@ func (c *changes) apply(p plan.Plan) (plan.Plan, error) {
 	written := totalDuration(p.Phases)
 	flags := &c.phase.values
 	p.Phases = clonePhases(chooseMix(p.Phases, c.workloads))
+	if flags.Iterations > 0 && flags.Duration == 0 {
+		// The file's times no longer apply, and an idle phase is nothing but a time.
+		p.Phases = slices.DeleteFunc(p.Phases, func(phase plan.Phase) bool { return phase.Idle })
+	}
 	durations := shares(p.Phases, flags.Duration)
 	for i := range p.Phases {
-		phaseSettings.overlay(&p.Phases[i], &c.phase)
+		if !p.Phases[i].Idle {
+			phaseSettings.overlay(&p.Phases[i], &c.phase)
+		}
 		if flags.Duration > 0 {
 			p.Phases[i].Duration = durations[i]
 		}
@@ -196,6 +202,10 @@ func chooseMix(phases []plan.Phase, names []string) []plan.Phase {
 
 	var chosen []plan.Phase
 	for _, p := range phases {
+		if p.Idle {
+			chosen = append(chosen, p)
+			continue
+		}
 		var mix []plan.Use
 		for _, name := range names {
 			if i := slices.IndexFunc(p.Workloads, func(u plan.Use) bool { return u.Name == name }); i >= 0 {

@@ -16,7 +16,7 @@ const Version = 1
 
 // Limits on what a scenario asks for.
 const (
-	MaxPhases     = 256
+	MaxPhases     = 1024
 	MaxIterations = 1_000_000_000_000_000
 )
 
@@ -72,7 +72,8 @@ func (f *file) shape() Shape {
 	fields = append(fields, phaseSettings.keys(&f.common.layer)...)
 	fields = append(fields,
 		Key("phases", "Stretches of the run, in order. Each inherits the settings at the top level.",
-			List(&f.phases, (*phase).shape)),
+			List(&f.phases, (*phase).groupShape)),
+		f.common.repeatKey(),
 		Key("matrix", "Lists of values. Every combination runs, each in a fresh process.",
 			matrixShape(&f.axes)),
 		Key("health", "Limits on the sensors and counters of each GPU. Flags of the same names override them.",
@@ -121,8 +122,10 @@ func (f *file) refuseBesideProgram(root Value) error {
 		at, _ := root.lookup(s.name)
 		ignored = append(ignored, at)
 	}
-	if at, ok := root.lookup("phases"); ok {
-		ignored = append(ignored, at)
+	for _, key := range []string{"phases", "repeat"} {
+		if at, ok := root.lookup(key); ok {
+			ignored = append(ignored, at)
+		}
 	}
 	for _, a := range f.axes {
 		if !a.env {

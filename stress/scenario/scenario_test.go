@@ -236,7 +236,7 @@ func TestLimits(t *testing.T) {
 		"MiB of text":            "a: &a " + longText + "\nb: [" + strings.Repeat("*a, ", 100) + "]",
 		"limit of 256 variables": head + variables,
 		"limit of 32 KiB":        head + "env: {A: " + strings.Repeat("x", 40_000) + "}",
-		"limit of 256":           head + "phases:\n" + strings.Repeat("- {}\n", MaxPhases+1),
+		"limit of 1024 phases":   head + "phases:\n" + strings.Repeat("- {}\n", MaxPhases+1),
 		"limit of 1024 cells":    head + "matrix: {threads: " + many + ", streams: " + many + "}",
 	} {
 		if _, err := Parse("test.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {

@@ -164,6 +164,10 @@ func savedSettings(phases []plan.Phase) map[string]string {
 	saved := map[string]string{}
 	for i := range phases {
 		prefix := phases[i].Name + "."
+		if phases[i].Idle {
+			saved[prefix+"idle"] = phases[i].Duration.String()
+			continue
+		}
 		phaseSettings.save(saved, prefix, &phases[i])
 		var names []string
 		for _, use := range phases[i].Workloads {

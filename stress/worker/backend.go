@@ -105,6 +105,9 @@ func selectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
 	}
 	most := 0
 	for i := range p.Phases {
+		if p.Phases[i].Idle {
+			continue
+		}
 		if !p.Phases[i].SpareDevices {
 			return selected, nil
 		}

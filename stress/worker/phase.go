@@ -17,6 +17,7 @@ import (
 // PhaseResult is what [RunPhases] emits. One field is set.
 type PhaseResult struct {
 	Began   *PhaseStart    `json:",omitempty"`
+	Idled   *Idled         `json:",omitempty"`
 	Tallies []Tally        `json:",omitempty"`
 	Thread  *report.Thread `json:",omitempty"`
 }
@@ -133,6 +134,10 @@ type phase struct {
 
 func (p *phase) run() error {
 	const publishEvery = 200 * time.Millisecond
+	if p.Idle {
+		p.idle()
+		return nil
+	}
 	p.announce()
 	var own []int
 	for i, thread := range p.ThreadLayouts {
@@ -168,14 +173,17 @@ func (p *phase) run() error {
 }
 
 // announce tells the supervisor which devices begin the phase.
-func (p *phase) announce() {
+func (p *phase) announce() { p.worker.Emit(PhaseResult{Began: new(p.start())}) }
+
+// start lists the worker's devices that are still to take part in the phase.
+func (p *phase) start() PhaseStart {
 	start := PhaseStart{Phase: p.index}
 	for _, d := range p.worker.Selected {
 		if p.worker.order.Drives(d.Index) && !p.worker.board.Stopping(d.Index) {
 			start.Devices = append(start.Devices, d.Index)
 		}
 	}
-	p.worker.Emit(PhaseResult{Began: &start})
+	return start
 }
 
 func (p *phase) runThread(index int) {

@@ -17,6 +17,9 @@ func (j *Job) Missing(record *supervise.Record, device int) string {
 	}
 	worked := false
 	for phase, layout := range j.layouts {
+		if layout.Idle && j.idled[worker.TallyKey{Phase: phase, Device: device}] < layout.Duration {
+			return "the idle phase " + layout.Name + " was cut short"
+		}
 		for _, member := range layout.Mix {
 			lanes, _ := layout.LanesOn(member, device)
 			if lanes == 0 && layout.SpareDevices {

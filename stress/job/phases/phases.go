@@ -22,11 +22,13 @@ type Job struct {
 	// totals holds all the work of each workload, device and phase, and sums that of each workload.
 	totals map[worker.TallyKey]*worker.Tally
 	sums   workload.Sums
+	// idled holds the time that each device has spent in each idle phase. Its keys have no workload.
+	idled map[worker.TallyKey]time.Duration
 }
 
 // New returns the job of a plan that has phases.
 func New(p *plan.Plan) *Job {
-	return &Job{plan: p, totals: map[worker.TallyKey]*worker.Tally{}}
+	return &Job{plan: p, totals: map[worker.TallyKey]*worker.Tally{}, idled: map[worker.TallyKey]time.Duration{}}
 }
 
 // Run runs the phases in a worker.
@@ -52,8 +54,16 @@ func (j *Job) Fold(record *supervise.Record, result supervise.Result) {
 	}
 	switch {
 	case news.Began != nil:
+		phase := &j.plan.Phases[news.Began.Phase]
+		mark := report.PhaseMark{Name: phase.Name, Seconds: time.Since(record.Started).Seconds(), Idle: phase.Idle}
 		for _, device := range news.Began.Devices {
-			record.Device(device).Phase = j.plan.Phases[news.Began.Phase].Name
+			record.Device(device).Begin(mark)
+		}
+	case news.Idled != nil:
+		share := news.Idled.Elapsed.Seconds() / j.plan.Phases[news.Idled.Phase].Duration.Seconds()
+		for _, device := range news.Idled.Devices {
+			j.idled[worker.TallyKey{Phase: news.Idled.Phase, Device: device}] = news.Idled.Elapsed
+			record.Device(device).Progress = j.progress(news.Idled.Phase, share)
 		}
 	case news.Thread != nil:
 		j.addThread(record.Report, *news.Thread)

@@ -15,6 +15,8 @@
   const clockSteps = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30]
     .concat([1, 2, 5, 10, 15, 30].map((m) => m * 60), [1, 2, 3, 6, 12, 24, 48, 168, 720].map((h) => h * 3600));
 
+  const wholeSteps = Array.from({ length: 19 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
+
   function scaled(value) {
     const power = Math.min(Math.max(Math.floor(Math.log10(Math.abs(value)) / 3), 0), 6);
     return `${+(value / 1000 ** power).toPrecision(4)}${["", "k", "M", "G", "T", "P", "E"][power]}`;
@@ -49,16 +51,40 @@
     ctx.restore();
   }
 
+  // Every other phase is shaded, and each is named above the plot if its name fits there.
+  function drawPhases(plot, { phases, end }) {
+    const { ctx, bbox, scales } = plot;
+    const position = (t) => plot.valToPos(Math.min(Math.max(t, scales.x.min), scales.x.max), "x", true);
+    ctx.save();
+    ctx.font = `${11 * devicePixelRatio}px system-ui, sans-serif`;
+    ctx.textAlign = "center";
+    ctx.textBaseline = "bottom";
+    phases.forEach((phase, i) => {
+      const left = position(phase.start);
+      const width = position(phases[i + 1]?.start ?? end) - left;
+      if (i % 2 === 1) {
+        ctx.fillStyle = themed("--band")();
+        ctx.fillRect(left, bbox.top, width, bbox.height);
+      }
+      if (ctx.measureText(phase.name).width < width) {
+        ctx.fillStyle = themed("--faint")();
+        ctx.fillText(phase.name, left + width / 2, bbox.top - 3 * devicePixelRatio);
+      }
+    });
+    ctx.restore();
+  }
+
   function draw(figure) {
     const chart = JSON.parse(figure.querySelector("script").textContent);
     const rate = chart.unit.endsWith("/s");
     const format = rate ? scaled : (value) => `${+value.toPrecision(6)}`;
     const axis = { stroke: themed("--faint"), grid: { stroke: themed("--rule"), width: 1 }, ticks: { show: false } };
     const size = () => ({ width: figure.querySelector("figcaption").clientWidth, height: 210 });
-    const data = uPlot.join(chart.lines.map(withGaps));
+    const data = uPlot.join(chart.lines.map(chart.steps ? (line) => [line.seconds, line.values] : withGaps));
     const [first, last] = [data[0][0], data[0].at(-1)];
     const plot = new uPlot({
       ...size(),
+      padding: [18, 14, 0, 0],
       cursor: { y: false, sync: { key: "run", setSeries: false }, hover: { skip: [undefined] }, focus: { prox: 12 } },
       focus: { alpha: 0.25 },
       scales: {
@@ -68,7 +94,7 @@
       },
       axes: [
         { ...axis, size: 26, space: 70, incrs: clockSteps, values: (_, ticks) => ticks.map(clock) },
-        { ...axis, size: 52, values: (_, ticks) => ticks.map(format) },
+        { ...axis, size: 52, ...(chart.steps && { incrs: wholeSteps }), values: (_, ticks) => ticks.map(format) },
       ],
       series: [
         { label: "time", value: (_, t) => (t == null ? "" : clock(t)) },
@@ -76,12 +102,16 @@
           label: line.label,
           stroke: colour(line.colour),
           width: 1.25,
+          paths: chart.steps ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
           points: { show: line.values.length < 40, size: 4, fill: colour(line.colour) },
           value: (_, value) => (value == null ? "" : format(value)),
         })),
       ],
       legend: { markers: { width: 0, fill: (_, i) => colour(chart.lines[i - 1]?.colour) } },
-      hooks: { draw: [(plot) => drawMarks(plot, chart.marks ?? [])] },
+      hooks: {
+        drawClear: [(plot) => chart.phases && drawPhases(plot, chart)],
+        draw: [(plot) => drawMarks(plot, chart.marks ?? [])],
+      },
     }, data, figure);
     new ResizeObserver(() => size().width === plot.width || plot.setSize(size())).observe(figure);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw(false));

@@ -70,6 +70,16 @@ type Chart struct {
 	// End is the run's length. Marks are the times of faults. Both are in seconds.
 	End   float64   `json:"end"`
 	Marks []float64 `json:"marks"`
+	// Phases are in order, and each lasts until the next.
+	Phases []Phase `json:"phases"`
+	// Steps is set for a counter, whose value holds until its next sample.
+	Steps bool `json:"steps"`
+}
+
+// Phase is a named stretch of a chart's time.
+type Phase struct {
+	Name  string  `json:"name"`
+	Start float64 `json:"start"`
 }
 
 // Line is one device's values in a chart.

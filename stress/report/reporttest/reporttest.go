@@ -140,6 +140,7 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 			Unit:        l.unit,
 			DeviceBound: l.deviceBound,
 		})
+		d.Begin(report.PhaseMark{Name: l.phase, Seconds: float64(k) * length})
 		for t := 0.0; n.Interval > 0 && t < length; t += n.Interval.Seconds() {
 			at := float64(k)*length + t
 			d.Sample(l.workload, l.unit+"/s", at, noisy(rate))
