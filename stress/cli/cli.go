@@ -79,7 +79,8 @@ func Main(args []string) (code int) {
 	return code
 }
 
-const exitCodes = "Exit codes: 0 pass, 1 a fault was found, 2 bad flags or a bad file, 3 could not test, 130 interrupted."
+const exitCodes = "Exit codes: 0 pass, 1 a fault was found, 2 bad flags or a bad file, " +
+	"3 could not test, 130 interrupted."
 
 func init() {
 	// The library spells out a flag that can be repeated twice, which pushes all the help off the screen.

@@ -20,14 +20,16 @@ import (
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name:        "shrink",
-		Usage:       "make a failing program as small as it can be, and run it under the usual controls",
-		ArgsUsage:   "SCENARIO",
-		Description: "Exit codes: 0 shrunk, 2 bad flags or a bad file, 3 the program does not fail or the device is wedged, 130 interrupted.",
+		Name:      "shrink",
+		Usage:     "make a failing program as small as it can be, and run it under the usual controls",
+		ArgsUsage: "SCENARIO",
+		Description: "Exit codes: 0 shrunk, 2 bad flags or a bad file, " +
+			"3 the program does not fail or the device is wedged, 130 interrupted.",
 		Flags: append([]cli.Flag{
 			textFlag(
 				"out",
-				"save the result as `FILE`, or in it if it is a folder; - is standard output (default: NAME.min.yaml beside the scenario)",
+				"save the result as `FILE`, or in it if it is a folder; - is standard output "+
+					"(default: NAME.min.yaml beside the scenario)",
 			),
 			textFlag("timeout", "a call that takes `TIME` is a hang (default: the scenario's)"),
 		}, labFlags()...),

@@ -77,8 +77,45 @@ func TestSeriesKeepsItsExtremes(t *testing.T) {
 			t.Fatal("the peak or the dip is gone")
 		case step > 0 && math.Abs(s.Seconds[slices.Index(s.Values, 105)]-float64(peak)*step) > 1e-6:
 			t.Fatal("the peak has moved")
-		case s.Samples != uint64(n) || s.Min != 3 || s.Max != 105 || s.Last != last || math.Abs(s.Mean-sum/float64(n)) > 1e-6:
+		case s.Samples != uint64(n) || s.Min != 3 || s.Max != 105 || s.Last != last ||
+			math.Abs(s.Mean-sum/float64(n)) > 1e-6:
 			t.Fatalf("wrong summary: %d %v %v %v %v", s.Samples, s.Min, s.Mean, s.Max, s.Last)
 		}
 	})
+}
+
+func TestAFloodIsCountedUnderItsOwnCaseUpToItsEnd(t *testing.T) {
+	const cases, streams, rounds = 12, 20, 5
+	var r report.Report
+	for i := range cases * streams * rounds {
+		f := reporttest.Mismatch(0)
+		f.Case = fmt.Sprint("case ", i%cases)
+		f.Stream = i / cases % streams
+		f.Seconds = float64(i / cases)
+		r.AddFault(f)
+	}
+	counts := map[string]uint64{}
+	last := map[string]float64{}
+	for _, f := range r.Faults {
+		counts[f.Case] += f.Occurrences()
+		last[f.Case] = max(last[f.Case], f.LastSeconds)
+	}
+	for i := range cases {
+		name := fmt.Sprint("case ", i)
+		if counts[name] != streams*rounds || last[name] != streams*rounds-1 {
+			t.Errorf("%s has %d faults, the last at %v", name, counts[name], last[name])
+		}
+	}
+}
+
+func TestAFloodOfFindingsHidesNoneOnAnotherDevice(t *testing.T) {
+	var r report.Report
+	for i := range 1000 {
+		r.Add(report.Warning(0, report.CauseCoverage, "warning %d", i))
+		r.Add(report.Untested(0, report.CauseSetup, "error %d", i))
+	}
+	r.Add(report.Untested(1, report.CauseSetup, "the last"))
+	if last := r.Findings[len(r.Findings)-1]; len(r.Findings) > 300 || last.Device != 1 {
+		t.Errorf("there are %d findings, and the last is %+v", len(r.Findings), last)
+	}
 }

@@ -82,7 +82,8 @@ func (r *Report) forJSON() *Report {
 		}
 		if d.Health != nil {
 			health := *d.Health
-			health.Readings, d.Health = finiteMetrics(health.Readings), &health
+			health.Readings = finiteMetrics(health.Readings)
+			d.Health = &health
 		}
 		d.Work = own(d.Work)
 		for j := range d.Work {

@@ -109,7 +109,8 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	var brief report.BriefReader
 	for name, text := range map[string]string{
-		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": utf16, "spread": spread.String(),
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean,
+		"UTF-16": utf16, "spread": spread.String(),
 		"compact": compact.String(), "a later field": strings.Replace(clean, "{", `{"later": [1],`, 1),
 	} {
 		if got, err := report.Read(strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
@@ -158,7 +159,10 @@ func TestReadNamesTheCause(t *testing.T) {
 		{`{"schema_version": 1}`, `the verdict is ""`},
 		{`{"schema_version": 1, "verdict": "pass", "seed": "x"}`, "seed"},
 		{strings.Replace(clean, `"fail"`, `"pass"`, 1), "contradicts itself"},
-		{`{"schema_version": 1, "verdict": "pass", "devices": [{"verdict": "pass", "series": [null]}]}`, "one time for each value"},
+		{
+			`{"schema_version": 1, "verdict": "pass", "devices": [{"verdict": "pass", "series": [null]}]}`,
+			"one time for each value",
+		},
 		{`{"schema_version": 1, "verdict": "pass", "devices": [{"verdict": "fail"}]}`, `device 0 is "fail"`},
 		{strings.Replace(clean, `"status": "fail"`, `"status": "FAIL"`, 1), `is "FAIL"`},
 		{`{"schema_version": "1"}`, "schema_version is a string"},

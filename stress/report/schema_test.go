@@ -132,13 +132,17 @@ func TestReportsMeetTheSchema(t *testing.T) {
 	for name, text := range map[string]string{
 		"frozen": frozen,
 		"empty":  render(t, report.WriteJSON, &report.Report{}),
-		"bare":   render(t, report.WriteJSON, &report.Report{Devices: make([]report.Device, 1), Workloads: make([]report.Workload, 1)}),
+		"bare": render(t, report.WriteJSON, &report.Report{
+			Devices: make([]report.Device, 1), Workloads: make([]report.Workload, 1),
+		}),
 	} {
 		if err := schema.Validate(parse(text)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	for old, wrong := range map[string]string{`"fail"`: `"ok"`, `"hang"`: `"stall"`, `"seed"`: `"sed"`, `"schema_version": 1`: `"schema_version": 2`} {
+	for old, wrong := range map[string]string{
+		`"fail"`: `"ok"`, `"hang"`: `"stall"`, `"seed"`: `"sed"`, `"schema_version": 1`: `"schema_version": 2`,
+	} {
 		if schema.Validate(parse(strings.Replace(frozen, old, wrong, 1))) == nil {
 			t.Errorf("the schema takes %s in place of %s", wrong, old)
 		}

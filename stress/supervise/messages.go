@@ -19,6 +19,10 @@ func (s *supervisor) receive(w *workerProcess, m *worker.Message) {
 		s.usageErr = UsageError(m.Usage)
 	case m.Fault != nil:
 		s.recordFault(w, *m.Fault)
+	case m.Held != nil:
+		held := m.Held.Fault
+		held.LastSeconds = (time.Since(s.record.Started) - m.Held.LastAge).Seconds()
+		s.recordFaultAt(w, held, time.Now().Add(-m.Held.FirstAge))
 	case m.Finding != nil:
 		if m.Finding.Device == report.Nowhere && m.Finding.Severity == report.SeverityUntested {
 			m.Finding.Device = w.device()
@@ -58,8 +62,11 @@ func (s *supervisor) recordDevices(opened *worker.Opened) {
 	s.stopIfFailingFast()
 }
 
-// recordFault adds what the supervisor knows of a fault's place and time, and records it.
-func (s *supervisor) recordFault(w *workerProcess, f report.Fault) {
+// recordFault records a fault that has just come.
+func (s *supervisor) recordFault(w *workerProcess, f report.Fault) { s.recordFaultAt(w, f, time.Now()) }
+
+// recordFaultAt adds what the supervisor knows of a fault's place and time, and records it.
+func (s *supervisor) recordFaultAt(w *workerProcess, f report.Fault, at time.Time) {
 	r := s.record
 	if f.Device == report.Nowhere {
 		f.Device = w.device()
@@ -70,7 +77,7 @@ func (s *supervisor) recordFault(w *workerProcess, f report.Fault) {
 	if d := r.Device(f.Device); d != nil && f.Phase == "" {
 		f.Phase = d.Phase
 	}
-	f.Seconds = time.Since(r.Started).Seconds()
+	f.Seconds = at.Sub(r.Started).Seconds()
 	f.Replay = cmp.Or(f.Replay, r.Replay)
 	s.job.Fold(r, Result{Process: w.order.Process, Fault: &f})
 	r.AddFault(f)

@@ -49,8 +49,10 @@ func TestVerdicts(t *testing.T) {
 		// want has the run's verdict, then the devices', then the causes of the findings.
 		want string
 	}{
-		"all done":              {nil, "pass: pass pass;"},
-		"a warning":             {[]happening{found(report.Warning(0, report.CauseCoverage, "x"))}, "pass: pass pass; coverage"},
+		"all done": {nil, "pass: pass pass;"},
+		"a warning": {
+			[]happening{found(report.Warning(0, report.CauseCoverage, "x"))}, "pass: pass pass; coverage",
+		},
 		"a note":                {[]happening{found(report.Note("x"))}, "pass: pass pass; method"},
 		"a fault":               {[]happening{faultOn(1)}, "fail: pass fail;"},
 		"a fault of the node":   {[]happening{faultOn(report.Nowhere)}, "fail: pass pass;"},

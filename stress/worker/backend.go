@@ -90,13 +90,10 @@ func selectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
 		selected = nil
 	}
 	for _, name := range p.Devices {
-		i := slices.IndexFunc(visible, func(d hipc.Device) bool { return names(name, &d) })
+		i := slices.IndexFunc(visible, func(d hipc.Device) bool { return isNamed(&d, name) })
 		if i < 0 {
-			return nil, fmt.Errorf(
-				"--devices: no visible device is %q; the indexes run from 0 to %d, and `hipstress devices` shows UUIDs and PCI addresses",
-				name,
-				len(visible)-1,
-			)
+			return nil, fmt.Errorf("--devices: no visible device is %q; the indexes run from 0 to %d, "+
+				"and `hipstress devices` shows UUIDs and PCI addresses", name, len(visible)-1)
 		}
 		if slices.Contains(selected, visible[i]) {
 			return nil, fmt.Errorf("--devices: device %d is named twice", i)
@@ -119,8 +116,8 @@ func selectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
 	return selected, nil
 }
 
-// names reports whether name is the device's index, UUID or PCI address, as the vendors' tools print them.
-func names(name string, d *hipc.Device) bool {
+// isNamed reports whether name is the device's index, UUID or PCI address, as the vendors' tools print them.
+func isNamed(d *hipc.Device, name string) bool {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if name == strconv.Itoa(d.Index) {
 		return true

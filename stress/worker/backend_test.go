@@ -41,7 +41,9 @@ func TestLayoutDealsThreadsRoundTheDevices(t *testing.T) {
 	if lanes, threads := l.LanesOn(l.Mix[0], 5); lanes != 4 || threads != 2 {
 		t.Errorf("device 5 has %d lanes on %d threads", lanes, threads)
 	}
-	if fits, tight := l.checkMemory(devices, 1<<32), l.checkMemory(devices, 1<<20); fits != nil || tight == nil {
+	fits := l.checkMemory(devices, 1<<32)
+	tight := l.checkMemory(devices, 1<<20)
+	if fits != nil || tight == nil {
 		t.Errorf("with room: %v; without: %v", fits, tight)
 	}
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"hipstress/stress/report"
 )
@@ -81,6 +82,8 @@ type flood struct {
 	seen int
 	// held is the first fault that was held back. It counts the later ones as unlisted.
 	held *report.Fault
+	// first and last are the times of the faults that were held back.
+	first, last time.Time
 }
 
 // admit reports whether a fault is to be sent at once. Otherwise it counts the fault for later.
@@ -92,9 +95,11 @@ func (f *flood) admit(fault report.Fault) bool {
 		return true
 	case f.held == nil:
 		f.held = &fault
+		f.first = time.Now()
 	default:
 		f.held.Unlisted += fault.Occurrences()
 	}
+	f.last = time.Now()
 	return false
 }
 
@@ -123,7 +128,9 @@ func (w *Worker) flush() {
 	w.mu.Unlock()
 	for _, f := range floods {
 		if f.held != nil {
-			w.send(Message{Fault: f.held})
+			w.send(
+				Message{Held: &HeldFault{Fault: *f.held, FirstAge: time.Since(f.first), LastAge: time.Since(f.last)}},
+			)
 		}
 	}
 	if buckets := w.latency.Drain(); buckets != nil {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"encoding/json"
+	"time"
 
 	"hipstress/hipc"
 	"hipstress/stress/plan"
@@ -39,6 +40,7 @@ type Message struct {
 	// Usage is a flag that turned out to be wrong once the devices were known.
 	Usage   string          `json:",omitempty"`
 	Fault   *report.Fault   `json:",omitempty"`
+	Held    *HeldFault      `json:",omitempty"`
 	Finding *report.Finding `json:",omitempty"`
 	// Print is a line for the run's standard output.
 	Print string `json:",omitempty"`
@@ -49,4 +51,11 @@ type Message struct {
 	Result json.RawMessage `json:",omitempty"`
 	// Done is the last message of a worker that got to its end.
 	Done bool `json:",omitempty"`
+}
+
+// HeldFault stands for faults that came too fast to be sent one by one. It says how long ago the first and the last
+// of them came.
+type HeldFault struct {
+	Fault             report.Fault
+	FirstAge, LastAge time.Duration
 }

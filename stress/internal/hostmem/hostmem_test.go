@@ -22,7 +22,8 @@ func TestAvailable(t *testing.T) {
 		}, 4000},
 		"version 1": {map[string]string{
 			"proc/meminfo": meminfo, "proc/self/cgroup": "5:cpu:/x\n4:memory:/job\n",
-			"sys/fs/cgroup/memory/job/memory.limit_in_bytes": "700\n", "sys/fs/cgroup/memory/job/memory.stat": "rss 1\ntotal_rss 200\n",
+			"sys/fs/cgroup/memory/job/memory.limit_in_bytes": "700\n",
+			"sys/fs/cgroup/memory/job/memory.stat":           "rss 1\ntotal_rss 200\n",
 		}, 500},
 	} {
 		root := fstest.MapFS{}

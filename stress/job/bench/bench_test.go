@@ -59,7 +59,8 @@ func TestABatchTimesItsLaunchesAndNothingElse(t *testing.T) {
 		}
 		return next.Do(c)
 	})
-	const want = "hipMemsetAsync launch_hold hipEventRecord addition_kernel addition_kernel hipEventRecord check_addition check_addition "
+	const want = "hipMemsetAsync launch_hold hipEventRecord addition_kernel addition_kernel " +
+		"hipEventRecord check_addition check_addition "
 	if got := strings.Count(strings.Join(calls, " "), want); got != 1+3 {
 		t.Errorf("%d stretches of %q, want a warm-up and three trials, in %v", got, want, calls)
 	}
@@ -131,7 +132,9 @@ func TestAWrongResultInAnyTrialVoidsTheFigures(t *testing.T) {
 }
 
 func TestCeilingsAreCheckedToo(t *testing.T) {
-	for name, filter := range map[string]string{"compute": "fp16|int8|fp64", "transfer": "pinned", "vector-ops": "load"} {
+	for name, filter := range map[string]string{
+		"compute": "fp16|int8|fp64", "transfer": "pinned", "vector-ops": "load",
+	} {
 		r := timeWith(t, name, filter, func(c *hipc.Call, next hipc.Doer) error {
 			if c.Op == hipc.OpLaunch && strings.HasPrefix(c.Kernel.Name, "ceiling_") {
 				return nil

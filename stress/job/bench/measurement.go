@@ -175,7 +175,8 @@ func (m *measurement) newLane(stream hipc.Stream, index int) *worker.Lane {
 // countLanes gives a batch enough lanes to hide the start and the end of its timing, where memory allows.
 // It fails the thread if even one would not fit.
 func (m *measurement) countLanes() int {
-	const enough, emulatedLanes = 3 << 29, 2
+	const enough = 1536 << 20
+	const emulatedLanes = 2
 	var need workload.Need
 	if m.workload.Need != nil {
 		need = m.workload.Need(m.setup, &m.device)
@@ -189,7 +190,8 @@ func (m *measurement) countLanes() int {
 	if need.DevicePerLane > free || host > hostFree {
 		m.thread.Fail(
 			fmt.Errorf(
-				"too little memory: %s needs %s on the device and %s on the host, which have %s and %s free; lower --elements",
+				"too little memory: %s needs %s on the device and %s on the host, "+
+					"which have %s and %s free; lower --elements",
 				m.workload.Name,
 				display.Bytes(need.DevicePerLane),
 				display.Bytes(host),
@@ -205,7 +207,8 @@ func (m *measurement) countLanes() int {
 		most = emulatedLanes
 	}
 	most = min(most, hostFree/2/max(need.HostPerLane+need.HostPerThread, 1))
-	return int(max(1, min(most, min(enough, free/2)/max(need.DevicePerLane, 1))))
+	most = min(most, min(enough, free/2)/max(need.DevicePerLane, 1))
+	return int(max(most, 1))
 }
 
 // runTrials warms up, and then runs an iteration for each trial.
@@ -249,8 +252,15 @@ func (m *measurement) iterate() (samples map[int]sample) {
 
 func workOf(amount float64, unit string) workload.Work {
 	w := workload.Work{Case: wholeIteration}
-	if field := map[string]*uint64{"B": &w.Bytes, "FLOP": &w.FLOP, "OP": &w.Operations, "launches": &w.Launches}[unit]; field != nil {
-		*field = uint64(amount)
+	switch unit {
+	case "B":
+		w.Bytes = uint64(amount)
+	case "FLOP":
+		w.FLOP = uint64(amount)
+	case "OP":
+		w.Operations = uint64(amount)
+	case "launches":
+		w.Launches = uint64(amount)
 	}
 	return w
 }

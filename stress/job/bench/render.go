@@ -98,7 +98,8 @@ func table(group []*report.Benchmark, emulated bool) display.Table {
 			row[0] = "all cases"
 		}
 		if b.Status == report.CasePassed {
-			row[2], row[3] = display.Seconds(b.Seconds), fmt.Sprintf("%.1f%%", 100*b.Spread)
+			row[2] = display.Seconds(b.Seconds)
+			row[3] = fmt.Sprintf("%.1f%%", 100*b.Spread)
 		}
 		for _, r := range rates {
 			value := rateOf(b.Rates, r.name) / r.table.by
