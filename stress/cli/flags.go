@@ -87,6 +87,7 @@ func deviceFlags() []cli.Flag {
 		textFlag("seed", "derive all data from `N` (default: random)"),
 		textFlag("inject", "plant one fault of a `KIND` that hipstress list shows"),
 		boolFlag("single-process", "run without a separate worker process, for debuggers and tracers"),
+		boolFlag("hold-on-hang", "leave a process that hangs alive for a debugger, until Ctrl-C"),
 	}
 }
 
@@ -95,6 +96,7 @@ func readDeviceFlags(c *cli.Context, p *plan.Plan, seed uint64) error {
 	p.Backend = "gpu"
 	p.Devices = commaList(c, "devices")
 	p.SingleProcess = c.Bool("single-process")
+	p.HoldOnHang = c.Bool("hold-on-hang")
 	p.Seed = seed
 	return readFlags(c, map[string]scenario.Shape{
 		"backend": scenario.Choice(&p.Backend, worker.Backends...),

@@ -46,6 +46,8 @@ type Plan struct {
 	Env map[string]string
 	// SingleProcess runs the worker inside the supervisor's process.
 	SingleProcess bool
+	// HoldOnHang leaves a worker that hangs alive, for a debugger, until the run is interrupted.
+	HoldOnHang bool
 
 	// Settings holds what a scenario's phases were given, in the spelling that reports save.
 	Settings map[string]string

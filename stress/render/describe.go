@@ -88,6 +88,7 @@ func (r *view) faultFields(f *report.Fault) []display.Field {
 			{Label: "second read", Value: m.SecondRead},
 		}...)
 	}
+	fields = append(fields, hangFields(f)...)
 	return append(fields, []display.Field{
 		{Label: "details", Value: strings.Join(f.Details, "\n")},
 		{Label: "repeats", Value: strings.Join(f.Repeats, "\n")},

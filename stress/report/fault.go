@@ -67,6 +67,11 @@ type Fault struct {
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
 	// Threads shows what each thread was doing at a hang or a crash.
 	Threads []ThreadState `json:"threads,omitempty"`
+	// Pending has the streams that had unfinished work then, and Log the last lines that the worker printed.
+	Pending []PendingWork `json:"pending,omitempty"`
+	Log     []string      `json:"log,omitempty"`
+	// Stacks has the native stacks of the worker's threads at a hang.
+	Stacks []Stack `json:"stacks,omitempty"`
 	// Replay is the shell command that runs up to the fault again.
 	Replay string `json:"replay,omitempty"`
 }
@@ -117,6 +122,8 @@ type ThreadState struct {
 	// LastKernel is the last kernel known to have finished.
 	LastKernel string `json:"last_kernel,omitempty"`
 	Stuck      bool   `json:"stuck"`
+	// InRuntime is set unless the thread is in hipstress's own code, or waits for other threads.
+	InRuntime bool `json:"in_runtime,omitempty"`
 	// Note says more of what the thread is at, such as the kernel that it waits for.
 	Note string `json:"note,omitempty"`
 }

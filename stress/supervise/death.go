@@ -114,13 +114,14 @@ func crashFault(w *workerProcess, d death) report.Fault {
 	f.Threads = w.watchdog.Picture()
 	culprit, known := w.board.ThreadOf(d.log.goroutine)
 	suspects := slices.DeleteFunc(slices.Clone(f.Threads), func(t report.ThreadState) bool {
-		return !inRuntime(t) || known && t.Thread != culprit
+		return !t.InRuntime || known && t.Thread != culprit
 	})
 	if len(suspects) == 1 && (known || len(f.Threads) == 1) {
 		placeAt(&f, suspects[0])
 		f.Message += ", in " + suspects[0].Call
 	}
-	f.Details = d.log.recent
+	f.Pending = w.board.PendingWork()
+	f.Log = d.log.tail()
 	if d.log.where != "" {
 		f.Details = append(f.Details, d.log.where)
 	}

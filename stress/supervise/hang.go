@@ -2,17 +2,17 @@ package supervise
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
-	"hipstress/stress/worker/watch"
 )
 
 // recordHang records a worker that makes no progress. It is a fault only if the runtime is to blame.
 func (s *supervisor) recordHang(w *workerProcess) {
 	threads := w.watchdog.Picture()
-	stuck := slices.IndexFunc(threads, func(t report.ThreadState) bool { return t.Stuck && inRuntime(t) })
+	stuck := slices.IndexFunc(threads, func(t report.ThreadState) bool { return t.Stuck && t.InRuntime })
 	hostTrouble := func(reason string) {
 		s.record.Add(report.Untested(w.device(), report.CauseHost, "%s", reason))
 	}
@@ -26,13 +26,35 @@ func (s *supervisor) recordHang(w *workerProcess) {
 		f := report.NewFault(report.KindHang, "hang in "+t.Call, stillIn(t))
 		placeAt(&f, t)
 		f.Threads = threads
+		f.Pending = w.board.PendingWork()
+		f.Log = w.log.tail()
+		if w.process != nil {
+			f.Stacks = w.board.Stacks.Take(w.process.Pid, w.board.ThreadNames())
+		}
 		s.recordFault(w, f)
 	}
 }
 
-// inRuntime reports whether a thread is anywhere but in hipstress's own code.
-func inRuntime(t report.ThreadState) bool {
-	return t.Call != watch.Computing.String() && t.Call != watch.Idle.String()
+// hold leaves a worker that hangs as it is, for a debugger, until the user ends the run.
+func (s *supervisor) hold(w *workerProcess) {
+	w.held = true
+	pid := os.Getpid()
+	if w.process != nil {
+		pid = w.process.Pid
+	}
+	if s.options.Stderr != nil {
+		fmt.Fprintf(s.options.Stderr, "hipstress: process %[1]d hangs, and is held for a debugger: "+
+			"gdb -p %[1]d (or rocgdb, or cuda-gdb). Ctrl-C ends it, and writes the report\n", pid)
+	}
+}
+
+// releaseHeld kills the workers that are held for a debugger.
+func (s *supervisor) releaseHeld() {
+	for _, w := range s.running() {
+		if w.held && !w.killed {
+			w.kill(killWait)
+		}
+	}
 }
 
 func placeAt(f *report.Fault, t report.ThreadState) {
@@ -55,7 +77,7 @@ func (s *supervisor) warnOfStalls() {
 	for _, w := range s.running() {
 		var longest report.ThreadState
 		for _, t := range w.watchdog.Picture() {
-			if inRuntime(t) && t.Seconds > longest.Seconds {
+			if t.InRuntime && t.Seconds > longest.Seconds {
 				longest = t
 			}
 		}

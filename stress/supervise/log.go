@@ -23,6 +23,8 @@ type crashLog struct {
 	seen   uint64
 	// recent holds the last lines before any dump, where a runtime says why it aborts.
 	recent []string
+	// mu guards recent, which is also read while the worker runs.
+	mu sync.Mutex
 	// panicked is the first line of a failure in Go code.
 	panicked string
 	// starved is a line which shows that the host refused a thread or memory.
@@ -101,7 +103,7 @@ func (l *crashLog) readDump(line string) {
 }
 
 func (l *crashLog) remember(line string) {
-	const keptLines, keptLength = 5, 300
+	const keptLines, keptLength = 200, 300
 	line = display.Clip(strings.TrimSpace(line), keptLength)
 	if l.panicked == "" && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
 		l.panicked = line
@@ -109,10 +111,24 @@ func (l *crashLog) remember(line string) {
 	if slices.ContainsFunc(starvation, func(start string) bool { return strings.HasPrefix(line, start) }) {
 		l.starved = line
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.recent = append(l.recent, line)
 	if len(l.recent) > keptLines {
 		l.recent = l.recent[1:]
 	}
+}
+
+// tail returns the last lines that the worker has printed.
+func (l *crashLog) tail() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	colour := regexp.MustCompile("\x1b\\[[0-9;]*m") // HIP colours its log even in a pipe.
+	var lines []string
+	for _, line := range l.recent {
+		lines = append(lines, colour.ReplaceAllString(line, ""))
+	}
+	return lines
 }
 
 // heldUp reports whether a line has been waiting for its reader since the last call. A runtime that logs

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"hipstress/hipc/gpu"
 	"hipstress/stress/report"
 	"hipstress/stress/worker"
@@ -42,6 +44,11 @@ func BeWorker(work func(*worker.Worker) error) {
 	if err != nil {
 		panic(fmt.Sprint("a worker is started only by hipstress itself: ", err))
 	}
+	board.Stacks.Install()
+	if order.Plan.HoldOnHang {
+		// Where Yama lets only a process's ancestors trace it, this lets the user's debugger do so too.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0)
+	}
 	worker.Serve(&order, work, board, os.NewFile(messageFile, "messages"))
 	gpu.Exit(0)
 }
@@ -62,7 +69,9 @@ type workerProcess struct {
 	// killed is set once the supervisor has killed the worker, which it then waits for until giveUp.
 	killed bool
 	giveUp time.Time
-	ended  bool
+	// held is set for a worker that hangs and is left alive for a debugger.
+	held  bool
+	ended bool
 }
 
 // event is a worker's message, or its end.

@@ -136,6 +136,7 @@ func (s *supervisor) watch(ctx context.Context) {
 			interrupt = nil
 			s.interrupted = true
 			s.stop()
+			s.releaseHeld()
 		case <-abort:
 			abort = nil
 			s.interrupted = true
@@ -164,7 +165,7 @@ func (s *supervisor) handle(ctx context.Context, e event) {
 	default:
 		// A signal to the whole process group can reach a worker before it has learnt to ignore it.
 		byUsersSignal := ctx.Err() != nil && e.death.byInterrupt()
-		if !w.killed && !byUsersSignal {
+		if !w.killed && !w.held && !byUsersSignal {
 			s.recordDeath(w, e.death)
 		}
 		w.end()
@@ -180,9 +181,13 @@ func (s *supervisor) lookForHangs(elapsed time.Duration) {
 					"worker process %d has not died of SIGKILL; the driver may be holding it", w.process.Pid))
 			}
 			w.end()
-		case !w.killed && !w.log.heldUp() && w.watchdog.Look(elapsed):
+		case !w.killed && !w.held && !w.log.heldUp() && w.watchdog.Look(elapsed):
 			s.recordHang(w)
-			w.kill(killWait)
+			if s.plan.HoldOnHang && !s.interrupted {
+				s.hold(w)
+			} else {
+				w.kill(killWait)
+			}
 		}
 	}
 }

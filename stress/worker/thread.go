@@ -46,7 +46,7 @@ func (w *Worker) Thread(index, device int, target inject.Target, f func(*Thread)
 			t.Doer,
 		)
 	}
-	watched := watch.Wrap(t.Doer, t.slot, &w.latency)
+	watched := watch.Wrap(t.Doer, t.slot, &w.latency, w.streams)
 	defer watched.Flush()
 	t.Doer = watched
 	t.Thread = hipc.NewThread(watched)
@@ -71,6 +71,13 @@ func (w *Worker) OnDevice(index, device int, target inject.Target, f func(*Threa
 func (t *Thread) Idle(f func()) {
 	t.slot.Doing(watch.Idle)
 	f()
+	t.slot.Doing(watch.Computing)
+}
+
+// AtBarrier is [Thread.Idle] for a wait at a program's barrier, which reports then show as such.
+func (t *Thread) AtBarrier(wait func()) {
+	t.slot.Doing(watch.AtBarrier)
+	wait()
 	t.slot.Doing(watch.Computing)
 }
 

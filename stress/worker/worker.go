@@ -33,6 +33,7 @@ type Worker struct {
 	order   *Order
 	board   *watch.Board
 	latency watch.Latencies
+	streams *watch.Streams
 	// injected is the kind of fault to plant, or nil, and planter what its wrappers share.
 	injected *inject.Kind
 	planter  *inject.Planter
@@ -55,6 +56,7 @@ func Serve(order *Order, run func(*Worker) error, board *watch.Board, out io.Wri
 		Process:      order.Process,
 		order:        order,
 		board:        board,
+		streams:      watch.NewStreams(board),
 		out:          json.NewEncoder(out),
 		sentFindings: map[findingKey]bool{},
 		floods:       map[floodKey]*flood{},

@@ -255,7 +255,7 @@ func (t *thread) meet(b *barrier) {
 		b.passed = make(chan struct{})
 	}
 	b.mu.Unlock()
-	t.Idle(func() {
+	t.AtBarrier(func() {
 		select {
 		case <-passed:
 		case <-t.stop:

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hipstress/hipc"
+	"hipstress/stress/worker/stacks"
 )
 
 const (
@@ -31,6 +32,9 @@ type Board struct {
 	// used is one more than the highest slot ever taken.
 	used  atomic.Int32
 	slots [maxSlots]Slot
+	streamTable
+	// Stacks is where the threads of a worker that hangs leave their native stacks.
+	Stacks stacks.Area
 }
 
 // Activity is what a thread is doing: a [hipc.Op], or one of the values below.
@@ -42,9 +46,14 @@ const (
 	Computing = Activity(hipc.OpNone)
 	// Idle is waiting for another thread, which is never a hang of this one.
 	Idle = Activity(hipc.NumOps) + iota
+	// AtBarrier is the same at a barrier that a program has asked for.
+	AtBarrier
 	Starting
 	Exiting
 )
+
+// waitsForThreads reports whether the activity is a wait for other threads of the worker.
+func (a Activity) waitsForThreads() bool { return a == Idle || a == AtBarrier }
 
 func (a Activity) String() string {
 	switch a {
@@ -52,6 +61,8 @@ func (a Activity) String() string {
 		return "host code"
 	case Idle:
 		return "idle"
+	case AtBarrier:
+		return "barrier"
 	case Starting:
 		return "start-up"
 	case Exiting:
@@ -73,11 +84,13 @@ type Slot struct {
 	// cold is set until the thread's first call has returned. Any call, as the first, may create the context.
 	taken, cold    atomic.Bool
 	thread, device atomic.Int32
+	// id is the thread's id in the operating system.
+	id atomic.Int64
 	// goroutine is the number that Go's stack trace gives the thread after a crash.
 	goroutine atomic.Uint64
 	// finished is the last kernel known to have ended, and awaited the last on the stream being waited for.
 	finished, awaited, note label
-	_                       [24]byte // Pads the slot to whole cache lines.
+	_                       [16]byte // Pads the slot to whole cache lines.
 }
 
 const (
@@ -141,7 +154,12 @@ func (l *label) String() string {
 	for i := range l {
 		b = binary.LittleEndian.AppendUint64(b, l[i].Load())
 	}
-	return string(bytes.ToValidUTF8(bytes.TrimRight(b, "\x00"), nil))
+	return textOf(b)
+}
+
+// textOf returns text that has zeros after it, and that may have been cut in the middle of a character.
+func textOf(padded []byte) string {
+	return string(bytes.ToValidUTF8(bytes.TrimRight(padded, "\x00"), nil))
 }
 
 // New returns a board, and the file by which a worker maps it. Slot 0 is the worker's main thread.
@@ -184,6 +202,7 @@ func (b *Board) Take(thread, device int) *Slot {
 		s.thread.Store(int32(thread))
 		s.device.Store(int32(device))
 		s.goroutine.Store(goroutineNumber())
+		s.id.Store(int64(unix.Gettid()))
 		s.oldest.Store(0)
 		for _, l := range []*label{&s.finished, &s.awaited, &s.note} {
 			l.set("")
@@ -211,6 +230,17 @@ func (b *Board) ThreadOf(goroutine uint64) (thread int, found bool) {
 		}
 	}
 	return 0, false
+}
+
+// ThreadNames returns the name that reports give each locked thread, by its id in the operating system.
+func (b *Board) ThreadNames() map[int]string {
+	names := map[int]string{}
+	for i := 1; i < min(int(b.used.Load()), maxSlots); i++ {
+		if s := &b.slots[i]; s.taken.Load() {
+			names[int(s.id.Load())] = fmt.Sprint("thread ", s.thread.Load())
+		}
+	}
+	return names
 }
 
 // Stop asks the worker to finish what it has queued, and end.

@@ -18,6 +18,10 @@ type Doer struct {
 	index   map[hipc.Stream]int
 	recent  int
 	storm   storm
+	// shared shows the supervisor the work that is pending on each stream, and stormWork is the entry of the
+	// stream that had the last launch.
+	shared    *Streams
+	stormWork *streamWork
 }
 
 // queue is what a thread knows of the work that it has put on a stream.
@@ -27,15 +31,20 @@ type queue struct {
 	// since is when the oldest unfinished work was queued, or 0 if there is none.
 	since  time.Duration
 	kernel string
+	// work is the board's entry for the stream, for as long as that has this key and generation.
+	work       *streamWork
+	key        streamKey
+	generation uint32
 }
 
 // Wrap returns a wrapper of next. Call Flush when the thread is done.
-func Wrap(next hipc.Doer, slot *Slot, latency *Latencies) *Doer {
+func Wrap(next hipc.Doer, slot *Slot, latency *Latencies, shared *Streams) *Doer {
 	slot.cold.Store(true)
 	return &Doer{
 		next:    next,
 		slot:    slot,
 		latency: latency,
+		shared:  shared,
 		samples: make([]Bucket, 0, 256),
 		index:   map[hipc.Stream]int{},
 	}
@@ -52,6 +61,9 @@ func (d *Doer) Do(c *hipc.Call) error {
 	d.slot.set(s.beat | uint64(hipc.OpLaunch))
 	err := d.next.Do(c)
 	d.slot.set(s.beat)
+	if err == nil && d.stormWork != nil && !d.stormWork.capturing {
+		d.stormWork.queued++
+	}
 	return err
 }
 
@@ -67,6 +79,12 @@ func (d *Doer) timed(c *hipc.Call) error {
 	if op.Effect() == hipc.SyncsStream {
 		d.slot.awaited.set(d.streams[stream].kernel)
 	}
+	var work *streamWork
+	var queuedBefore uint64
+	if stream >= 0 {
+		work = d.workOf(stream)
+		queuedBefore = work.queued
+	}
 	start := now()
 	continues := d.storm.continues(c, d.slot)
 	d.samples = d.storm.settle(d.samples, start, d.slot)
@@ -78,6 +96,7 @@ func (d *Doer) timed(c *hipc.Call) error {
 	}
 	if err == nil {
 		d.follow(c, stream, start)
+		d.showPending(c, work, queuedBefore)
 	}
 	d.slot.publish(Computing, stream, end)
 	d.storm.note(c, continues, start, end, d.slot)
@@ -137,7 +156,7 @@ func (d *Doer) follow(c *hipc.Call, stream int, start time.Duration) {
 	case hipc.SyncsDevice:
 		d.finish(d.streams)
 	case hipc.CreatesStream:
-		d.find(c.Stream)
+		d.workOf(d.find(c.Stream))
 	case hipc.DestroysStream:
 		d.streams[stream].kernel = ""
 		d.finish(d.streams[stream : stream+1])
@@ -165,4 +184,40 @@ func (d *Doer) finish(done []queue) {
 		}
 	}
 	d.slot.oldest.Store(int64(oldest))
+}
+
+// workOf returns the board's entry for the stream that has a number on this thread.
+func (d *Doer) workOf(stream int) *streamWork {
+	q := &d.streams[stream]
+	key := keyOf(q.handle, d.slot)
+	if q.work == nil || q.key != key || q.work.generation != q.generation {
+		q.work = d.shared.entry(key, d.slot, stream)
+		q.key = key
+		q.generation = q.work.generation
+	}
+	return q.work
+}
+
+// showPending brings the board up to date after a call that succeeded. Work is the entry of the call's stream, if
+// it has one, and queuedBefore the count that it had as the call began.
+func (d *Doer) showPending(c *hipc.Call, work *streamWork, queuedBefore uint64) {
+	if c.Op == hipc.OpCaptureBegin || c.Op == hipc.OpCaptureEnd {
+		work.capturing = c.Op == hipc.OpCaptureBegin
+	}
+	switch c.Op.Effect() {
+	case hipc.QueuesWork:
+		work.add(c)
+		d.stormWork = work
+	case hipc.SyncsStream:
+		work.finishUpTo(queuedBefore)
+	case hipc.QueriesStream:
+		if c.Done {
+			work.finishUpTo(queuedBefore)
+		}
+	case hipc.SyncsDevice:
+		d.shared.finishDevice(d.slot.device.Load())
+	case hipc.DestroysStream:
+		d.shared.forget(keyOf(c.Stream, d.slot))
+	case hipc.NoEffect, hipc.LoadsCode, hipc.CreatesStream, hipc.SelectsDevice:
+	}
 }

@@ -18,7 +18,12 @@ func storming(t *testing.T, n int, between, during func(i int, s *Slot)) report.
 	slot := newScene(t).board.Take(0, 0)
 	kernel := &hipc.Kernel{}
 	i := 0
-	d := Wrap(hipc.DoerFunc(func(*hipc.Call) error { during(i, slot); return nil }), slot, &latency)
+	d := Wrap(
+		hipc.DoerFunc(func(*hipc.Call) error { during(i, slot); return nil }),
+		slot,
+		&latency,
+		NewStreams(new(Board)),
+	)
 	for thread := hipc.NewThread(d); i < n; i++ {
 		between(i, slot)
 		thread.Launch(kernel, hipc.Linear(1, 1), 1)
@@ -38,7 +43,7 @@ func TestEveryOperationIsShownAndTimed(t *testing.T) {
 			t.Errorf("the board shows %v during %v", shown, c.Op)
 		}
 		return nil
-	}), slot, &latency)
+	}), slot, &latency, NewStreams(new(Board)))
 	for _, op := range hipc.Ops() {
 		if err := d.Do(&hipc.Call{Op: op, Kernel: &hipc.Kernel{}}); err != nil {
 			t.Error(err)
@@ -91,7 +96,7 @@ func BenchmarkWatchedLaunch(b *testing.B) {
 	runtime.LockOSThread()
 	backend, image := openGPU(b)
 	bare := hipc.NewThread(backend)
-	watched := hipc.NewThread(Wrap(backend, newScene(b).board.Take(0, 0), &Latencies{}))
+	watched := hipc.NewThread(Wrap(backend, newScene(b).board.Take(0, 0), &Latencies{}, NewStreams(new(Board))))
 	kernel := bare.ModuleKernel(bare.ModuleLoad(image), "launch_empty")
 	stream := bare.StreamCreate(hipc.StreamNonBlocking, 0)
 	var took [2]time.Duration

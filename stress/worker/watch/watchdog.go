@@ -60,7 +60,7 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 			device: s.device.Load(),
 			oldest: time.Duration(s.oldest.Load()),
 		}
-		if a, _, at := s.read(); t.oldest == 0 && a != Idle {
+		if a, _, at := s.read(); t.oldest == 0 && !a.waitsForThreads() {
 			t.oldest = at
 		}
 		if t.taken == before.taken && t.beat == before.beat {
@@ -80,10 +80,10 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 		if ahead, ok := retired[t.device]; ok && ahead < since {
 			t.stalled = 0
 		}
-		if w.board.slots[i].cold.Load() && a != Idle {
+		if w.board.slots[i].cold.Load() && !a.waitsForThreads() {
 			a = Starting
 		}
-		t.stuck = t.taken && a != Idle && t.stalled >= w.limit(a)
+		t.stuck = t.taken && !a.waitsForThreads() && t.stalled >= w.limit(a)
 		hangs = hangs || t.stuck
 	}
 	return hangs || w.quiet >= w.timeout+Grace
@@ -113,6 +113,7 @@ func (w *Watchdog) Picture() []report.ThreadState {
 		state := report.ThreadState{
 			Thread: int(s.thread.Load()), Device: int(t.device), Call: a.String(), Stream: stream,
 			Seconds: t.still.Seconds(), LastKernel: s.finished.String(), Stuck: t.stuck, Note: s.note.String(),
+			InRuntime: a != Computing && !a.waitsForThreads(),
 		}
 		if kernel := s.awaited.String(); a == Activity(hipc.OpStreamSync) && kernel != "" && state.Note == "" {
 			state.Note = "waiting for " + kernel

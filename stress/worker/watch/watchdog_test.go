@@ -104,7 +104,7 @@ func TestDoerFollowsStreams(t *testing.T) {
 		p := s.Picture()[0]
 		during = p.Call + " " + string(rune('0'+p.Stream)) + " " + p.Note + "/" + p.LastKernel
 		return nil
-	}), s.board.Take(0, 0), &latency)
+	}), s.board.Take(0, 0), &latency, NewStreams(new(Board)))
 	th := hipc.NewThread(d)
 	first := th.StreamCreate(0, 0)
 	second := th.StreamCreate(0, 0)
@@ -133,7 +133,7 @@ func TestOnlyAThreadsFirstCallHasGrace(t *testing.T) {
 	thread := hipc.NewThread(Wrap(hipc.DoerFunc(func(*hipc.Call) error {
 		limits = append(limits, s.secondsToHang(func(int) {}))
 		return nil
-	}), s.board.Take(0, 0), &Latencies{}))
+	}), s.board.Take(0, 0), &Latencies{}, NewStreams(new(Board))))
 	thread.Malloc(1)
 	thread.Free(1)
 	if limits[0] != 13 || limits[1] != 10 {
