@@ -16,6 +16,10 @@ type (
 	Graph uintptr
 	// GraphExec is a graph that is ready to launch.
 	GraphExec uintptr
+	// Node is one piece of work in a graph.
+	Node uintptr
+	// Physical is device memory that has no address until it is mapped.
+	Physical uintptr
 )
 
 // The two streams that always exist.
@@ -42,6 +46,10 @@ type Geometry struct {
 	Grid, Block Dim
 	// Cluster is the number of blocks in a cluster, along X. Zero is a launch without clusters.
 	Cluster uint32
+	// GridZ and BlockZ are the third dimensions, where zero means one.
+	GridZ, BlockZ uint32
+	// SharedBytes is the dynamic shared memory of each block.
+	SharedBytes uint32
 }
 
 // Linear is a one-dimensional geometry.
@@ -69,6 +77,13 @@ func (k CopyKind) String() string {
 	return [...]string{"host-to-host", "host-to-device", "device-to-host", "device-to-device", "peer-to-peer"}[k]
 }
 
+// Rows repeats a copy at equal distances.
+type Rows struct {
+	Count uint64
+	// DstPitch and SrcPitch are the distances in bytes from the start of one row to that of the next.
+	DstPitch, SrcPitch uint64
+}
+
 // Flags of streams and events, and capture modes, with the values that HIP and CUDA share.
 const (
 	StreamBlocking    uint32 = 0
@@ -77,6 +92,8 @@ const (
 	EventDefault       uint32 = 0
 	EventBlockingSync  uint32 = 1
 	EventDisableTiming uint32 = 2
+	// EventInterprocess goes with EventDisableTiming.
+	EventInterprocess uint32 = 4
 
 	CaptureGlobal      uint32 = 0
 	CaptureThreadLocal uint32 = 1
@@ -92,6 +109,8 @@ type HostTask struct {
 	Bytes    uint64
 	Counter  Ptr
 	Stamp    uint64
+	// Began is what the counter held when the task started.
+	Began uint64
 }
 
 // Call is one runtime call. Each [Op] lists the fields that it reads and, after an arrow, those it sets.
@@ -102,6 +121,7 @@ type Call struct {
 	Byte  byte
 	Done  bool
 	Flags uint32
+	Value uint32
 
 	Priority, LowPriority int
 
@@ -110,12 +130,16 @@ type Call struct {
 	Event, EndEvent   Event
 	Pool              Pool
 	Module            Module
-	Graph             Graph
-	Exec              GraphExec
+	Graph, Child      Graph
+	// After is the node that Node follows, or zero.
+	Node, After Node
+	Physical    Physical
+	Exec        GraphExec
 
 	Dst, Src     Ptr
 	Bytes, Total uint64
 	Elapsed      time.Duration
+	Rows         Rows
 
 	Image  *Image
 	Kernel *Kernel

@@ -31,6 +31,7 @@ const (
 	CodeCaptureImplicit    Code = 906
 	CodeCapturedEvent      Code = 907
 	CodeCaptureWrongThread Code = 908
+	CodeGraphUpdateFailure Code = 910
 )
 
 // Error is a call that the runtime refused. A function that the runtime lacks gives [CodeNotSupported].

@@ -53,6 +53,39 @@ const (
 	OpGraphLaunch         // Exec, Stream
 	OpGraphExecDestroy    // Exec
 
+	OpStreamCallback  // Stream, Dst (a HostTask)
+	OpWriteValue      // Stream, Dst, Value
+	OpWaitValue       // Stream, Dst, Value (the least that ends the wait)
+	OpCopy2D          // Dst, Src, Bytes (of one row), Rows, Kind, Stream
+	OpCopyBatch       // the same, with each row as one copy of the batch
+	OpGraphCreate     // -> Graph
+	OpAddKernelNode   // Graph, After, Kernel, Geometry, NumArgs, Args -> Node
+	OpAddCopyNode     // Graph, After, Dst, Src, Bytes, Kind -> Node
+	OpAddMemsetNode   // Graph, After, Dst, Byte, Bytes -> Node
+	OpAddHostNode     // Graph, After, Dst (a HostTask) -> Node
+	OpAddEmptyNode    // Graph, After -> Node
+	OpAddChildNode    // Graph, After, Child -> Node
+	OpAddMallocNode   // Graph, After, Device, Bytes -> Node, Dst
+	OpAddFreeNode     // Graph, After, Dst -> Node
+	OpAddEdge         // Graph, After, Node
+	OpNodeSetEnabled  // Exec, Node, Value (0 or 1)
+	OpGraphExecUpdate // Exec, Graph
+	OpGranularity     // Device -> Bytes
+	OpAddressReserve  // Bytes -> Dst
+	OpAddressFree     // Dst, Bytes
+	OpMemCreate       // Device, Bytes, Flags -> Physical
+	OpMemRelease      // Physical
+	OpMemMap          // Dst, Bytes, Physical
+	OpMemUnmap        // Dst, Bytes
+	OpMemSetAccess    // Dst, Bytes, Device, Flags
+	OpMemExport       // Physical -> Value (a file descriptor)
+	OpMemImport       // Value (a file descriptor) -> Physical
+	OpIPCMemGet       // Dst -> Args (an IPCHandle)
+	OpIPCMemOpen      // Args (an IPCHandle) -> Dst
+	OpIPCMemClose     // Dst
+	OpIPCEventGet     // Event -> Args (an IPCHandle)
+	OpIPCEventOpen    // Args (an IPCHandle) -> Event
+
 	// NumOps is one more than the last operation.
 	NumOps
 )
@@ -138,6 +171,39 @@ var operations = [NumOps]struct {
 	OpGraphDestroy:     {"hipGraphDestroy", noStream, NoEffect},
 	OpGraphLaunch:      {"hipGraphLaunch", onStream, QueuesWork},
 	OpGraphExecDestroy: {"hipGraphExecDestroy", noStream, NoEffect},
+
+	OpStreamCallback:  {"hipStreamAddCallback", onStream, QueuesWork},
+	OpWriteValue:      {"hipStreamWriteValue32", onStream, QueuesWork},
+	OpWaitValue:       {"hipStreamWaitValue32", onStream, QueuesWork},
+	OpCopy2D:          {"hipMemcpy2DAsync", onStream, QueuesWork},
+	OpCopyBatch:       {"hipMemcpyBatchAsync", onStream, QueuesWork},
+	OpGraphCreate:     {"hipGraphCreate", noStream, NoEffect},
+	OpAddKernelNode:   {"hipGraphAddKernelNode", noStream, NoEffect},
+	OpAddCopyNode:     {"hipGraphAddMemcpyNode1D", noStream, NoEffect},
+	OpAddMemsetNode:   {"hipGraphAddMemsetNode", noStream, NoEffect},
+	OpAddHostNode:     {"hipGraphAddHostNode", noStream, NoEffect},
+	OpAddEmptyNode:    {"hipGraphAddEmptyNode", noStream, NoEffect},
+	OpAddChildNode:    {"hipGraphAddChildGraphNode", noStream, NoEffect},
+	OpAddMallocNode:   {"hipGraphAddMemAllocNode", noStream, NoEffect},
+	OpAddFreeNode:     {"hipGraphAddMemFreeNode", noStream, NoEffect},
+	OpAddEdge:         {"hipGraphAddDependencies", noStream, NoEffect},
+	OpNodeSetEnabled:  {"hipGraphNodeSetEnabled", noStream, NoEffect},
+	OpGraphExecUpdate: {"hipGraphExecUpdate", noStream, NoEffect},
+	OpGranularity:     {"hipMemGetAllocationGranularity", noStream, NoEffect},
+	OpAddressReserve:  {"hipMemAddressReserve", noStream, NoEffect},
+	OpAddressFree:     {"hipMemAddressFree", noStream, NoEffect},
+	OpMemCreate:       {"hipMemCreate", noStream, NoEffect},
+	OpMemRelease:      {"hipMemRelease", noStream, NoEffect},
+	OpMemMap:          {"hipMemMap", noStream, NoEffect},
+	OpMemUnmap:        {"hipMemUnmap", noStream, NoEffect},
+	OpMemSetAccess:    {"hipMemSetAccess", noStream, NoEffect},
+	OpMemExport:       {"hipMemExportToShareableHandle", noStream, NoEffect},
+	OpMemImport:       {"hipMemImportFromShareableHandle", noStream, NoEffect},
+	OpIPCMemGet:       {"hipIpcGetMemHandle", noStream, NoEffect},
+	OpIPCMemOpen:      {"hipIpcOpenMemHandle", noStream, NoEffect},
+	OpIPCMemClose:     {"hipIpcCloseMemHandle", noStream, NoEffect},
+	OpIPCEventGet:     {"hipIpcGetEventHandle", noStream, NoEffect},
+	OpIPCEventOpen:    {"hipIpcOpenEventHandle", noStream, NoEffect},
 }
 
 // String is the name of the HIP function that the operation stands for, on every back end.

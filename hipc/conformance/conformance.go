@@ -25,6 +25,10 @@ func Checks() []Check {
 	return slices.Concat(memoryChecks(), kernelChecks(), streamChecks(), graphChecks(), refusalChecks())
 }
 
+// ProgramChecks returns the checks of the calls that only stream programs make. Runtimes get some of those wrong on
+// healthy devices, so they are no part of testing a device.
+func ProgramChecks() []Check { return slices.Concat(nodeChecks(), valueChecks(), virtualChecks()) }
+
 // A Subject is a device to check.
 type Subject struct {
 	Device hipc.Device

@@ -47,7 +47,9 @@ type Backend struct {
 	handles    map[uintptr]any
 	lastHandle uintptr
 	regions    regions
-	captures   []*capture
+	// reserved holds the ranges of addresses that memory can be mapped into.
+	reserved regions
+	captures []*capture
 }
 
 type device struct {

@@ -74,9 +74,9 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 		err = b.waitEvent(s, c.Event)
 
 	case hipc.OpEventCreate:
-		c.Event = register[hipc.Event](b, &event{device: d, timed: c.Flags&hipc.EventDisableTiming == 0})
+		c.Event, err = b.createEvent(d, c.Flags)
 	case hipc.OpEventDestroy:
-		_, err = unregister[event](b, c.Event)
+		err = b.destroyEvent(c.Event)
 	case hipc.OpEventRecord:
 		err = b.recordEvent(s, c.Event)
 	case hipc.OpEventSync, hipc.OpEventQuery:
@@ -119,9 +119,12 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 		err = b.findKernel(c.Module, c.Kernel)
 	case hipc.OpLaunch:
 		err = b.launch(s, c)
-	case hipc.OpHostFunc:
-		task := &hipc.View[hipc.HostTask](c.Dst, 1)[0]
-		b.submit(s, func() error { return runHostTask(task) })
+	case hipc.OpHostFunc, hipc.OpStreamCallback:
+		b.submit(s, hostWork(c.Dst))
+	case hipc.OpWriteValue, hipc.OpWaitValue:
+		err = b.streamValue(s, c)
+	case hipc.OpCopy2D, hipc.OpCopyBatch:
+		err = b.copy(s, c)
 
 	case hipc.OpCaptureBegin:
 		err = b.beginCapture(t, s, c.Flags)
@@ -132,11 +135,55 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 	case hipc.OpGraphInstantiate:
 		c.Exec, err = b.instantiate(c.Graph)
 	case hipc.OpGraphDestroy:
-		_, err = unregister[graph](b, c.Graph)
+		err = b.destroyGraph(c.Graph)
 	case hipc.OpGraphLaunch:
 		err = b.launchGraph(s, c.Exec)
 	case hipc.OpGraphExecDestroy:
-		_, err = unregister[graphExec](b, c.Exec)
+		err = b.destroyExec(c.Exec)
+
+	case hipc.OpGraphCreate:
+		c.Graph = register[hipc.Graph](b, &graph{})
+	case hipc.OpAddKernelNode, hipc.OpAddCopyNode, hipc.OpAddMemsetNode, hipc.OpAddHostNode, hipc.OpAddEmptyNode,
+		hipc.OpAddChildNode, hipc.OpAddMallocNode, hipc.OpAddFreeNode:
+		err = b.addNode(d, c)
+	case hipc.OpAddEdge:
+		err = b.addEdge(c)
+	case hipc.OpNodeSetEnabled:
+		err = b.setNodeEnabled(c)
+	case hipc.OpGraphExecUpdate:
+		err = b.updateExec(c)
+
+	case hipc.OpGranularity:
+		c.Bytes = granularity
+	case hipc.OpAddressReserve:
+		c.Dst, err = b.reserve(c.Bytes)
+	case hipc.OpAddressFree:
+		err = b.freeAddresses(c.Dst, c.Bytes)
+	case hipc.OpMemCreate:
+		c.Physical, err = b.createPhysical(c)
+	case hipc.OpMemRelease:
+		err = b.releasePhysical(c.Physical)
+	case hipc.OpMemMap:
+		err = b.mapPhysical(c)
+	case hipc.OpMemUnmap:
+		err = b.unmapPhysical(c.Dst, c.Bytes)
+	case hipc.OpMemSetAccess:
+		err = b.setAccess(c.Dst, c.Bytes)
+	case hipc.OpMemExport:
+		c.Value, err = b.exportPhysical(c.Physical)
+	case hipc.OpMemImport:
+		c.Physical, err = b.importPhysical(c.Value)
+
+	case hipc.OpIPCMemGet:
+		err = b.shareMemory(c)
+	case hipc.OpIPCMemOpen:
+		err = b.openMemory(c)
+	case hipc.OpIPCMemClose:
+		err = b.free(c.Dst, openedMemory)
+	case hipc.OpIPCEventGet:
+		err = b.shareEvent(c)
+	case hipc.OpIPCEventOpen:
+		err = b.openEvent(d, c)
 
 	case hipc.OpNone, hipc.NumOps:
 		fallthrough

@@ -14,9 +14,33 @@ type event struct {
 
 	capture  *capture
 	frontier []int
+	// shared is set for an interprocess event.
+	shared *sharedEvent
 }
 
 var errCapturedEvent = refuse(hipc.CodeCapturedEvent, "the event was last recorded in a capturing stream")
+
+func (b *Backend) createEvent(d *device, flags uint32) (hipc.Event, error) {
+	e := &event{device: d, timed: flags&hipc.EventDisableTiming == 0}
+	if flags&hipc.EventInterprocess != 0 {
+		if e.timed {
+			return 0, refuse(hipc.CodeInvalidValue, "an interprocess event cannot be timed")
+		}
+		var err error
+		if e.shared, err = newSharedEvent(); err != nil {
+			return 0, err
+		}
+	}
+	return register[hipc.Event](b, e), nil
+}
+
+func (b *Backend) destroyEvent(handle hipc.Event) error {
+	e, err := unregister[event](b, handle)
+	if err == nil && e.shared != nil {
+		e.shared.close()
+	}
+	return err
+}
 
 func (b *Backend) recordEvent(s *stream, handle hipc.Event) error {
 	e, err := lookup[event](b, handle)
@@ -29,7 +53,11 @@ func (b *Backend) recordEvent(s *stream, handle hipc.Event) error {
 	e.task = nil
 	e.capture = s.capture
 	e.frontier = slices.Clone(s.frontier)
-	if s.capture == nil {
+	switch {
+	case s.capture != nil:
+	case e.shared != nil:
+		b.submit(s, e.shared.record())
+	default:
 		e.task = b.submit(s, nil)
 	}
 	return nil
@@ -42,6 +70,8 @@ func (b *Backend) waitEvent(s *stream, handle hipc.Event) error {
 		return err
 	case e.capture != nil:
 		return e.capture.join(s, e.frontier)
+	case e.shared != nil && s.capture == nil:
+		b.submit(s, e.shared.latest().await)
 	case e.task != nil && s.capture != nil:
 		return s.capture.invalidate(hipc.CodeCaptureIsolation, "a dependency would cross the capture's boundary")
 	case e.task != nil:
@@ -58,6 +88,9 @@ func (b *Backend) awaitEvent(c *hipc.Call) error {
 	if e.capture != nil {
 		e.capture.invalid = true
 		return errCapturedEvent
+	}
+	if e.shared != nil {
+		return b.awaitShared(e, c)
 	}
 	c.Done = e.task == nil || e.task.finished()
 	if c.Op == hipc.OpEventSync && e.task != nil {

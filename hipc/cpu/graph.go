@@ -8,16 +8,26 @@ import (
 	"hipstress/hipc"
 )
 
-// A node is one captured operation. It follows only nodes that come before it in its graph.
+// A node is one operation of a graph.
 type node struct {
 	run   func() error
 	after []int
+	// allocates and frees are set for the nodes of memory that the graph owns.
+	allocates, frees *region
 }
 
-type graph struct{ nodes []node }
+type graph struct {
+	nodes []node
+	// handles holds those that name its nodes, which end with it.
+	handles []hipc.Node
+}
 
 type graphExec struct {
-	nodes []node
+	// nodes and disabled are replaced and never changed, so that a launch keeps what it started with.
+	nodes    []node
+	disabled []bool
+	// source is the graph that was instantiated.
+	source *graph
 	// last is the latest launch, which the next one follows.
 	last *task
 }
@@ -32,8 +42,9 @@ type capture struct {
 	invalid, ended bool
 }
 
-func (c *capture) record(s *stream, run func() error) {
-	c.nodes = append(c.nodes, node{run, s.frontier})
+func (c *capture) record(s *stream, n node) {
+	n.after = s.frontier
+	c.nodes = append(c.nodes, n)
 	s.frontier = []int{len(c.nodes) - 1}
 }
 
@@ -110,7 +121,32 @@ func (b *Backend) instantiate(handle hipc.Graph) (hipc.GraphExec, error) {
 	if err != nil {
 		return 0, err
 	}
-	return register[hipc.GraphExec](b, &graphExec{nodes: slices.Clone(g.nodes)}), nil
+	if hasCycle(g.nodes) {
+		return 0, refuse(hipc.CodeInvalidValue, "the graph has a cycle")
+	}
+	b.countOwners(g.nodes, 1)
+	x := &graphExec{nodes: slices.Clone(g.nodes), disabled: make([]bool, len(g.nodes)), source: g}
+	return register[hipc.GraphExec](b, x), nil
+}
+
+func (b *Backend) destroyGraph(handle hipc.Graph) error {
+	g, err := unregister[graph](b, handle)
+	if err != nil {
+		return err
+	}
+	for _, handle := range g.handles {
+		delete(b.handles, uintptr(handle))
+	}
+	b.countOwners(g.nodes, -1)
+	return nil
+}
+
+func (b *Backend) destroyExec(handle hipc.GraphExec) error {
+	x, err := unregister[graphExec](b, handle)
+	if err == nil {
+		b.countOwners(x.nodes, -1)
+	}
+	return err
 }
 
 func (b *Backend) launchGraph(s *stream, handle hipc.GraphExec) error {
@@ -122,7 +158,16 @@ func (b *Backend) launchGraph(s *stream, handle hipc.GraphExec) error {
 	if g.last != nil {
 		after = append(after, g.last)
 	}
-	g.last = b.submit(s, g.run, after...)
+	if err := allocateGraphMemory(g.nodes); err != nil {
+		return err
+	}
+	launched := graphExec{nodes: g.nodes, disabled: g.disabled}
+	g.last = b.submit(s, launched.run, after...)
+	for _, n := range g.nodes {
+		if n.frees != nil {
+			b.freeGraphMemory(n.frees)
+		}
+	}
 	return nil
 }
 
@@ -140,12 +185,13 @@ func (g *graphExec) run() error {
 		}
 		chain := g.nodes[first:end]
 		chainDone := done[first:end]
+		disabled := g.disabled[first:end]
 		chains.Go(func() (err error) {
 			for i, n := range chain {
 				for _, before := range n.after {
 					<-done[before]
 				}
-				if err == nil {
+				if err == nil && n.run != nil && !disabled[i] {
 					err = n.run()
 				}
 				close(chainDone[i])

@@ -59,26 +59,34 @@ func (b *Backend) findKernel(handle hipc.Module, k *hipc.Kernel) error {
 }
 
 func (b *Backend) launch(s *stream, c *hipc.Call) error {
+	work, err := b.kernelWork(s.device, c)
+	if err == nil {
+		b.submit(s, work)
+	}
+	return err
+}
+
+// kernelWork runs one layer of the third dimension, since no kernel here tells the layers apart.
+func (b *Backend) kernelWork(d *device, c *hipc.Call) (func() error, error) {
 	k, err := lookup[kernel](b, c.Kernel.Handle)
 	switch {
 	case err != nil:
-		return err
-	case k.device != s.device:
-		return refuse(hipc.CodeInvalidHandle, "the kernel and the stream belong to different devices")
+		return nil, err
+	case k.device != d:
+		return nil, refuse(hipc.CodeInvalidHandle, "the kernel and the stream belong to different devices")
 	case c.NumArgs != k.Params:
-		return refuse(hipc.CodeInvalidValue, "the kernel takes another number of arguments")
-	case c.Grid.Count() == 0, c.Block.Count() == 0, c.Block.Count() > k.MaxThreads,
+		return nil, refuse(hipc.CodeInvalidValue, "the kernel takes another number of arguments")
+	case c.Grid.Count() == 0, c.Block.Count() == 0, c.Block.Count()*uint64(max(c.BlockZ, 1)) > k.MaxThreads,
 		c.Cluster > maxCluster, c.Grid.X%max(c.Cluster, 1) != 0:
-		return refuse(hipc.CodeInvalidValue, "invalid launch geometry")
+		return nil, refuse(hipc.CodeInvalidValue, "invalid launch geometry")
 	}
 	l := &hipc.HostLaunch{
 		Geometry: c.Geometry,
-		WarpSize: s.device.WarpSize,
-		Units:    s.device.Units,
+		WarpSize: d.WarpSize,
+		Units:    d.Units,
 		Args:     slices.Clone(c.Args[:c.NumArgs]),
 	}
-	b.submit(s, func() error { return b.runKernel(k, l) })
-	return nil
+	return func() error { return b.runKernel(k, l) }, nil
 }
 
 // runKernel times one cluster, and shares out the rest among the cores if that is worth it.

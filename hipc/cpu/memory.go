@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"os"
 	"slices"
 	"sort"
 
@@ -13,6 +14,9 @@ const (
 	deviceMemory memoryKind = iota
 	pinnedMemory
 	registeredMemory
+	// mappedMemory lies in reserved addresses, and openedMemory belongs to another process.
+	mappedMemory
+	openedMemory
 )
 
 // A region is memory that the runtime knows.
@@ -25,6 +29,12 @@ type region struct {
 	// freedOn and freedBy are set while the region lies in its pool.
 	freedOn *stream
 	freedBy *task
+	// physical is the memory behind a mapping.
+	physical *physical
+	// file is what other processes open, once the region has been shared.
+	file *os.File
+	// graph is set for memory that a graph allocates.
+	graph *graphMemory
 }
 
 // regions is sorted by address.
@@ -84,7 +94,7 @@ func (b *Backend) allocate(r *region) (hipc.Ptr, error) {
 
 func (b *Backend) live(p hipc.Ptr, kind memoryKind) (*region, error) {
 	r := b.regions.find(p, 1)
-	if r == nil || r.start != p || r.kind != kind || r.freedOn != nil {
+	if r == nil || r.start != p || r.kind != kind || r.freedOn != nil || r.graph != nil && !r.graph.allocated {
 		return nil, errBadPointer
 	}
 	return r, nil
@@ -105,21 +115,27 @@ func (b *Backend) free(p hipc.Ptr, kind memoryKind) error {
 	if b.regions.find(p, 1) != r {
 		return errBadPointer
 	}
+	if r.graph != nil {
+		b.freeGraphMemory(r)
+		return nil
+	}
 	b.release(r)
 	return nil
 }
 
 func (b *Backend) release(r *region) {
-	i := b.regions.after(r.start)
-	b.regions = slices.Delete(b.regions, i, i+1)
+	b.regions.remove(r)
 	if r.device != nil {
 		r.device.used -= r.size
 	}
 	if r.kind == registeredMemory {
 		return
 	}
+	if r.file != nil {
+		_ = r.file.Close() // Nothing was written through it.
+	}
 	unmap := func() { _ = hipc.UnmapHost(r.start, r.size) } // It is a whole mapping.
-	if r.pool == nil || len(r.device.busy) == 0 {
+	if r.pool == nil && r.graph == nil || len(r.device.busy) == 0 {
 		unmap()
 		return
 	}
@@ -138,29 +154,56 @@ func (b *Backend) copy(s *stream, c *hipc.Call) error {
 	if c.Bytes == 0 {
 		return nil
 	}
-	to := b.regions.find(c.Dst, c.Bytes)
-	from := b.regions.find(c.Src, c.Bytes)
-	toHost := c.Kind == hipc.HostToHost || c.Kind == hipc.DeviceToHost
-	fromHost := c.Kind == hipc.HostToHost || c.Kind == hipc.HostToDevice
-	if to == nil && !toHost || from == nil && !fromHost {
-		return errBadPointer
+	work, pageable, err := b.copyWork(c)
+	if err != nil {
+		return err
 	}
-	dst := hipc.View[byte](c.Dst, c.Bytes)
-	src := hipc.View[byte](c.Src, c.Bytes)
-	t := b.submit(s, func() error { copy(dst, src); return nil })
-	pageable := to == nil || from == nil
-	if t != nil && (pageable || c.Op == hipc.OpCopy && (toHost || fromHost)) {
+	t := b.submit(s, work)
+	if t != nil && (pageable || c.Op == hipc.OpCopy && (toHost(c.Kind) || fromHost(c.Kind))) {
 		return b.wait(s.device, t)
 	}
 	return nil
 }
 
+func toHost(kind hipc.CopyKind) bool   { return kind == hipc.HostToHost || kind == hipc.DeviceToHost }
+func fromHost(kind hipc.CopyKind) bool { return kind == hipc.HostToHost || kind == hipc.HostToDevice }
+
+// copyWork also reports whether either side of the copy is memory that the runtime does not know.
+func (b *Backend) copyWork(c *hipc.Call) (work func() error, pageable bool, err error) {
+	rows := c.Rows
+	rows.Count = max(rows.Count, 1)
+	if rows.Count > 1 && min(rows.DstPitch, rows.SrcPitch) < c.Bytes {
+		return nil, false, refuse(hipc.CodeInvalidValue, "a pitch is less than the width")
+	}
+	width := c.Bytes
+	dst := hipc.View[byte](c.Dst, (rows.Count-1)*rows.DstPitch+width)
+	src := hipc.View[byte](c.Src, (rows.Count-1)*rows.SrcPitch+width)
+	toKnown := b.regions.find(c.Dst, uint64(len(dst))) != nil
+	fromKnown := b.regions.find(c.Src, uint64(len(src))) != nil
+	if !toKnown && !toHost(c.Kind) || !fromKnown && !fromHost(c.Kind) {
+		return nil, false, errBadPointer
+	}
+	return func() error {
+		for row := range rows.Count {
+			copy(dst[row*rows.DstPitch:][:width], src[row*rows.SrcPitch:])
+		}
+		return nil
+	}, !toKnown || !fromKnown, nil
+}
+
 func (b *Backend) memset(s *stream, c *hipc.Call) error {
+	work, err := b.memsetWork(c)
+	if err == nil {
+		b.submit(s, work)
+	}
+	return err
+}
+
+func (b *Backend) memsetWork(c *hipc.Call) (func() error, error) {
 	if c.Bytes > 0 && b.regions.find(c.Dst, c.Bytes) == nil {
-		return errBadPointer
+		return nil, errBadPointer
 	}
 	dst := hipc.View[byte](c.Dst, c.Bytes)
 	v := c.Byte
-	b.submit(s, func() error { hipc.Fill(dst, v); return nil })
-	return nil
+	return func() error { hipc.Fill(dst, v); return nil }, nil
 }

@@ -59,6 +59,9 @@ func (b *Backend) mallocAsync(s *stream, c *hipc.Call) error {
 	if err != nil {
 		return err
 	}
+	if s.capture != nil {
+		return b.captureMemoryNode(s, c)
+	}
 	for i, r := range slices.Backward(p.idle) {
 		if r.size == c.Bytes && (r.freedOn == s || r.freedBy.finished()) {
 			p.idle = slices.Delete(p.idle, i, i+1)
@@ -74,9 +77,20 @@ func (b *Backend) mallocAsync(s *stream, c *hipc.Call) error {
 }
 
 func (b *Backend) freeAsync(s *stream, ptr hipc.Ptr) error {
+	if ptr == 0 {
+		return nil
+	}
+	if s.capture != nil {
+		return b.captureMemoryNode(s, &hipc.Call{Op: hipc.OpFreeAsync, Dst: ptr})
+	}
 	r, err := b.live(ptr, deviceMemory)
 	if err != nil {
 		return err
+	}
+	if r.graph != nil {
+		b.submit(s, nil)
+		b.freeGraphMemory(r)
+		return nil
 	}
 	if r.pool == nil || r.pool.destroyed {
 		r.pool = r.device.pools[0]

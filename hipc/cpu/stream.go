@@ -87,7 +87,7 @@ func (s *stream) pending() []*task {
 // submit queues work, or records it if the stream is being captured, in which case it returns nil.
 func (b *Backend) submit(s *stream, run func() error, after ...*task) *task {
 	if s.capture != nil {
-		s.capture.record(s, run)
+		s.capture.record(s, node{run: run})
 		return nil
 	}
 	t := &task{run: run, after: append(s.implicit(), after...), done: make(chan struct{})}
@@ -153,7 +153,37 @@ func (d *device) pending() (tasks []*task) {
 
 func (b *Backend) syncDevice(d *device) error { return b.wait(d, d.pending()...) }
 
+// streamValue queues the write of a word, or a wait until the word has reached a value.
+func (b *Backend) streamValue(s *stream, c *hipc.Call) error {
+	if c.Dst%4 != 0 || b.regions.find(c.Dst, 4) == nil {
+		return errBadPointer
+	}
+	word := &hipc.View[uint32](c.Dst, 1)[0]
+	value := c.Value
+	if c.Op == hipc.OpWriteValue {
+		b.submit(s, func() error { atomic.StoreUint32(word, value); return nil })
+		return nil
+	}
+	b.submit(s, func() error { return pollUntil(func() bool { return atomic.LoadUint32(word) >= value }) })
+	return nil
+}
+
+// pollUntil waits for a change in memory, which nothing announces.
+func pollUntil(done func() bool) error {
+	for !done() {
+		time.Sleep(50 * time.Microsecond)
+	}
+	return nil
+}
+
+func hostWork(task hipc.Ptr) func() error {
+	return func() error { return runHostTask(&hipc.View[hipc.HostTask](task, 1)[0]) }
+}
+
 func runHostTask(h *hipc.HostTask) error {
+	if h.Counter != 0 {
+		atomic.StoreUint64(&h.Began, atomic.LoadUint64(&hipc.View[uint64](h.Counter, 1)[0]))
+	}
 	time.Sleep(h.Delay)
 	copy(hipc.View[byte](h.Dst, h.Bytes), hipc.View[byte](h.Src, h.Bytes))
 	if h.Counter != 0 {

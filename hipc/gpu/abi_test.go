@@ -99,6 +99,7 @@ func TestCUDAHeaders(t *testing.T) {
 		{"CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH", cudaAttributeClusters},
 		{"std::is_same_v<CUhostFn, decltype(&gpu_run_host_task)>", 1},
 	})
+	claims = append(claims, cudaStructClaims()...)
 	for _, c := range sharedConstants {
 		claims = append(claims, claim{c.cuda, c.value})
 	}
@@ -107,7 +108,8 @@ func TestCUDAHeaders(t *testing.T) {
 }
 
 func TestHIP5Headers(t *testing.T) {
-	claims := hipClaims(hip5Properties, fnProperties6, fnLaunchCluster, fnHostFunc)
+	claims := hipClaims(hip5Properties, fnProperties6, fnLaunchCluster, fnHostFunc,
+		fnCopyBatch, fnAddMallocNode, fnAddFreeNode, fnNodeSetEnabled)
 	verify(t, toolkit.HIP5Headers.Need(t), hipPreamble, claims)
 }
 
@@ -119,6 +121,7 @@ func TestCurrentHIPHeaders(t *testing.T) {
 	}
 	claims := slices.Concat(
 		hipClaims(hip6Properties, fnProperties5),
+		currentHIPStructClaims(),
 		clusterClaims("HIP_LAUNCH_CONFIG", "hipLaunchAttribute"),
 		[]claim{
 			{"hipLaunchAttributeClusterDimension - GPU_ATTRIBUTE_CLUSTER", 0},
@@ -140,6 +143,7 @@ func TestTheCSideAgreesWithGo(t *testing.T) {
 		{"AT(gpu_host_task, bytes)", unsafe.Offsetof(task.Bytes)},
 		{"AT(gpu_host_task, counter)", unsafe.Offsetof(task.Counter)},
 		{"AT(gpu_host_task, stamp)", unsafe.Offsetof(task.Stamp)},
+		{"AT(gpu_host_task, began)", unsafe.Offsetof(task.Began)},
 	})
 }
 
@@ -167,6 +171,7 @@ func hipClaims(layout propertyLayout, undeclared ...function) []claim {
 		{"AT(hipDeviceProp_t, gcnArchName)", layout.arch},
 		{"AT(hipDeviceProp_t, asicRevision)", layout.asic},
 	}...)
+	claims = append(claims, hipStructClaims()...)
 	for _, c := range sharedConstants {
 		claims = append(claims, claim{c.hip, c.value})
 	}

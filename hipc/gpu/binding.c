@@ -29,7 +29,7 @@ static __thread uintptr_t bound;
 
 static int lacks_context(const gpu_target *target) { return target->library && target->library != bound; }
 
-typedef int64_t any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+typedef int64_t any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 int64_t gpu_call(gpu_frame *frame, char *buffer) {
   if (lacks_context(&frame->target)) return GPU_NO_CONTEXT;
@@ -38,7 +38,7 @@ int64_t gpu_call(gpu_frame *frame, char *buffer) {
     if (frame->output_mask >> i & 1) p[i] = (uintptr_t)output++;
     if (frame->buffer_mask >> i & 1) p[i] = (uintptr_t)buffer;
   }
-  int64_t result = ((any_function *)frame->target.address)(p[0], p[1], p[2], p[3], p[4], p[5]);
+  int64_t result = ((any_function *)frame->target.address)(p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8]);
   if (frame->binds && (int)result == 0) bound = frame->binds;
   return result;
 }
@@ -53,13 +53,14 @@ int64_t gpu_launch_kernel(const gpu_launch *l, uint64_t *args) {
   void *params[GPU_MAX_KERNEL_ARGS];
   for (int i = 0; i < GPU_MAX_KERNEL_ARGS; i++) params[i] = &args[i];
   if (!l->cluster) {
-    return ((plain_launch *)l->target.address)(l->kernel, l->grid_x, l->grid_y, 1, l->block_x, l->block_y, 1, 0,
-                                               l->stream, params, NULL);
+    return ((plain_launch *)l->target.address)(l->kernel, l->grid_x, l->grid_y, l->grid_z, l->block_x, l->block_y,
+                                               l->block_z, l->shared_bytes, l->stream, params, NULL);
   }
   _Alignas(8) gpu_launch_attribute cluster = {.id = GPU_ATTRIBUTE_CLUSTER, .x = l->cluster, .y = 1, .z = 1};
   gpu_launch_config config = {
-      .grid = {l->grid_x, l->grid_y, 1},
-      .block = {l->block_x, l->block_y, 1},
+      .grid = {l->grid_x, l->grid_y, l->grid_z},
+      .block = {l->block_x, l->block_y, l->block_z},
+      .shared_bytes = l->shared_bytes,
       .stream = l->stream,
       .attributes = &cluster,
       .attribute_count = 1,
@@ -70,6 +71,7 @@ int64_t gpu_launch_kernel(const gpu_launch *l, uint64_t *args) {
 // This runs on one of the runtime's own threads, which Go never has to adopt.
 void gpu_run_host_task(void *data) {
   gpu_host_task *task = data;
+  if (task->counter) task->began = __atomic_load_n((uint64_t *)task->counter, __ATOMIC_SEQ_CST);
   if (task->delay_ns > 0) {
     struct timespec left = {task->delay_ns / 1000000000, task->delay_ns % 1000000000};
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
@@ -80,4 +82,13 @@ void gpu_run_host_task(void *data) {
     uint64_t stamp = __atomic_add_fetch((uint64_t *)task->counter, 1, __ATOMIC_SEQ_CST);
     __atomic_store_n(&task->stamp, stamp, __ATOMIC_SEQ_CST);
   }
+}
+
+void gpu_run_callback(void *stream, int status, void *task) { gpu_run_host_task(task); }
+
+typedef int ipc_open(uint64_t *opened, gpu_ipc_handle handle, uint32_t flags);
+
+int64_t gpu_open_ipc(const gpu_target *target, uint64_t *opened, const gpu_ipc_handle *handle, uint32_t flags) {
+  if (lacks_context(target)) return GPU_NO_CONTEXT;
+  return ((ipc_open *)target->address)(opened, *handle, flags);
 }

@@ -127,9 +127,22 @@ func (t target) launch(c *hipc.Call) int64 {
 		target: t.c(), kernel: C.uintptr_t(c.Kernel.Handle), stream: C.uintptr_t(c.Stream),
 		grid_x: C.uint32_t(c.Grid.X), grid_y: C.uint32_t(c.Grid.Y),
 		block_x: C.uint32_t(c.Block.X), block_y: C.uint32_t(c.Block.Y), cluster: C.uint32_t(c.Cluster),
+		grid_z:       C.uint32_t(max(c.GridZ, 1)),
+		block_z:      C.uint32_t(max(c.BlockZ, 1)),
+		shared_bytes: C.uint32_t(c.SharedBytes),
 	}
 	return int64(C.gpu_launch_kernel(&l, (*C.uint64_t)(unsafe.Pointer(&c.Args))))
 }
 
 // hostTaskFunction is the address of the C function that carries out a [hipc.HostTask].
 func hostTaskFunction() uint64 { return uint64(uintptr(C.gpu_run_host_task)) }
+
+// callbackFunction is the same for a stream callback, which has other parameters.
+func callbackFunction() uint64 { return uint64(uintptr(C.gpu_run_callback)) }
+
+// openIPC calls a function that opens another process's handle. One that takes no flags ignores them.
+func (t target) openIPC(handle hipc.IPCHandle, flags uint32) (status int64, opened uint64) {
+	function := t.c()
+	bytes := (*C.gpu_ipc_handle)(unsafe.Pointer(&handle))
+	return int64(C.gpu_open_ipc(&function, (*C.uint64_t)(&opened), bytes, C.uint32_t(flags))), opened
+}

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { GPU_MAX_PARAMS = 6, GPU_MAX_OUTPUTS = 2, GPU_MAX_KERNEL_ARGS = 12 };
+enum { GPU_MAX_PARAMS = 9, GPU_MAX_OUTPUTS = 2, GPU_MAX_KERNEL_ARGS = 12 };
 
 // GPU_NO_CONTEXT is returned in place of making a call that needs a context on a thread with none.
 enum { GPU_NO_CONTEXT = -1 };
@@ -15,7 +15,7 @@ typedef struct {
 } gpu_target;
 
 // A gpu_frame is a call whose parameters are all integers or pointers. The 64-bit Linux ABIs pass
-// each of those in a register of its own, so one prototype serves every such function.
+// each of those in a register or a stack word of its own, so one prototype serves all such functions.
 typedef struct {
   gpu_target target;
   uint64_t params[GPU_MAX_PARAMS];
@@ -30,6 +30,7 @@ typedef struct {
   gpu_target target;
   uintptr_t kernel, stream;
   uint32_t grid_x, grid_y, block_x, block_y, cluster;
+  uint32_t grid_z, block_z, shared_bytes;
 } gpu_launch;
 
 // The layout of CUlaunchAttribute and hipLaunchAttribute, when they hold a cluster's extent.
@@ -51,7 +52,7 @@ typedef struct {
 // The layout of hipc.HostTask.
 typedef struct {
   int64_t delay_ns;
-  uint64_t dst, src, bytes, counter, stamp;
+  uint64_t dst, src, bytes, counter, stamp, began;
 } gpu_host_task;
 
 // gpu_open returns a library's handle, or zero and the loader's complaint in error.
@@ -63,5 +64,14 @@ const char *gpu_path(uintptr_t library);
 int64_t gpu_call(gpu_frame *frame, char *buffer);
 int64_t gpu_launch_kernel(const gpu_launch *launch, uint64_t *args);
 void gpu_run_host_task(void *task);
+void gpu_run_callback(void *stream, int status, void *task);
+
+// The layout of CUipcMemHandle, hipIpcMemHandle_t and their like for events.
+typedef struct {
+  char bytes[64];
+} gpu_ipc_handle;
+
+// gpu_open_ipc calls a function that takes such a handle by value, which a gpu_frame cannot express.
+int64_t gpu_open_ipc(const gpu_target *target, uint64_t *opened, const gpu_ipc_handle *handle, uint32_t flags);
 
 #endif

@@ -69,7 +69,7 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return err
 
 	case hipc.OpMalloc:
-		c.Dst, err = get[hipc.Ptr](b, fnMalloc, c.Bytes)
+		c.Dst, err = b.allocate(fnMalloc, c.Bytes)
 	case hipc.OpFree:
 		return b.run(fnFree, c.Dst)
 	case hipc.OpMallocAsync:
@@ -83,7 +83,7 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 	case hipc.OpPoolThreshold:
 		return b.setThreshold(c.Pool, c.Bytes)
 	case hipc.OpHostAlloc:
-		c.Dst, err = get[hipc.Ptr](b, fnHostAlloc, c.Bytes, hostPortable|hostMapped)
+		c.Dst, err = b.allocate(fnHostAlloc, c.Bytes, hostPortable|hostMapped)
 	case hipc.OpHostFree:
 		return b.run(fnHostFree, c.Dst)
 	case hipc.OpHostRegister:
@@ -124,6 +124,74 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return b.run(fnGraphLaunch, uint64(c.Exec), stream)
 	case hipc.OpGraphExecDestroy:
 		return b.run(fnGraphExecDestroy, uint64(c.Exec))
+
+	case hipc.OpStreamCallback:
+		return b.run(fnStreamCallback, stream, callbackFunction(), c.Dst, 0)
+	case hipc.OpWriteValue:
+		return b.run(fnWriteValue, stream, c.Dst, uint64(c.Value), 0)
+	case hipc.OpWaitValue:
+		return b.run(fnWaitValue, stream, c.Dst, uint64(c.Value), waitAtLeast, math.MaxUint32)
+	case hipc.OpCopy2D:
+		return b.copy2D(c)
+	case hipc.OpCopyBatch:
+		return b.copyBatch(c)
+
+	case hipc.OpGraphCreate:
+		c.Graph, err = get[hipc.Graph](b, fnGraphCreate, 0)
+	case hipc.OpAddKernelNode:
+		return b.addKernelNode(c)
+	case hipc.OpAddCopyNode:
+		return b.addCopyNode(c)
+	case hipc.OpAddMemsetNode:
+		return b.addMemsetNode(c)
+	case hipc.OpAddHostNode:
+		return b.addHostNode(c)
+	case hipc.OpAddEmptyNode:
+		return b.addNode(fnAddEmptyNode, c)
+	case hipc.OpAddChildNode:
+		return b.addNode(fnAddChildNode, c, uint64(c.Child))
+	case hipc.OpAddMallocNode:
+		return b.addMallocNode(c)
+	case hipc.OpAddFreeNode:
+		return b.addNode(fnAddFreeNode, c, c.Dst)
+	case hipc.OpAddEdge:
+		return b.addEdge(c)
+	case hipc.OpNodeSetEnabled:
+		return b.run(fnNodeSetEnabled, uint64(c.Exec), uint64(c.Node), uint64(c.Value))
+	case hipc.OpGraphExecUpdate:
+		return b.run(fnGraphExecUpdate, uint64(c.Exec), uint64(c.Graph))
+
+	case hipc.OpGranularity:
+		c.Bytes, err = b.granularity(c.Device)
+	case hipc.OpAddressReserve:
+		c.Dst, err = get[hipc.Ptr](b, fnAddressReserve, c.Bytes, 0, 0, 0)
+	case hipc.OpAddressFree:
+		return b.run(fnAddressFree, c.Dst, c.Bytes)
+	case hipc.OpMemCreate:
+		return b.createPhysical(c)
+	case hipc.OpMemRelease:
+		return b.run(fnMemRelease, uint64(c.Physical))
+	case hipc.OpMemMap:
+		return b.run(fnMemMap, c.Dst, c.Bytes, 0, uint64(c.Physical), 0)
+	case hipc.OpMemUnmap:
+		return b.run(fnMemUnmap, c.Dst, c.Bytes)
+	case hipc.OpMemSetAccess:
+		return b.setAccess(c)
+	case hipc.OpMemExport:
+		_, err = b.call(fnMemExport, bytesOf(&c.Value), uint64(c.Physical), handleFileDescriptor, 0)
+	case hipc.OpMemImport:
+		c.Physical, err = b.importPhysical(c.Value)
+
+	case hipc.OpIPCMemGet:
+		_, err = b.call(fnIPCMemGet, bytesOf(c.IPCHandle()), c.Dst)
+	case hipc.OpIPCMemOpen:
+		c.Dst, err = openIPC[hipc.Ptr](b, fnIPCMemOpen, c)
+	case hipc.OpIPCMemClose:
+		return b.run(fnIPCMemClose, c.Dst)
+	case hipc.OpIPCEventGet:
+		_, err = b.call(fnIPCEventGet, bytesOf(c.IPCHandle()), event)
+	case hipc.OpIPCEventOpen:
+		c.Event, err = openIPC[hipc.Event](b, fnIPCEventOpen, c)
 
 	case hipc.OpNone, hipc.NumOps:
 		fallthrough
@@ -177,9 +245,9 @@ func (b *backend) createStream(flags uint32, priority int) (hipc.Stream, error) 
 
 func (b *backend) mallocAsync(bytes uint64, pool hipc.Pool, stream uint64) (hipc.Ptr, error) {
 	if pool == 0 {
-		return get[hipc.Ptr](b, fnMallocAsync, bytes, stream)
+		return b.allocate(fnMallocAsync, bytes, stream)
 	}
-	return get[hipc.Ptr](b, fnMallocFromPool, bytes, uint64(pool), stream)
+	return b.allocate(fnMallocFromPool, bytes, uint64(pool), stream)
 }
 
 func (b *backend) createPool(device int) (hipc.Pool, error) {

@@ -7,13 +7,14 @@ import "hipstress/hipc"
 type signature string
 
 const (
-	paramInt      = 'i' // An integer of at most 32 bits.
-	paramWord     = 'w' // A pointer, handle or size.
-	paramBuffer   = 'b' // A pointer to the call's one Go buffer, which the runtime does not keep.
-	paramOutInt   = 'I' // A pointer to a 32-bit integer result.
-	paramOutFloat = 'F' // A pointer to a float result.
-	paramOutWord  = 'W' // A pointer to a 64-bit result.
-	paramDropped  = '_' // An argument that is not passed.
+	paramInt       = 'i' // An integer of at most 32 bits.
+	paramWord      = 'w' // A pointer, handle or size.
+	paramBuffer    = 'b' // A pointer to the call's one Go buffer, which the runtime does not keep.
+	paramOutInt    = 'I' // A pointer to a 32-bit integer result.
+	paramOutFloat  = 'F' // A pointer to a float result.
+	paramOutWord   = 'W' // A pointer to a 64-bit result.
+	paramIPCHandle = 'h' // A handle of 64 bytes, by value. Only [target.openIPC] can pass it.
+	paramDropped   = '_' // An argument that is not passed.
 )
 
 // A symbol is one vendor's form of a function. Its name is empty where the vendor has none.
@@ -106,6 +107,39 @@ const (
 	fnGraphDestroy
 	fnGraphLaunch
 	fnGraphExecDestroy
+	fnStreamCallback
+	fnWriteValue
+	fnWaitValue
+	fnCopy2D
+	fnCopyBatch
+	fnGetContext
+	fnGraphCreate
+	fnAddKernelNode
+	fnAddCopyNode
+	fnAddMemsetNode
+	fnAddHostNode
+	fnAddEmptyNode
+	fnAddChildNode
+	fnAddMallocNode
+	fnAddFreeNode
+	fnAddEdge
+	fnNodeSetEnabled
+	fnGraphExecUpdate
+	fnGranularity
+	fnAddressReserve
+	fnAddressFree
+	fnMemCreate
+	fnMemRelease
+	fnMemMap
+	fnMemUnmap
+	fnMemSetAccess
+	fnMemExport
+	fnMemImport
+	fnIPCMemGet
+	fnIPCMemOpen
+	fnIPCMemClose
+	fnIPCEventGet
+	fnIPCEventOpen
 	numFunctions
 )
 
@@ -214,6 +248,68 @@ var functions = [numFunctions]struct {
 	fnGraphDestroy:     {symbol{"hipGraphDestroy", "w"}, symbol{"cuGraphDestroy", "w"}, optional},
 	fnGraphLaunch:      {symbol{"hipGraphLaunch", "ww"}, symbol{"cuGraphLaunch", "ww"}, optional},
 	fnGraphExecDestroy: {symbol{"hipGraphExecDestroy", "w"}, symbol{"cuGraphExecDestroy", "w"}, optional},
+
+	fnStreamCallback: {symbol{"hipStreamAddCallback", "wwwi"}, symbol{"cuStreamAddCallback", "wwwi"}, optional},
+	fnWriteValue:     {symbol{"hipStreamWriteValue32", "wwii"}, symbol{"cuStreamWriteValue32_v2", "wwii"}, optional},
+	fnWaitValue:      {symbol{"hipStreamWaitValue32", "wwiii"}, symbol{"cuStreamWaitValue32_v2", "wwii_"}, optional},
+	fnCopy2D:         {symbol{"hipMemcpy2DAsync", "wwwwwwiw"}, symbol{"cuMemcpy2DAsync_v2", "bw"}, optional},
+	fnCopyBatch: {
+		symbol{"hipMemcpyBatchAsync", "wwwwwwwWw"},
+		symbol{"cuMemcpyBatchAsync", "wwwwwwwWw"},
+		optional,
+	},
+	fnGetContext:    {symbol{}, symbol{"cuCtxGetCurrent", "W"}, optional},
+	fnGraphCreate:   {symbol{"hipGraphCreate", "Wi"}, symbol{"cuGraphCreate", "Wi"}, optional},
+	fnAddKernelNode: {symbol{"hipGraphAddKernelNode", "Wwwww"}, symbol{"cuGraphAddKernelNode", "Wwwww"}, optional},
+	fnAddCopyNode: {
+		symbol{"hipGraphAddMemcpyNode1D", "Wwwwwwwi"},
+		symbol{"cuGraphAddMemcpyNode", "Wwwwww"},
+		optional,
+	},
+	fnAddMemsetNode: {symbol{"hipGraphAddMemsetNode", "Wwwww_"}, symbol{"cuGraphAddMemsetNode", "Wwwwww"}, optional},
+	fnAddHostNode:   {symbol{"hipGraphAddHostNode", "Wwwww"}, symbol{"cuGraphAddHostNode", "Wwwww"}, optional},
+	fnAddEmptyNode:  {symbol{"hipGraphAddEmptyNode", "Wwww"}, symbol{"cuGraphAddEmptyNode", "Wwww"}, optional},
+	fnAddChildNode: {
+		symbol{"hipGraphAddChildGraphNode", "Wwwww"},
+		symbol{"cuGraphAddChildGraphNode", "Wwwww"},
+		optional,
+	},
+	fnAddMallocNode: {
+		symbol{"hipGraphAddMemAllocNode", "Wwwww"},
+		symbol{"cuGraphAddMemAllocNode", "Wwwww"},
+		optional,
+	},
+	fnAddFreeNode:     {symbol{"hipGraphAddMemFreeNode", "Wwwww"}, symbol{"cuGraphAddMemFreeNode", "Wwwww"}, optional},
+	fnAddEdge:         {symbol{"hipGraphAddDependencies", "wwww"}, symbol{"cuGraphAddDependencies", "wwww"}, optional},
+	fnNodeSetEnabled:  {symbol{"hipGraphNodeSetEnabled", "wwi"}, symbol{"cuGraphNodeSetEnabled", "wwi"}, optional},
+	fnGraphExecUpdate: {symbol{"hipGraphExecUpdate", "wwWI"}, symbol{"cuGraphExecUpdate", "wwWI"}, optional},
+	fnGranularity: {
+		symbol{"hipMemGetAllocationGranularity", "Wbi"},
+		symbol{"cuMemGetAllocationGranularity", "Wbi"},
+		optional,
+	},
+	fnAddressReserve: {symbol{"hipMemAddressReserve", "Wwwww"}, symbol{"cuMemAddressReserve", "Wwwww"}, optional},
+	fnAddressFree:    {symbol{"hipMemAddressFree", "ww"}, symbol{"cuMemAddressFree", "ww"}, optional},
+	fnMemCreate:      {symbol{"hipMemCreate", "Wwbw"}, symbol{"cuMemCreate", "Wwbw"}, optional},
+	fnMemRelease:     {symbol{"hipMemRelease", "w"}, symbol{"cuMemRelease", "w"}, optional},
+	fnMemMap:         {symbol{"hipMemMap", "wwwww"}, symbol{"cuMemMap", "wwwww"}, optional},
+	fnMemUnmap:       {symbol{"hipMemUnmap", "ww"}, symbol{"cuMemUnmap", "ww"}, optional},
+	fnMemSetAccess:   {symbol{"hipMemSetAccess", "wwbw"}, symbol{"cuMemSetAccess", "wwbw"}, optional},
+	fnMemExport: {
+		symbol{"hipMemExportToShareableHandle", "bwiw"},
+		symbol{"cuMemExportToShareableHandle", "bwiw"},
+		optional,
+	},
+	fnMemImport: {
+		symbol{"hipMemImportFromShareableHandle", "Wwi"},
+		symbol{"cuMemImportFromShareableHandle", "Wwi"},
+		optional,
+	},
+	fnIPCMemGet:    {symbol{"hipIpcGetMemHandle", "bw"}, symbol{"cuIpcGetMemHandle", "bw"}, optional},
+	fnIPCMemOpen:   {symbol{"hipIpcOpenMemHandle", "Whi"}, symbol{"cuIpcOpenMemHandle_v2", "Whi"}, optional},
+	fnIPCMemClose:  {symbol{"hipIpcCloseMemHandle", "w"}, symbol{"cuIpcCloseMemHandle", "w"}, optional},
+	fnIPCEventGet:  {symbol{"hipIpcGetEventHandle", "bw"}, symbol{"cuIpcGetEventHandle", "bw"}, optional},
+	fnIPCEventOpen: {symbol{"hipIpcOpenEventHandle", "Wh"}, symbol{"cuIpcOpenEventHandle", "Wh"}, optional},
 }
 
 // Constants on which HIP and CUDA agree.

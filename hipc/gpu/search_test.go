@@ -107,10 +107,12 @@ func TestRealLibraries(t *testing.T) {
 		message string
 	}{
 		{
-			"HIP5", hip, toolkit.HIP5Library, []function{fnProperties6, fnLaunchCluster, fnHostFunc},
+			"HIP5", hip, toolkit.HIP5Library, []function{
+				fnCopyBatch, fnAddMallocNode, fnAddFreeNode, fnNodeSetEnabled,
+				fnProperties6, fnLaunchCluster, fnHostFunc},
 			"hipInit failed with error 10",
 		},
-		{"HIP6", hip, toolkit.HIP6Library, []function{fnLaunchCluster}, "hipInit failed with error 10"},
+		{"HIP6", hip, toolkit.HIP6Library, []function{fnLaunchCluster, fnCopyBatch}, "hipInit failed with error 10"},
 		{"CUDA", cuda, toolkit.CUDAStub, nil, "cuInit failed with error 34"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -19,6 +19,7 @@ constexpr bool fits(char letter) {
   constexpr bool integer = std::is_integral_v<T> || std::is_enum_v<T>;
   if (letter == 'i') return integer && sizeof(T) <= 4;
   if (letter == 'w') return (integer || std::is_pointer_v<T>) && sizeof(T) == 8;
+  if (letter == 'h') return std::is_class_v<T> && sizeof(T) == sizeof(gpu_ipc_handle);
   if constexpr (std::is_pointer_v<T>) {
     using To = std::remove_pointer_t<T>;
     if (letter == 'b') return true;
