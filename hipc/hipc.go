@@ -50,7 +50,8 @@ type Device struct {
 	Units    int    `json:"units"`
 	WarpSize int    `json:"warp_size"`
 	L2Bytes  uint64 `json:"l2_bytes"`
-	// Integrated is set where device memory is the host's memory: on APUs and the emulator.
+	// Integrated is set where device memory is the host's memory: on the emulator, and on an APU that has
+	// little memory set aside for it.
 	Integrated bool `json:"integrated"`
 	// NoClusters says why cluster launches cannot be used. It is empty where they can.
 	NoClusters string `json:"no_clusters,omitempty"`

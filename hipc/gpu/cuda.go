@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
 )
 
 // OpenCUDA loads NVIDIA's driver library, without making a driver call. HIPSTRESS_CUDA_LIBRARY, if set,
@@ -74,7 +75,7 @@ func cudaVersions(number int, library string) (runtime, driver string) {
 	// The file is named for its release, as in libcuda.so.580.95.05, except under WSL and on Jetson.
 	driver, _ = strings.CutPrefix(filepath.Base(library), "libcuda.so.")
 	if len(driver) < len("580.95") || driver[0] < '0' || driver[0] > '9' {
-		driver = moduleVersion("nvidia")
+		driver = sysfs.Text(sysfs.Path("/sys/module/nvidia/version"))
 	}
 	return fmt.Sprintf("%d.%d", number/1000, number%1000/10), driver
 }

@@ -330,6 +330,8 @@ const (
 	codeNoCompatibility    hipc.Code = 804
 )
 
+const codeSystemNotReady hipc.Code = 802
+
 var driverCodes = []hipc.Code{codeStubLibrary, codeInsufficientDriver, codeDriverMismatch, codeNoCompatibility}
 
 // poolProperties has the layout of hipMemPoolProps and CUmemPoolProps.

@@ -3,12 +3,12 @@ package gpu
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
 )
 
 // OpenHIP loads AMD's HIP runtime, without making a runtime call. HIPSTRESS_HIP_LIBRARY, if set, names
@@ -72,7 +72,7 @@ func describeHIP(b *backend, d *hipc.Device, handle uint64) error {
 	d.Units = field(layout.units)
 	d.WarpSize = field(layout.warpSize)
 	d.L2Bytes = uint64(field(layout.l2))
-	d.Integrated = field(layout.integrated) != 0
+	d.Integrated = field(layout.integrated) != 0 && !hasOwnMemory(d)
 	if id, ok := b.uuid(handle); ok {
 		d.UUID = hipUUID(id)
 	}
@@ -107,9 +107,12 @@ func hipNoClusters(arch string, reported bool, asicRevision int) string {
 
 func hipVersions(number int, _ string) (runtime, driver string) {
 	runtime = fmt.Sprintf("%d.%d.%d", number/10_000_000, number/100_000%100, number%100_000)
-	if version := moduleVersion("amdgpu"); version != "" {
-		return runtime, "amdgpu " + version
-	}
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	return runtime, "amdgpu of Linux " + strings.TrimSpace(string(release))
+	return runtime, sysfs.AMDGPUVersion()
+}
+
+// hasOwnMemory reports whether an integrated GPU allocates from memory that firmware has set aside for it. amdgpu
+// turns to the host's only where that is the larger, and always on MI300A.
+func hasOwnMemory(d *hipc.Device) bool {
+	memory := sysfs.ReadAMDMemory(d.PCI)
+	return memory.Own > 0 && memory.Own >= memory.Shared && !strings.HasPrefix(d.Arch, "gfx94")
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
 )
 
 // System starts the runtime and describes its devices. It creates no context on any of them.
@@ -57,12 +58,26 @@ func (b *backend) countDevices() (int32, error) {
 // closed to this user, or the library is too old or does not suit it.
 var ErrNoDriver = errors.New("no usable kernel driver")
 
+// ErrNotReady matches the refusal of a driver that is waiting for NVIDIA's Fabric Manager, as it does for a while after
+// every boot. ErrDeadDriver matches that of one which cannot work until it is loaded again.
+var (
+	ErrNotReady   = errors.New("the NVLink fabric is not up yet; if this lasts, look at nvidia-fabricmanager")
+	ErrDeadDriver = errors.New("the kernel's driver is not of the library's version")
+)
+
 type noDriver struct{ error }
 
 func (e noDriver) Unwrap() []error { return []error{e.error, ErrNoDriver} }
 
 // noDevice adds the likely reasons to the runtime's refusal to start.
 func (b *backend) noDevice(refusal error) error {
+	switch hipc.CodeOf(refusal) {
+	case codeSystemNotReady:
+		return noDriver{fmt.Errorf("%w: %w", refusal, ErrNotReady)}
+	case codeDriverMismatch:
+		refusal = fmt.Errorf("%w: %w", refusal, ErrDeadDriver)
+	default:
+	}
 	var advice strings.Builder
 	if trouble := b.driverTrouble(); trouble != "" {
 		advice.WriteString("; " + trouble)
@@ -93,7 +108,7 @@ func (v *vendor) driverTrouble() string {
 // nodeTrouble is empty if the user may open one of the device files that match a pattern.
 func (v *vendor) nodeTrouble(pattern string) string {
 	trouble := pattern + " does not exist: " + v.noNode
-	nodes, _ := filepath.Glob(pattern) // The patterns are well formed.
+	nodes, _ := filepath.Glob(sysfs.Path(pattern)) // The patterns are well formed.
 	for _, node := range nodes {
 		err := unix.Access(node, unix.R_OK|unix.W_OK)
 		if err == nil {
@@ -110,10 +125,10 @@ func (b *backend) device(index int) (hipc.Device, error) {
 	if err != nil {
 		return d, err
 	}
+	d.PCI = b.pciAddress(handle)
 	if err := b.describe(b, &d, handle); err != nil {
 		return d, err
 	}
-	d.PCI = b.pciAddress(handle)
 	d.NoClusters = cmp.Or(d.NoClusters, b.lacks(fnLaunchCluster))
 	d.NoPools = cmp.Or(b.lacks(fnMallocAsync, fnMallocFromPool, fnFreeAsync, fnDefaultPool, fnPoolCreate,
 		fnPoolDestroy, fnPoolSetAttribute), d.NoPools)
@@ -152,9 +167,3 @@ func (b *backend) supports(attribute, handle uint64) bool {
 }
 
 const noPoolSupport = "the runtime reports no memory pools on this device"
-
-// moduleVersion is empty for a kernel module that is absent or that came with the kernel.
-func moduleVersion(name string) string {
-	version, _ := os.ReadFile("/sys/module/" + name + "/version")
-	return strings.TrimSpace(string(version))
-}

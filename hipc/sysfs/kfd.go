@@ -27,12 +27,9 @@ type KFDNode struct {
 
 // KFDNodes lists the GPUs in the runtime's order. The driver hides those that a container was not given.
 func KFDNodes(sys string) []KFDNode {
-	dirs := Glob(filepath.Join(sys, KFD), "topology/nodes/*")
-	// The folders are named by number, so this puts 9 before 10.
-	slices.SortStableFunc(dirs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	var nodes []KFDNode
 	number := -1
-	for _, dir := range dirs {
+	for _, dir := range byNumber(Glob(filepath.Join(sys, KFD), "topology/nodes/*")) {
 		id := Text(dir, "gpu_id")
 		if id != "" {
 			number++
@@ -47,6 +44,12 @@ func KFDNodes(sys string) []KFDNode {
 		nodes = append(nodes, KFDNode{Dir: dir, Number: number, ID: id, Address: address, Properties: properties})
 	}
 	return nodes
+}
+
+// byNumber puts folders that are named by number, and sorted as text, in the order of their numbers.
+func byNumber(dirs []string) []string {
+	slices.SortStableFunc(dirs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	return dirs
 }
 
 // KFDEvents asks the compute driver for a descriptor that gives the events of the node with that id. Only tests

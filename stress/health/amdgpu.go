@@ -2,75 +2,77 @@ package health
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"hipstress/hipc/sysfs"
+	"hipstress/stress/report"
 )
 
 // amdgpuSensor reads an AMD GPU through the files of the amdgpu driver.
 type amdgpuSensor struct {
-	sysfs, address string
-	// dir is the device's folder. hwmon is its sensors' folder, and port that of the card's end of the PCIe link.
-	dir, hwmon, port string
-	// die and memory are the common start of the names of a temperature sensor's files.
-	die, memory string
-	// errorFiles hold the error counts of the chip's blocks.
-	errorFiles []string
-	throttle   throttleReader
+	pciDevice
+	// nodes are the GPU's partitions in the compute driver's list.
+	nodes []sysfs.KFDNode
+	// hwmon is the folder of the sensors. die and memory are the common start of the names of a thermometer's files.
+	hwmon, die, memory string
+	// consumer is set for a card with display connectors. Instinct accelerators have none.
+	consumer bool
+	// answered holds the blocks that have ever given their error counts.
+	answered map[string]bool
+	metrics  metricsReader
+	// events is nil until the sensor listens, and where the driver does not let it.
+	events *kfdEvents
 }
 
-func openAMDGPU(sysfs, address string) (sensor, error) {
-	dir, err := findPCIDevice(sysfs, address)
+// openAMDGPU takes the folder that stands for /sys, and the compute driver's list of all GPUs.
+func openAMDGPU(sys string, nodes []sysfs.KFDNode, address string) (sensor, error) {
+	device, err := openPCIDevice(sys, address)
 	if err != nil {
 		return nil, err
 	}
-	s := &amdgpuSensor{sysfs: sysfs, address: address, dir: dir, port: dir, hwmon: filepath.Join(dir, "hwmon")}
-	if found := glob(dir, "hwmon/hwmon*"); len(found) > 0 {
+	s := &amdgpuSensor{pciDevice: device, hwmon: filepath.Join(device.dir, "hwmon"), answered: map[string]bool{}}
+	for _, node := range nodes {
+		if sysfs.Card(node.Address) == sysfs.Card(address) {
+			s.nodes = append(s.nodes, node)
+		}
+	}
+	// A virtual function's driver makes up a connector, with the name "Virtual".
+	isReal := func(connector string) bool { return !strings.Contains(filepath.Base(connector), "Virtual") }
+	s.consumer = slices.ContainsFunc(sysfs.Glob(s.dir, "drm/card*/card*-*"), isReal)
+	s.wake()
+	if found := sysfs.Glob(s.dir, "hwmon/hwmon*"); len(found) > 0 {
 		s.hwmon = found[0]
 	}
 	s.die = s.thermometer("junction", "edge")
 	s.memory = s.thermometer("mem")
 	if s.die != "" {
-		s.throttle.hotspotLimit = s.limit(s.die)
-	}
-	// Recent cards have a PCIe switch inside, behind which the link is always at its best.
-	for readText(filepath.Dir(s.port), "vendor") == amdGraphicsVendor {
-		s.port = filepath.Dir(s.port)
-	}
-	for _, path := range append(glob(dir, "ras/*_err_count"), glob(dir, "ras/aca_*")...) {
-		// A block that cannot count has a file too, but every read of it fails.
-		if readText(path) != "" {
-			s.errorFiles = append(s.errorFiles, path)
-		}
+		s.metrics.hotspotLimit = s.limit(s.die)
 	}
 	return s, nil
 }
 
-// findPCIDevice returns the folder of the device at a PCI address.
-func findPCIDevice(sysfs, address string) (string, error) {
-	devices := filepath.Join(sysfs, "bus/pci/devices")
-	if slot, _, found := strings.Cut(address, "."); found {
-		// The runtime numbers the partitions of a GPU as PCI functions, of which only the first exists.
-		for _, name := range []string{address, slot + ".0"} {
-			if dir, err := filepath.EvalSymlinks(filepath.Join(devices, name)); err == nil {
-				return dir, nil
-			}
+// wake resumes a GPU that has been powered down for being idle, and so refuses to be read. Opening its device file
+// does that for some seconds.
+func (s *amdgpuSensor) wake() {
+	if sysfs.Text(s.dir, "power/runtime_status") != "suspended" {
+		return
+	}
+	for _, node := range sysfs.Glob(s.dir, "drm/renderD*") {
+		if file, err := os.Open(sysfs.Path("/dev/dri/" + filepath.Base(node))); err == nil {
+			file.Close()
 		}
 	}
-	return "", fmt.Errorf("%s has no device %q", devices, address)
 }
-
-// amdGraphicsVendor is not the vendor of AMD's processors and root ports, which is 0x1022.
-const amdGraphicsVendor = "0x1002"
 
 // thermometer finds the first sensor that has one of the labels. Their numbers vary among chips.
 func (s *amdgpuSensor) thermometer(labels ...string) string {
 	for _, label := range labels {
-		for _, path := range glob(s.hwmon, "temp*_label") {
-			if readText(path) == label {
+		for _, path := range sysfs.Glob(s.hwmon, "temp*_label") {
+			if sysfs.Text(path) == label {
 				return strings.TrimSuffix(filepath.Base(path), "label")
 			}
 		}
@@ -78,96 +80,146 @@ func (s *amdgpuSensor) thermometer(labels ...string) string {
 	return ""
 }
 
+// sensor reads a file of hwmon's, whose unit is 1/scale of the wanted one. It is 0 if there is no value.
+func (s *amdgpuSensor) sensor(name string, scale float64) float64 {
+	v, _ := sysfs.Number(s.hwmon, name)
+	return v / scale
+}
+
 // limit is the temperature at which the firmware starts to throttle, or 0.
 func (s *amdgpuSensor) limit(thermometer string) float64 {
-	millidegrees, _ := readNumber(s.hwmon, thermometer+"crit")
-	return believableLimit(millidegrees / 1000)
+	return believableLimit(s.sensor(thermometer+"crit", 1e3))
 }
 
-func (s *amdgpuSensor) close() {}
+func (s *amdgpuSensor) close() { s.events.close() }
+
+func (s *amdgpuSensor) corruptRecords() bool { return false }
+
+func (s *amdgpuSensor) listen() bool {
+	if len(s.nodes) > 0 {
+		s.events = openKFDEvents(s.nodes[0].ID) // A reset strikes all partitions, so one stands for them.
+	}
+	return s.events != nil
+}
 
 func (s *amdgpuSensor) profile() profile {
-	microwatts, _ := readNumber(s.hwmon, "power1_cap")
-	modes := readText(s.dir, "current_compute_partition") + "/" + readText(s.dir, "current_memory_partition")
-	return profile{
-		source:         "sysfs",
-		retiredName:    "bad pages",
-		powerLimit:     microwatts / 1e6,
-		tempLimit:      s.limit(s.die),
-		memoryLimit:    s.limit(s.memory),
-		partition:      strings.Trim(modes, "/"),
-		linkWidthLimit: s.linkLimit("max_link_width"),
-		linkSpeedLimit: s.linkLimit("max_link_speed"),
+	modes := sysfs.Text(s.dir, "current_compute_partition") + "/" + sysfs.Text(s.dir, "current_memory_partition")
+	memory, _ := sysfs.Number(s.dir, "mem_info_vram_total")
+	const memoryPerBadPage = 100 << 20 // RAS_BAD_PAGE_COVER, in the driver's amdgpu_ras.c
+	p := profile{
+		source: "sysfs",
+		inventory: report.Inventory{
+			Serial:     sysfs.Text(s.dir, "serial_number"),
+			PartNumber: sysfs.Text(s.dir, "product_number"),
+			VBIOS:      sysfs.Text(s.dir, "vbios_version"),
+			Firmware:   sysfs.Text(s.dir, "fw_version/smc_fw_version"),
+			Slot:       s.slotName(),
+			Module:     sysfs.Text(s.dir, "xgmi_physical_id"),
+			PCIID:      s.id(),
+		},
+		consumer:          s.consumer,
+		ecc:               s.eccMode(),
+		partition:         strings.Trim(modes, "/"),
+		retiredName:       "bad pages",
+		retiredLimit:      float64(int(memory / memoryPerBadPage)),
+		powerLimit:        s.sensor("power1_cap", 1e6),
+		defaultPowerLimit: s.sensor("power1_cap_default", 1e6),
+		tempLimit:         s.limit(s.die),
+		memoryLimit:       s.limit(s.memory),
+		inHive:            sysfs.Text(s.dir, "xgmi_hive_info/xgmi_hive_id") != "",
+	}
+	p.link = s.withinSlot(linkLimits{
+		width: linkValue(s.port, "max_link_width"),
+		speed: linkValue(s.port, "max_link_speed"),
+	})
+	return p
+}
+
+// eccMode goes by the memory controller, which has a counter only while it corrects errors. A GPU whose sensors
+// cannot be read says nothing either way, and nor does a virtual function, for which the host counts.
+func (s *amdgpuSensor) eccMode() string {
+	switch {
+	case len(sysfs.Glob(s.dir, "ras/*umc*")) > 0:
+		return "on"
+	case s.die != "" && sysfs.Text(s.dir, "serial_number") != "":
+		return "off"
+	default:
+		return ""
 	}
 }
 
-// linkLimit is the best that both the card and its slot can do, or 0.
-func (s *amdgpuSensor) linkLimit(name string) float64 {
-	card := linkValue(s.port, name)
-	if slot := linkValue(filepath.Dir(s.port), name); slot > 0 {
-		return min(card, slot)
+func (s *amdgpuSensor) occupancy() (occupancy, error) {
+	queued, holding := s.users()
+	if queued != nil {
+		return occupancy{busy: "process " + queued[0] + " has a queue on it"}, nil
 	}
-	return card
-}
-
-// linkValue reads a width or a speed. It is 0 for the "Unknown", 63 and 255 of devices with no real link.
-func linkValue(dir, name string) float64 {
-	v, _ := readNumber(dir, name)
-	if v > 32 && strings.HasSuffix(name, "width") {
-		return 0
-	}
-	return v
-}
-
-func (s *amdgpuSensor) busy() (string, error) {
-	if pids := kfdUsers(s.sysfs, s.address); pids != nil {
-		return "process " + pids[0] + " has a queue on it", nil
-	}
-	percent, loadKnown := readNumber(s.dir, "gpu_busy_percent")
-	used, usedKnown := readNumber(s.dir, "mem_info_vram_used")
-	total, _ := readNumber(s.dir, "mem_info_vram_total")
+	percent, loadKnown := sysfs.Number(s.dir, "gpu_busy_percent")
+	used, usedKnown := sysfs.Number(s.dir, "mem_info_vram_used")
+	total, _ := sysfs.Number(s.dir, "mem_info_vram_total")
 	if !loadKnown && !usedKnown {
-		return "", errors.New("sysfs gives neither its load nor its memory")
+		return occupancy{}, errors.New("sysfs gives neither its load nor its memory")
 	}
-	return busyByUse(percent, uint64(used), uint64(total)), nil
+	// The compute driver lists the processes of every container, but none that only draws.
+	_, err := os.Stat(filepath.Join(s.sys, sysfs.KFD, "proc"))
+	seesAll := err == nil && !s.consumer
+	return occupancyByUse(percent, uint64(used), uint64(total), seesAll && !holding), nil
+}
+
+// users returns the ids of the processes that have a compute queue on any partition of the GPU, and reports whether
+// any process holds memory there.
+func (s *amdgpuSensor) users() (queued []string, holding bool) {
+	for _, process := range sysfs.Glob(filepath.Join(s.sys, sysfs.KFD), "proc/*") {
+		isHere := func(queue string) bool {
+			id := sysfs.Text(queue, "gpuid")
+			return slices.ContainsFunc(s.nodes, func(node sysfs.KFDNode) bool { return node.ID == id })
+		}
+		if slices.ContainsFunc(sysfs.Glob(process, "queues/*"), isHere) {
+			queued = append(queued, filepath.Base(process))
+			continue
+		}
+		for _, node := range s.nodes {
+			bytes, _ := sysfs.Number(process, "vram_"+node.ID)
+			holding = holding || bytes > 0
+		}
+	}
+	return queued, holding
+}
+
+func (s *amdgpuSensor) instantPower() float64 {
+	if watts := s.sensor("power1_input", 1e6); watts > 0 {
+		return watts
+	}
+	return s.sensor("power1_average", 1e6)
 }
 
 func (s *amdgpuSensor) read(totals bool) reading {
 	var r reading
-	if _, err := os.Stat(s.dir); errors.Is(err, fs.ErrNotExist) {
+	s.events.read(&r)
+	// A GPU is off the bus for a moment in some kinds of reset.
+	if !r.resetting && s.offBus() {
 		r.lost = true
 		return r
 	}
-	// gauge keeps the first value that it is given. Firmware gives 0 for a sensor that it lacks.
-	gauge := func(q quantity, v float64) {
-		if v > 0 && !r.known[q] {
-			r.set(q, v)
-		}
-	}
-	sensor := func(name string, scale float64) float64 {
-		v, _ := readNumber(s.hwmon, name)
-		return v / scale
-	}
-	gauge(temperature, sensor(s.die+"input", 1e3))
-	gauge(memoryTemperature, sensor(s.memory+"input", 1e3))
-	gauge(power, sensor("power1_input", 1e6))
-	gauge(power, sensor("power1_average", 1e6))
-	gauge(clock, sensor("freq1_input", 1e6))
-	gauge(clock, currentLevel(readText(s.dir, "pp_dpm_sclk")))
-	gauge(memoryClock, sensor("freq2_input", 1e6))
-	gauge(memoryClock, currentLevel(readText(s.dir, "pp_dpm_mclk")))
-	gauge(linkWidth, linkValue(s.port, "current_link_width"))
-	gauge(linkSpeed, linkValue(s.port, "current_link_speed"))
-	r.set(processes, float64(len(kfdUsers(s.sysfs, s.address))))
-	if table, err := os.ReadFile(filepath.Join(s.dir, "gpu_metrics")); err == nil {
-		s.throttle.read(table, &r)
-	}
+	r.setGauge(temperature, s.sensor(s.die+"input", 1e3))
+	r.setGauge(memoryTemperature, s.sensor(s.memory+"input", 1e3))
+	r.setGauge(power, s.instantPower())
+	r.setGauge(clock, s.sensor("freq1_input", 1e6))
+	r.setGauge(clock, currentLevel(sysfs.Text(s.dir, "pp_dpm_sclk")))
+	r.setGauge(memoryClock, s.sensor("freq2_input", 1e6))
+	r.setGauge(memoryClock, currentLevel(sysfs.Text(s.dir, "pp_dpm_mclk")))
+	r.setGauge(linkWidth, linkValue(s.port, "current_link_width"))
+	r.setGauge(linkSpeed, linkValue(s.port, "current_link_speed"))
+	r.linkAwake = !s.consumer // AMD's acceptance guide demands the full link of an idle Instinct.
+	queued, _ := s.users()
+	r.set(processes, float64(len(queued)))
+	table, _ := os.ReadFile(filepath.Join(s.dir, "gpu_metrics")) // A table that cannot be read is an empty one.
+	s.metrics.readThrottling(table, &r)
 	if totals {
-		s.readErrors(&r)
+		s.readBlocks(&r)
 		s.readBadPages(&r)
-		if n, ok := readNumber(s.dir, "pcie_replay_count"); ok {
-			r.set(linkReplays, n)
-		}
+		s.readFatalEvents(&r)
+		s.readReplays(table, &r)
+		s.readErrors(&r)
 	}
 	return r
 }
@@ -183,32 +235,19 @@ func currentLevel(levels string) float64 {
 	return 0
 }
 
-// readErrors sums the blocks' counts. Deferred errors are uncorrectable ones that nothing has read yet.
-func (s *amdgpuSensor) readErrors(r *reading) {
-	var corrected, uncorrected uint64
-	for _, path := range s.errorFiles {
-		counts := readPairs(path)
-		if _, ok := counts["ue"]; !ok {
-			// A partial sum would seem to rise when the block answers again.
-			return
-		}
-		corrected += counts["ce"]
-		uncorrected += counts["ue"] + counts["de"]
-	}
-	if len(s.errorFiles) > 0 {
-		r.set(correctable, float64(corrected))
-		r.set(uncorrectable, float64(uncorrected))
+// readReplays takes the firmware's count where there is one. The driver's own file is a constant 0 on MI300 and from
+// RDNA 3 on.
+func (s *amdgpuSensor) readReplays(table []byte, r *reading) {
+	fromFirmware, counted := tableReplays(table)
+	fromDriver, readable := sysfs.Number(s.dir, "pcie_replay_count")
+	fileCounts := len(s.nodes) > 0 && countsReplays(s.nodes[0].Properties["gfx_target_version"])
+	switch {
+	case counted || fromDriver > 0 || readable && fileCounts:
+		r.set(linkReplays, max(float64(fromFirmware), fromDriver))
+	case readable:
+		r.doubtfulZero[linkReplays] = true
 	}
 }
 
-// readBadPages counts lines of a page, its size and a flag: R for retired, P for pending, F for failed.
-func (s *amdgpuSensor) readBadPages(r *reading) {
-	data, err := os.ReadFile(filepath.Join(s.dir, "ras/gpu_vram_bad_pages"))
-	if err != nil {
-		return
-	}
-	pages := string(data)
-	r.set(retired, float64(strings.Count(pages, " : 0x")))
-	r.setFlag(retirePending, strings.Contains(pages, ": P"))
-	r.setFlag(retireFailed, strings.Contains(pages, ": F"))
-}
+// countsReplays takes a chip's number as the compute driver gives it: 90010 for gfx90a, and 110000 for gfx1100.
+func countsReplays(chip uint64) bool { return chip > 0 && chip < 90400 }

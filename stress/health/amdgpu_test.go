@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"hipstress/hipc/sysfs"
 )
 
 const (
@@ -27,7 +29,7 @@ type files map[string]string
 var mi300 = files{
 	"vendor":                   "0x1002\n",
 	"../vendor":                "0x1002\n",
-	"../../vendor":             "0x1002\n",
+	"../../vendor":             "0x1022\n",
 	"../../../vendor":          "0x1022\n",
 	"current_link_width":       "16\n",
 	"current_link_speed":       "32.0 GT/s PCIe\n",
@@ -60,6 +62,17 @@ var mi300 = files{
 	"mem_info_vram_total":       "206141652992\n",
 }
 
+// kfdNodes has a processor, a partition of the GPU under test, and another GPU that a process is using.
+var kfdNodes = files{
+	"topology/nodes/0/gpu_id":     "0\n",
+	"topology/nodes/0/properties": "location_id 0\ndomain 0\n",
+	"topology/nodes/1/gpu_id":     "111\n",
+	"topology/nodes/1/properties": "simd_count 152\nlocation_id 6914\ndomain 0\n", // 1b:00.2
+	"topology/nodes/2/gpu_id":     "222\n",
+	"topology/nodes/2/properties": "location_id 6912\ndomain 1\n",
+	"proc/77/queues/0/gpuid":      "222\n",
+}
+
 func (f files) write(t *testing.T, dir string) {
 	t.Helper()
 	for name, text := range f {
@@ -88,7 +101,8 @@ func openTree(t *testing.T, changes files) (string, sensor) {
 	if err := os.Symlink("../../../"+devicePath, filepath.Join(root, link)); err != nil {
 		t.Fatal(err)
 	}
-	s, err := openAMDGPU(root, address)
+	kfdNodes.write(t, filepath.Join(root, sysfs.KFD))
+	s, err := openAMDGPU(root, sysfs.KFDNodes(root), address)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,6 +152,15 @@ func TestAMDGPUReads(t *testing.T) {
 			files{"hwmon/hwmon3/temp1_label": "edge\n", "hwmon/hwmon3/temp1_input": "44000\n"},
 			values{temperature: 71},
 		},
+		{"a Radeon's switch", files{"../../vendor": "0x1002\n"}, values{linkWidth: 8, linkSpeed: 16}},
+		{"no switch, in an AMD host", files{"../vendor": "0x1022\n"}, values{linkWidth: 16, linkSpeed: 32}},
+		{"a file of replays that does not count", files{"pcie_replay_count": "0\n"}, values{linkReplays: absent}},
+		{
+			"replays in version 1.5",
+			files{"gpu_metrics": string(table(1, 5, 360, 152, uint64(70)))},
+			values{linkReplays: 70},
+		},
+		{"replays in version 1.9", files{"gpu_metrics": string(taggedTable(residencies{}))}, values{linkReplays: 90}},
 		{"deep sleep", files{"pp_dpm_sclk": "S: 19Mhz *\n0: 615Mhz\n"}, values{clock: 19}},
 		{"a sensor that gives 0", files{"hwmon/hwmon3/temp3_input": "0\n"}, values{memoryTemperature: absent}},
 		{
@@ -153,7 +176,7 @@ func TestAMDGPUReads(t *testing.T) {
 		{
 			"a block in reset",
 			files{"ras/aca_gfx": "Query currently inaccessible\n"},
-			values{correctable: absent, uncorrectable: absent},
+			values{correctable: 2, uncorrectable: 0},
 		},
 		{
 			"no RAS",
@@ -207,16 +230,21 @@ func TestAMDGPUProfile(t *testing.T) {
 	root, s := openTree(t, nil)
 	want := profile{
 		source: "sysfs", retiredName: "bad pages", powerLimit: 750, tempLimit: 100, memoryLimit: 105,
-		partition: "SPX/NPS1", linkWidthLimit: 16, linkSpeedLimit: 16,
+		partition: "SPX/NPS1", link: linkLimits{width: 16, speed: 16, slotKnown: true}, ecc: "on", retiredLimit: 1965,
 	}
 	if got := s.profile(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	if partition, err := openAMDGPU(root, "0000:1b:00.5"); err != nil || !reflect.DeepEqual(partition.profile(), want) {
+	if partition, err := openAMDGPU(
+		root,
+		nil,
+		"0000:1b:00.5",
+	); err != nil ||
+		!reflect.DeepEqual(partition.profile(), want) {
 		t.Errorf("a partition does not lead to its GPU: %v", err)
 	}
 	for _, other := range []string{"0000:1c:00.0", ""} {
-		if _, err := openAMDGPU(root, other); err == nil {
+		if _, err := openAMDGPU(root, nil, other); err == nil {
 			t.Errorf("found a device at %q", other)
 		}
 	}
@@ -233,19 +261,10 @@ func TestAMDGPUBusy(t *testing.T) {
 	kfd := filepath.Join(root, "class/kfd/kfd")
 	check := func(want string) {
 		t.Helper()
-		if got, err := s.busy(); got != want || err != nil {
-			t.Errorf("got %q, %v; want %q", got, err, want)
+		if got, err := s.occupancy(); got.busy != want || err != nil {
+			t.Errorf("got %+v, %v; want %q", got, err, want)
 		}
 	}
-	files{
-		"topology/nodes/0/gpu_id":     "0\n",
-		"topology/nodes/0/properties": "location_id 0\ndomain 0\n",
-		"topology/nodes/1/gpu_id":     "111\n",
-		"topology/nodes/1/properties": "simd_count 152\nlocation_id 6914\ndomain 0\n", // 1b:00.2
-		"topology/nodes/2/gpu_id":     "222\n",
-		"topology/nodes/2/properties": "location_id 6912\ndomain 1\n",
-		"proc/77/queues/0/gpuid":      "222\n",
-	}.write(t, kfd)
 	check("")
 	files{"gpu_busy_percent": "64\n"}.write(t, filepath.Join(root, devicePath))
 	check("it is 64% loaded")
@@ -267,6 +286,7 @@ func taggedTable(counts residencies) []byte {
 	}
 	add(2, 0, 1, uint16(60))
 	add(2, 33, 3, [3]uint16{})
+	add(6, attributeReplays, 1, uint64(90))
 	inOrder := []uint32{
 		counts.Ticks, counts.Prochot, counts.Power, counts.SocketThermal, counts.RegulatorThermal, counts.MemoryThermal,
 	}
@@ -284,11 +304,11 @@ func TestResidencies(t *testing.T) {
 		"1.9": taggedTable,
 	} {
 		t.Run(name, func(t *testing.T) {
-			var reader throttleReader
+			var reader metricsReader
 			step := func(counts residencies, want values) {
 				t.Helper()
 				var r reading
-				reader.read(encode(counts), &r)
+				reader.readThrottling(encode(counts), &r)
 				checkValues(t, r, want)
 			}
 			// Throttling before the run does not count. Then the ticks wrap round, stand still, and are reset.
@@ -305,12 +325,12 @@ func TestResidencies(t *testing.T) {
 
 func TestAnyTableGivesSharesOrNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var reader throttleReader
+		var reader metricsReader
 		header := []byte{0, 0, rapid.ByteRange(1, 3).Draw(t, "format"), rapid.ByteRange(0, 10).Draw(t, "content")}
 		for range 2 {
 			var r reading
 			data := slices.Concat(header, rapid.SliceOfN(rapid.Byte(), 140, 140).Draw(t, "body"))
-			reader.read(data[:rapid.IntRange(0, len(data)).Draw(t, "length")], &r)
+			reader.readThrottling(data[:rapid.IntRange(0, len(data)).Draw(t, "length")], &r)
 			for _, v := range r.values {
 				if !(v >= 0 && v <= 1) {
 					t.Fatalf("a share of %v", v)

@@ -1,100 +1,119 @@
 // Package health watches the sensors and error counters of GPUs, and makes them part of a run's verdict.
 //
-// A sensor reads one device, through NVML or the amdgpu driver's files. A poller calls it on a goroutine of its
-// own, and a record judges what it read. The [Monitor] joins them to the run's report, and never waits
-// for a driver without a limit.
+// A sensor reads one GPU, through NVML or the amdgpu driver's files. A poller calls it on a goroutine of its own, a
+// record sums up what it read, and the rules judge that. The [Monitor] joins them to the run's report, and never
+// waits for a driver without a limit.
 package health
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"slices"
 	"time"
 
-	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
+	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
-	"hipstress/stress/workload/catalog"
 )
 
-// SysfsVariable names a folder that stands in for /sys, so that the rules can be tried without a
-// sick GPU. Only emulated devices heed it: device N is read as an AMD GPU at 0000:NN:00.0.
-const SysfsVariable = "HIPSTRESS_EMULATOR_SYSFS"
-
+// These bound the waits for the first and the last reading, and for the end of a reset.
 const (
-	// shortRun is the age before which a run that may be about to end is not read, since starting
-	// NVML would show in its time.
-	shortRun = time.Second
-	// admitWait and finishWait bound the waits for the first and the last reading.
-	admitWait  = 6 * time.Second
-	finishWait = time.Second
-)
-
-// Causes of the monitor's own findings.
-const (
-	causeShared    report.Cause = "shared"
-	causeUnguarded report.Cause = "unguarded"
+	admitWait  = 8 * time.Second
+	finishWait = 3 * time.Second
+	resetWait  = 12 * time.Second
 )
 
 // Unload takes the load off a device for the rest of the run, or keeps it from ever starting.
-type Unload func(device int, reason string)
+type Unload func(device int, cause report.Cause, reason string)
+
+// NothingToUnload is the [Unload] of a run that has no load.
+func NothingToUnload(int, report.Cause, string) {}
 
 // A Monitor watches the devices of one run. Its methods belong to the goroutine that owns the report.
 type Monitor struct {
+	plan     *plan.Plan
 	settings plan.Health
-	// open returns the way to read a device, or nil for one that has no sensors.
-	open    func(backend string, d hipc.Device) func() (sensor, error)
-	period  time.Duration
+	// findSource is [sourceFor], except in tests. source is its answer once the back end is known.
+	findSource func(backend string) *source
+	source     *source
+
+	cards   []*card
 	watches map[int]*watch
-	// workerEach is set when each device has a worker process of its own.
-	workerEach bool
+	// log is nil where the kernel's log cannot be read. uptime is the machine's when the run began.
+	log     *kernelLog
+	uptime  time.Duration
+	started bool
+	stopped bool
 }
 
-// watch is the state of one device. record is nil until the first reading, and for a device left alone.
+// A card is a GPU, which the runtime may have split into several devices.
+type card struct {
+	address string
+	poller  *poller
+	devices []int
+	// logLines are those that no record has taken in yet.
+	logLines []logLine
+}
+
+// watch is the state of one device. record is nil until the first reading.
 type watch struct {
-	poller *poller
+	card   *card
 	record *record
-	// shared is set when something else was using the device, and leftAlone if it got no load for that.
-	shared, leftAlone bool
-	// unguarded is set once the report says that the user's temperature limit cannot be enforced.
-	unguarded bool
+	// shared is set when something else was using the device at the start.
+	shared bool
 }
 
-// NewMonitor returns a monitor that has read nothing yet.
-func NewMonitor(p *plan.Plan, s plan.Health) *Monitor {
-	if p.BurnIn && !s.Off && p.Backend != "cpu" && p.Backend != "hip" {
-		// On a large machine this takes seconds, which can pass while the devices are being listed.
-		go systemNVML() //nolint:errcheck // the result is kept for the pollers
+// NewMonitor returns a monitor that has read nothing yet. The plan must have limits on health.
+func NewMonitor(p *plan.Plan) *Monitor {
+	m := &Monitor{plan: p, settings: *p.Health, findSource: sourceFor, watches: map[int]*watch{}, uptime: uptime()}
+	if _, err := os.Stat(sysfs.Path("/dev/nvidiactl")); err == nil && !m.settings.Off && mayUse(p.Backend, "cuda") {
+		// This takes time, which can pass while a worker starts the runtime.
+		go systemNVML() //nolint:errcheck // The result is kept for the pollers.
 	}
-	return &Monitor{settings: s, open: opener, period: pollPeriod, watches: map[int]*watch{}, workerEach: p.BurnIn}
+	return m
 }
 
-func opener(backend string, d hipc.Device) func() (sensor, error) {
-	switch tree := os.Getenv(SysfsVariable); {
-	case backend == "hip":
-		return func() (sensor, error) { return openAMDGPU("/sys", d.PCI) }
-	case backend == "cuda":
-		return func() (sensor, error) {
-			lib, err := systemNVML()
-			if err != nil {
-				return nil, err
-			}
-			return openNVML(lib, d)
-		}
-	case tree != "":
-		return func() (sensor, error) { return openAMDGPU(tree, fmt.Sprintf("0000:%02x:00.0", d.Index)) }
-	default:
-		return nil
+// mayUse reports whether a plan's choice of back end allows for a vendor's.
+func mayUse(choice, vendor string) bool {
+	return choice == vendor || choice == "gpu" || choice == "any"
+}
+
+// thorough reports whether the run is there to judge the hardware, so that it cannot pass without sensors.
+func (m *Monitor) thorough() bool { return m.plan.BurnIn || m.inspecting() }
+
+func (m *Monitor) inspecting() bool { return m.plan.Job == plan.JobInspect }
+
+// start begins to poll, as soon as the report lists the devices.
+func (m *Monitor) start(r *report.Report) {
+	if m.started || len(r.Devices) == 0 {
+		return
 	}
-}
-
-// start begins to poll the devices that have sensors and no poller yet.
-func (m *Monitor) start(r *report.Report, askBusy bool) {
+	m.started = true
+	m.source = m.findSource(r.Backend)
+	if m.source == nil {
+		return
+	}
+	r.Node = m.source.node()
+	if m.settings.Off {
+		return
+	}
+	m.log = openKernelLog(m.source.log)
+	byAddress := map[string]*card{}
 	for _, d := range r.Devices {
-		if open := m.open(r.Backend, d.Device); open != nil && m.watches[d.Index] == nil && !m.settings.Off {
-			m.watches[d.Index] = &watch{poller: startPoller(open, r.Started, m.period, askBusy)}
+		address := sysfs.Card(m.source.address(d.Device))
+		c := byAddress[address]
+		if c == nil || address == "" {
+			open := func() (sensor, error) { return m.source.open(d.Device) }
+			task := pollTask{admit: m.thorough(), glance: m.inspecting()}
+			c = &card{address: address, poller: startPoller(open, r.Started, task)}
+			byAddress[address] = c
+			m.cards = append(m.cards, c)
 		}
+		c.devices = append(c.devices, d.Index)
+		m.watches[d.Index] = &watch{card: c}
 	}
 }
 
@@ -102,150 +121,171 @@ func (m *Monitor) start(r *report.Report, askBusy bool) {
 func (m *Monitor) await(limit time.Duration, channel func(*poller) <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	for _, w := range m.watches {
+	for _, c := range m.cards {
 		select {
-		case <-channel(w.poller):
+		case <-channel(c.poller):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// Admit takes the first readings, and finds the devices that something else is using. Call it, if at
-// all, when the report lists the devices and nothing has made a context on them yet.
+// Admit takes the first readings of a burn-in or an inspection, and finds the devices that something else is using.
+// Call it when the report lists the devices and nothing has made a context on them yet.
 func (m *Monitor) Admit(r *report.Report, unload Unload) {
-	m.start(r, true)
+	m.start(r)
 	m.await(admitWait, func(p *poller) <-chan struct{} { return p.ready })
+	m.fold(r, unload)
 	for _, d := range r.Devices {
-		w := m.watches[d.Index]
-		if w == nil {
-			continue
-		}
-		busy, err := w.poller.occupant()
-		w.shared = busy != ""
-		w.leftAlone = m.settings.LeaveBusy && (w.shared || err != nil)
-		switch {
-		case w.leftAlone && w.shared:
-			unload(d.Index, "it is busy: "+busy)
-		case w.leftAlone:
-			unload(d.Index, fmt.Sprintf("it may be busy, as %v; --leave-busy=false tests it anyway", err))
-		case w.shared:
-			r.Add(
-				report.Warning(
-					d.Index,
-					causeShared,
-					"it was busy at the start (%s), so its rate is not compared",
-					busy,
-				),
-			)
+		if w := m.watches[d.Index]; w != nil {
+			m.admit(r, d.Index, w, unload)
 		}
 	}
-	m.fold(r, unload)
+	// A difference is known from the start, and nobody should wait hours to hear of it.
+	findOddTwins(r)
+}
+
+func (m *Monitor) admit(r *report.Report, device int, w *watch, unload Unload) {
+	found, err := w.card.poller.occupant()
+	w.shared = found.busy != ""
+	if found.leaked > 0 {
+		r.Flag(report.RuleLeakedMemory.Breach(device,
+			"%s of its memory is in use, and no process holds it", display.Bytes(found.leaked)))
+	}
+	switch {
+	case m.inspecting():
+	case m.settings.LeaveBusy && w.shared:
+		unload(device, report.CauseBusy, "it is busy: "+found.busy)
+	case m.settings.LeaveBusy && err != nil:
+		unload(device, report.CauseBusy, "it may be busy, as "+err.Error()+"; --leave-busy=false tests it anyway")
+	case w.shared && found.leaked == 0:
+		r.Flag(
+			report.RuleShared.Breach(device, "it was busy at the start (%s), so its rate is not compared", found.busy),
+		)
+	}
 }
 
 // Observe brings the report up to date with the readings so far, and judges them. It never waits.
 func (m *Monitor) Observe(r *report.Report, unload Unload) {
-	if max(r.WallSeconds, r.PlannedSeconds) > shortRun.Seconds() {
-		m.start(r, false)
-	}
+	m.start(r)
 	m.fold(r, unload)
 }
 
 func (m *Monitor) fold(r *report.Report, unload Unload) {
-	for i := range r.Devices {
-		d := &r.Devices[i]
-		w := m.watches[d.Index]
-		if w == nil || w.leftAlone || !closed(w.poller.ready) {
+	m.sortLog()
+	for _, c := range m.cards {
+		if !closed(c.poller.ready) {
 			continue
 		}
-		if w.poller.openErr == nil {
+		readings := c.poller.take()
+		for _, index := range c.devices {
+			w := m.watches[index]
 			if w.record == nil {
-				w.record = newRecord(m.settings, w.poller.profile)
+				w.record = newRecord(m, c.poller)
 			}
-			w.record.update(r, d, w.poller.take(), unload)
+			j := judge{record: w.record, report: r, device: r.Device(index), unload: unload}
+			j.takeIn(readings, c.logLines)
 		}
-		if m.settings.MaxTemp > 0 && !w.unguarded && (w.record == nil || w.record.tallies[temperature].seen == 0) {
-			w.unguarded = true
-			r.Add(
-				report.Warning(
-					d.Index,
-					causeUnguarded,
-					"its temperature cannot be read, so max-temp does not protect it",
-				),
-			)
+		c.logLines = nil
+	}
+}
+
+// sortLog hands the kernel's new lines to the cards that they name.
+func (m *Monitor) sortLog() {
+	if m.log == nil {
+		return
+	}
+	for _, line := range m.log.take() {
+		for _, c := range m.cards {
+			if c.address == line.address+".0" {
+				c.logLines = append(c.logLines, line)
+			}
 		}
 	}
 }
 
-// Finish takes the last readings, names those that could not be had, and compares the devices' rates.
+// Stop asks for the last readings, which can then be taken while the workers exit. [Monitor.Finish] does if nothing
+// else has.
+func (m *Monitor) Stop(r *report.Report) {
+	m.start(r)
+	if m.stopped {
+		return
+	}
+	m.stopped = true
+	for _, c := range m.cards {
+		c.poller.stop <- hasCrash(r)
+	}
+}
+
+func hasCrash(r *report.Report) bool {
+	return slices.ContainsFunc(r.Faults, func(f report.Fault) bool { return f.Kind == report.KindCrash })
+}
+
+// Finish takes the last readings, names those that could not be had, and applies the rules that need the whole run.
 func (m *Monitor) Finish(r *report.Report) {
-	for _, w := range m.watches {
-		close(w.poller.stop)
+	m.Observe(r, NothingToUnload)
+	m.Stop(r)
+	done := func(p *poller) <-chan struct{} { return p.done }
+	m.await(finishWait, done)
+	m.fold(r, NothingToUnload)
+	if hasCrash(r) || len(m.resetCards(r)) > 0 {
+		m.await(resetWait, done)
 	}
-	m.await(finishWait, func(p *poller) <-chan struct{} { return p.done })
-	answered := map[int]bool{}
-	for index, w := range m.watches {
-		answered[index] = closed(w.poller.done)
+	answered := map[*card]bool{}
+	for _, c := range m.cards {
+		answered[c] = closed(c.poller.done)
 	}
-	m.fold(r, func(int, string) {})
+	m.fold(r, NothingToUnload)
+	if m.log != nil {
+		m.log.lines.close()
+	}
 
 	for i := range r.Devices {
 		d := &r.Devices[i]
-		none := func(why string) { d.Health = &report.Health{Unavailable: []string{"health readings (" + why + ")"}} }
 		switch w := m.watches[d.Index]; {
-		case m.open(r.Backend, d.Device) == nil:
+		case m.source == nil:
+			m.checkLimits(r, d.Index, &record{})
 		case m.settings.Off:
-			none("turned off")
-		case w == nil: // The run was too short to be read.
-		case w.leftAlone:
-			none("left alone")
-		case w.record != nil:
-			w.record.finish(r, d, answered[d.Index])
-		case answered[d.Index]:
-			none(w.poller.openErr.Error())
+			d.Health = &report.Health{Unavailable: []string{"health readings (turned off)"}}
 		default:
-			none(errNoAnswer.Error())
+			m.finishDevice(r, d, w, answered[w.card])
 		}
 	}
+	if m.settings.Off {
+		return
+	}
+	m.judgeNode(r)
+	m.blameReset(r)
 	m.findShared(r)
+	findOddTwins(r)
 	// Emulated devices share the host's cores, so their rates say nothing of each other.
-	if !m.settings.Off && r.Backend != "cpu" {
+	if !r.Emulated() {
 		findSlow(r, m.settings.SlowPercent)
 	}
 }
 
-// findShared marks the devices that were busy at the start, or had more processes than the run has workers.
-// It goes by their number because in a container the driver's process ids are not the ones that hipstress sees.
-func (m *Monitor) findShared(r *report.Report) {
-	workers := 1
-	if m.workerEach && copiedBetweenDevices(r) {
-		workers = len(r.Devices)
+// finishDevice closes a device's record. answered says whether the driver gave the last reading in time.
+func (m *Monitor) finishDevice(r *report.Report, d *report.Device, w *watch, answered bool) {
+	trouble := errNoAnswer
+	if w.record == nil {
+		w.record = &record{}
+	} else {
+		trouble = w.card.poller.openErr
 	}
-	for i := range r.Devices {
-		d := &r.Devices[i]
-		w := m.watches[d.Index]
-		if w == nil {
-			continue
-		}
-		joined := !w.shared && w.record != nil && w.record.tallies[processes].loadedPeak > float64(workers)
-		d.Health.Shared = w.shared || joined
-		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
-			r.Add(
-				report.Warning(
-					d.Index,
-					causeShared,
-					"another process used it during the run, so its rate is not compared",
-				),
-			)
-		}
+	m.checkLimits(r, d.Index, w.record)
+	switch {
+	case errors.Is(trouble, errLost):
+		r.Flag(report.RuleLostGPU.Breach(d.Index, "%v", errLost))
+	case m.thorough() && !w.record.hasSensors() && !w.record.lost:
+		r.Flag(report.RuleNoSensors.Breach(d.Index, "its health was not judged, as %v; --severity %s=warn accepts that",
+			cmp.Or(trouble, errors.New("the driver gives neither its temperature nor its ECC counts")),
+			report.RuleNoSensors.Name))
 	}
-}
-
-// copiedBetweenDevices reports whether the run had the one case that puts each worker on every device.
-func copiedBetweenDevices(r *report.Report) bool {
-	return slices.ContainsFunc(r.Workloads, func(w report.Workload) bool {
-		known, err := catalog.Find(w.Name)
-		return err == nil && slices.ContainsFunc(w.Cases, func(c report.Case) bool {
-			return slices.Contains(known.PeerCases, c.Name) && c.Status != report.CaseSkipped
-		})
-	})
+	if trouble != nil {
+		d.Health = &report.Health{Unavailable: []string{"health readings (" + trouble.Error() + ")"}}
+		return
+	}
+	if m.log == nil && m.thorough() {
+		d.Health.Unavailable = append(d.Health.Unavailable, "kernel log")
+	}
+	judge{record: w.record, report: r, device: d}.finish(answered)
 }

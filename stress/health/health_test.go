@@ -2,6 +2,8 @@ package health
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -10,16 +12,14 @@ import (
 	"time"
 
 	"hipstress/hipc"
-	"hipstress/stress/plan"
 	"hipstress/stress/report"
-	"hipstress/stress/scenario"
 )
 
 // scripted is a healthy sensor, but for what its fields say.
 type scripted struct {
 	openErr error
-	// busyUntil and stuckFrom are times since start. A stuck call returns when the test ends.
-	busyUntil, stuckFrom time.Duration
+	// These are times since start. A stuck call returns when the test ends.
+	busyUntil, leakedUntil, stuckFrom time.Duration
 	// late are the values after 2 s, and rate is that of the device's work.
 	late   values
 	rate   float64
@@ -28,27 +28,32 @@ type scripted struct {
 	opened atomic.Bool
 }
 
-func (s *scripted) profile() profile { return testProfile }
-func (s *scripted) close()           {}
+func (s *scripted) profile() profile      { return testProfile }
+func (s *scripted) corruptRecords() bool  { return false }
+func (s *scripted) listen() bool          { return true }
+func (s *scripted) instantPower() float64 { return 0 }
+func (s *scripted) close()                {}
 
-func (s *scripted) busy() (string, error) {
-	if time.Since(s.start) < s.busyUntil {
-		return "process 7 has a context on it", nil
+func (s *scripted) occupancy() (occupancy, error) {
+	switch age := time.Since(s.start); {
+	case age < s.busyUntil:
+		return occupancy{busy: "process 7 has a context on it"}, nil
+	case age < s.leakedUntil:
+		return occupancyByUse(0, 40<<30, 80<<30, true), nil
+	default:
+		return occupancy{}, nil
 	}
-	return "", nil
 }
 
 func (s *scripted) read(bool) reading {
 	if s.stuckFrom != 0 && time.Since(s.start) >= s.stuckFrom {
 		<-s.end
 	}
-	r := healthy.reading()
+	v := maps.Clone(healthy)
 	if time.Since(s.start) > 2*time.Second {
-		for q, v := range s.late {
-			r.set(q, v)
-		}
+		maps.Copy(v, s.late)
 	}
-	return r
+	return v.reading()
 }
 
 // outcome is what a simulated run came to. overhead is the time that the monitor's calls took.
@@ -59,33 +64,41 @@ type outcome struct {
 }
 
 // simulate drives a monitor as the supervisor does, on a fake clock.
-func simulate(t *testing.T, options string, admit bool, length time.Duration, sensors ...*scripted) (o outcome) {
+func simulate(t *testing.T, options string, burnIn bool, length time.Duration, sensors ...*scripted) (o outcome) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := &report.Report{Backend: "cuda", Started: time.Now()}
+		p := planWith(t, burnIn, options)
+		r := report.New(p, "", "")
+		r.Backend = "cuda"
 		for i, s := range sensors {
 			s.start = r.Started
 			s.end = t.Context().Done()
 			r.Devices = append(r.Devices, report.Device{Device: hipc.Device{Index: i}})
 		}
-		m := NewMonitor(&plan.Plan{}, settings(t, options))
-		m.open = func(_ string, d hipc.Device) func() (sensor, error) {
-			return func() (sensor, error) {
-				sensors[d.Index].opened.Store(true)
-				return sensors[d.Index], sensors[d.Index].openErr
+		m := NewMonitor(p)
+		m.uptime = time.Hour
+		m.findSource = func(string) *source {
+			return &source{
+				sys:     t.TempDir(),
+				log:     "/dev/null",
+				address: func(d hipc.Device) string { return fmt.Sprint(d.Index) },
+				open: func(d hipc.Device) (sensor, error) {
+					sensors[d.Index].opened.Store(true)
+					return sensors[d.Index], sensors[d.Index].openErr
+				},
 			}
 		}
-		unload := func(_ int, reason string) { o.unloaded = append(o.unloaded, reason) }
-		if admit {
+		unload := func(_ int, _ report.Cause, reason string) { o.unloaded = append(o.unloaded, reason) }
+		if burnIn {
 			m.Admit(r, unload)
 		}
+		m.Observe(r, unload)
 		for range length / (100 * time.Millisecond) {
 			time.Sleep(100 * time.Millisecond)
 			r.WallSeconds = time.Since(r.Started).Seconds()
 			for i, s := range sensors {
-				r.Devices[i].Work = []report.Work{
-					{Seconds: r.WallSeconds, Amount: r.WallSeconds * s.rate, DeviceBound: true},
-				}
+				work := report.Work{Seconds: r.WallSeconds, Amount: r.WallSeconds * s.rate, DeviceBound: true}
+				r.Devices[i].Work = []report.Work{work}
 			}
 			m.Observe(r, unload)
 		}
@@ -107,20 +120,24 @@ func (o outcome) checkUnavailable(t *testing.T, want ...string) {
 	}
 }
 
-func TestShortRunTouchesNoDriver(t *testing.T) {
-	s := &scripted{}
-	o := simulate(t, "", false, 900*time.Millisecond, s)
-	if s.opened.Load() || o.overhead != 0 {
-		t.Errorf("opened: %v, overhead: %v", s.opened.Load(), o.overhead)
+func (o outcome) checkBreaches(t *testing.T, want string) {
+	t.Helper()
+	if got := breaches(o.Report); got != want {
+		t.Errorf("got %q, want %q: %+v %+v", got, want, o.Faults, o.Findings)
 	}
-	if h := o.Devices[0].Health; h != nil {
-		t.Errorf("the report has %+v", h)
+}
+
+func TestTheShortestRunIsJudgedWithoutWaiting(t *testing.T) {
+	o := simulate(t, "max-temp=60", false, 0, &scripted{})
+	o.checkBreaches(t, "over-temperature")
+	if o.overhead != 0 {
+		t.Errorf("overhead: %v", o.overhead)
 	}
 }
 
 func TestLastReadingSeesLateErrors(t *testing.T) {
 	o := simulate(t, "", false, 2100*time.Millisecond, &scripted{}, &scripted{late: values{uncorrectable: 1}})
-	if titles(o.Report) != "uncorrectable errors" || o.Faults[0].Device != 1 || o.overhead != 0 {
+	if breaches(o.Report) != "uncorrectable-errors" || o.Faults[0].Device != 1 || o.overhead != 0 {
 		t.Errorf("faults: %+v, overhead: %v", o.Faults, o.overhead)
 	}
 	o.checkUnavailable(t, "", "")
@@ -134,42 +151,26 @@ func TestCountersAreReadDuringTheRun(t *testing.T) {
 }
 
 func TestTheSlowLimitCanBeSet(t *testing.T) {
-	for options, want := range map[string]int{"": 0, "slow=5%": 1} {
-		if o := simulate(
-			t,
-			options,
-			false,
-			4*time.Second,
-			&scripted{rate: 100},
-			&scripted{rate: 93},
-		); len(
-			o.Faults,
-		) != want {
-			t.Errorf("%q: faults %+v", options, o.Faults)
-		}
+	for options, want := range map[string]string{"": "", "slow=5%": "slow"} {
+		simulate(t, options, false, 4*time.Second, &scripted{rate: 100}, &scripted{rate: 93}).checkBreaches(t, want)
 	}
 }
 
-func TestStuckDriverHoldsNothingUp(t *testing.T) {
-	o := simulate(
-		t,
-		"",
-		true,
-		10*time.Second,
-		&scripted{
-			stuckFrom: -1,
-		},
-		&scripted{stuckFrom: 8200 * time.Millisecond},
-		&scripted{openErr: errors.New("no library")},
-		&scripted{},
-	)
-	if o.overhead != admitWait+finishWait || o.Faults != nil || o.unloaded != nil {
-		t.Errorf("overhead: %v, faults: %v, unloaded: %v", o.overhead, o.Faults, o.unloaded)
+func TestStuckDriverHoldsNothingUpAndPassesNothing(t *testing.T) {
+	sensors := []*scripted{
+		{stuckFrom: -1},
+		{stuckFrom: 10200 * time.Millisecond},
+		{openErr: errors.New("no library")},
+		{},
 	}
-	o.checkUnavailable(
-		t,
+	o := simulate(t, "", true, 10*time.Second, sensors...)
+	if o.overhead != admitWait+finishWait || o.unloaded != nil {
+		t.Errorf("overhead: %v, unloaded: %v", o.overhead, o.unloaded)
+	}
+	o.checkBreaches(t, "untested:no-sensors untested:unreadable untested:no-sensors")
+	o.checkUnavailable(t,
 		"health readings (the driver did not answer)",
-		"health readings after 8 s (the driver did not answer)",
+		"health readings after 10 s (the driver did not answer)",
 		"health readings (no library)",
 		"",
 	)
@@ -177,59 +178,52 @@ func TestStuckDriverHoldsNothingUp(t *testing.T) {
 
 func TestBusyDevices(t *testing.T) {
 	sensors := func() []*scripted {
-		return []*scripted{
-			{busyUntil: time.Hour, late: values{retirePending: 1}},
-			{busyUntil: time.Second},
-			{openErr: errors.New("there is no library")},
-		}
+		return []*scripted{{busyUntil: time.Hour, late: values{retirePending: 1}}, {busyUntil: time.Second}}
 	}
-	o := simulate(t, "leave-busy=yes", true, 3*time.Second, sensors()...)
+	blind := &scripted{openErr: errors.New("there is no library")}
+	o := simulate(t, "leave-busy=yes", true, 3*time.Second, append(sensors(), blind)...)
 	want := []string{
 		"it is busy: process 7 has a context on it",
 		"it may be busy, as there is no library; --leave-busy=false tests it anyway",
 	}
-	if !slices.Equal(o.unloaded, want) || o.Faults != nil {
-		t.Errorf("unloaded: %q, faults: %v", o.unloaded, o.Faults)
+	if !slices.Equal(o.unloaded, want) {
+		t.Errorf("unloaded: %q", o.unloaded)
 	}
-	o.checkUnavailable(t, "health readings (left alone)", "", "health readings (left alone)")
+	// Reading a busy device does it no harm.
+	o.checkBreaches(t, "repair-pending untested:no-sensors")
 
 	o = simulate(t, "", true, 3*time.Second, sensors()...)
-	if o.unloaded != nil || len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 0: it was busy") ||
-		titles(o.Report) != "memory repair pending" {
-		t.Errorf("unloaded: %q, warnings: %q, faults: %v", o.unloaded, o.Warnings(), o.Faults)
+	o.checkBreaches(t, "repair-pending warning:shared")
+	if o.unloaded != nil {
+		t.Errorf("unloaded: %q", o.unloaded)
 	}
+}
+
+func TestMemoryThatIsBeingFreedHasNotLeaked(t *testing.T) {
+	simulate(t, "", true, time.Second, &scripted{leakedUntil: 3 * time.Second}).checkBreaches(t, "")
+	simulate(t, "", true, time.Second, &scripted{leakedUntil: time.Hour}).checkBreaches(t, "leaked-memory")
 }
 
 func TestSharedDeviceIsNotCalledSlow(t *testing.T) {
 	o := simulate(t, "", false, 8*time.Second, &scripted{rate: 100}, &scripted{rate: 50, late: values{processes: 2}},
 		&scripted{rate: 100}, &scripted{rate: 80, late: values{processes: 1}})
-	if len(o.Faults) != 1 || o.Faults[0].Kind != report.KindSlow || o.Faults[0].Device != 3 {
-		t.Errorf("faults: %+v", o.Faults)
-	}
-	if len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 1: another process") {
-		t.Errorf("warnings: %q", o.Warnings())
+	o.checkBreaches(t, "slow warning:shared")
+	if o.Faults[0].Kind != report.KindSlow || o.Faults[0].Device != 3 || o.Findings[0].Device != 1 {
+		t.Errorf("faults: %+v, findings: %+v", o.Faults, o.Findings)
 	}
 }
 
 func TestOwnWorkersAreNotTakenForOtherUsers(t *testing.T) {
-	for status, want := range map[report.Status]bool{report.CaseSkipped: true, report.CasePassed: false} {
+	m := NewMonitor(planWith(t, true, ""))
+	halves := &card{devices: []int{0, 1}}
+	for status, want := range map[report.Status]int{report.CaseSkipped: 2, report.CasePassed: 4} {
 		r := &report.Report{
-			Devices:   []report.Device{{Health: &report.Health{}}, {Device: hipc.Device{Index: 1}}},
+			Devices:   make([]report.Device, 4),
 			Workloads: []report.Workload{{Name: "transfer", Cases: []report.Case{{Name: "peer", Status: status}}}},
 		}
-		w := &watch{record: &record{}}
-		w.record.tallies[processes].add(2, 0, true)
-		(&Monitor{workerEach: true, watches: map[int]*watch{0: w}}).findShared(r)
-		if r.Devices[0].Shared() != want {
-			t.Errorf("two processes, with the peer case at %q: shared is %v", status, !want)
+		if got := m.ownProcesses(r, halves); got != want {
+			t.Errorf("with the peer case at %q: %d processes are the run's own, want %d", status, got, want)
 		}
-	}
-}
-
-func TestALimitThatCannotBeWatchedIsAWarning(t *testing.T) {
-	o := simulate(t, "max-temp=80", true, 2*time.Second, &scripted{}, &scripted{openErr: errors.New("no library")})
-	if len(o.Warnings()) != 1 || !strings.HasPrefix(o.Warnings()[0], "GPU 1: its temperature cannot be read") {
-		t.Errorf("warnings: %q", o.Warnings())
 	}
 }
 
@@ -238,33 +232,5 @@ func TestTurnedOff(t *testing.T) {
 	simulate(t, "no-health=yes", true, 3*time.Second, s).checkUnavailable(t, "health readings (turned off)")
 	if s.opened.Load() {
 		t.Error("the sensor was opened")
-	}
-}
-
-func TestSection(t *testing.T) {
-	load := func(section string) (*plan.Health, error) {
-		s, err := scenario.Parse(
-			"test.yaml",
-			[]byte("version: 1\niterations: 1\nburn-in: true\nworkloads: [vector-ops]\nhealth:\n"+section),
-		)
-		if err != nil {
-			return nil, err
-		}
-		p, err := s.Plan(scenario.Overrides{})
-		if err != nil {
-			return nil, err
-		}
-		return p.Health, nil
-	}
-	got, err := load("  max-temp: 85 °C\n  slow: 15%\n  max-replays: 0\n  leave-busy: yes\n")
-	if want := (plan.Health{MaxTemp: 85, SlowPercent: 15, LeaveBusy: true, MaxSlowdown: 10 * time.Second}); err != nil ||
-		*got != want {
-		t.Errorf("got %+v, %v; want %+v", got, err, want)
-	}
-	for _, bad := range []string{"max-temp: 185F", "max-temp: NaN", "max-temp: 85,5", "slow: 0.1", "max-slowdown: 10", "max-slowdown: 500ms", "max-replays: -1", "leave-busy: perhaps"} {
-		_, value, _ := strings.Cut(bad, ": ")
-		if _, err := load("  " + bad + "\n"); err == nil || !strings.Contains(err.Error(), value) {
-			t.Errorf("%s: %v", bad, err)
-		}
 	}
 }

@@ -1,82 +1,52 @@
 package health
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"strings"
-	"sync"
+	"strconv"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"hipstress/hipc"
-	_ "hipstress/stress/health/nvmlstubs" // Without it, the program cannot start under LD_BIND_NOW.
+	"hipstress/hipc/sysfs"
+	"hipstress/stress/report"
 )
-
-// systemNVML is the driver's library. It stays loaded, since shutting it down only costs time.
-var systemNVML = sync.OnceValues(func() (nvml.Interface, error) { return loadNVML("libnvidia-ml.so.1") })
-
-// loadNVML starts the library. go-nvml binds its functions lazily, and calling one that the driver
-// lacks ends the process. So each is looked up first: here if every driver since 450 has it, and
-// otherwise where it is called.
-func loadNVML(path string) (nvml.Interface, error) {
-	lib := nvml.New(nvml.WithLibraryPath(path))
-	ret := lib.Init()
-	if ret == nvml.ERROR_LIBRARY_NOT_FOUND {
-		return nil, fmt.Errorf("%s was not found", path)
-	}
-	if ret != nvml.SUCCESS {
-		return nil, fmt.Errorf("NVML did not start: %w", ret)
-	}
-	for name := range strings.FieldsSeq(`
-		DeviceGetHandleByUUID DeviceGetHandleByPciBusId_v2 DeviceGetTemperature DeviceGetTemperatureThreshold
-		DeviceGetPowerUsage DeviceGetEnforcedPowerLimit DeviceGetClockInfo DeviceGetFieldValues
-		DeviceGetCurrPcieLinkWidth DeviceGetMaxPcieLinkWidth DeviceGetCurrPcieLinkGeneration
-		DeviceGetMaxPcieLinkGeneration DeviceGetPcieReplayCounter DeviceGetTotalEccErrors DeviceGetRemappedRows
-		DeviceGetRetiredPages DeviceGetRetiredPagesPendingStatus DeviceGetMigMode DeviceGetMemoryInfo
-		DeviceGetUtilizationRates DeviceGetComputeRunningProcesses DeviceRegisterEvents EventSetCreate
-		EventSetWait_v2 EventSetFree`) {
-		if !hasFunction(lib, name) {
-			return nil, fmt.Errorf("this driver's NVML has no nvml%s", name)
-		}
-	}
-	return lib, nil
-}
-
-func hasFunction(lib nvml.Interface, name string) bool {
-	return lib.Extensions().LookupSymbol("nvml"+name) == nil
-}
 
 // nvmlSensor reads an NVIDIA GPU.
 type nvmlSensor struct {
 	lib    nvml.Interface
 	device nvml.Device
+	// pci is nil where sysfs does not show the device, as under WSL.
+	pci *pciDevice
 	// events and clockReasons are nil where the driver does not offer them.
 	events       nvml.EventSet
 	clockReasons func() (uint64, nvml.Return)
 	nvlinks      uint32
+	// consumer is as in [profile]. fullClock is the highest clock of such a card, in MHz.
+	consumer  bool
+	fullClock float64
+	// counted is set once the GPU has given its ECC counts.
+	counted bool
 	// Any call may answer that the whole device is lost, or needs a reset. These remember that one did.
 	lost, reset bool
 }
 
-// openNVML finds a device by its UUID, or else by its address. A MIG instance has a UUID of its own,
-// and the address leads to the GPU that it is part of. NVML's indices are not CUDA's.
+// openNVML finds a device by its address, which for a MIG instance leads to the GPU that it is part of. A search by
+// UUID is for a device without one, since it may start every GPU on the way. NVML's indices are not CUDA's.
 func openNVML(lib nvml.Interface, d hipc.Device) (sensor, error) {
-	device, ret := lib.DeviceGetHandleByUUID("GPU-" + strings.TrimPrefix(d.UUID, "GPU-"))
+	device, ret := lib.DeviceGetHandleByPciBusId(d.PCI)
+	if ret != nvml.SUCCESS && ret != nvml.ERROR_GPU_IS_LOST {
+		device, ret = lib.DeviceGetHandleByUUID(d.UUID)
+	}
+	if ret == nvml.ERROR_GPU_IS_LOST {
+		return nil, errLost
+	}
 	if ret != nvml.SUCCESS {
-		device, ret = lib.DeviceGetHandleByPciBusId(d.PCI)
-		if ret != nvml.SUCCESS {
-			return nil, fmt.Errorf("NVML has no GPU at %s: %w", d.PCI, ret)
-		}
+		return nil, fmt.Errorf("NVML has no GPU at %s: %w", d.PCI, ret)
 	}
 	s := &nvmlSensor{lib: lib, device: device}
-	if events, ret := lib.EventSetCreate(); ret == nvml.SUCCESS {
-		if device.RegisterEvents(nvml.EventTypeXidCriticalError, events) == nvml.SUCCESS {
-			s.events = events
-		} else {
-			_ = events.Free() // an empty set holds nothing that matters
-		}
+	if pci, err := openPCIDevice(sysfs.Path("/sys"), d.PCI); err == nil {
+		s.pci = &pci
 	}
 	switch {
 	case hasFunction(lib, "DeviceGetCurrentClocksEventReasons"):
@@ -84,81 +54,101 @@ func openNVML(lib nvml.Interface, d hipc.Device) (sensor, error) {
 	case hasFunction(lib, "DeviceGetCurrentClocksThrottleReasons"):
 		s.clockReasons = device.GetCurrentClocksThrottleReasons
 	}
-	if links, ok := s.field(nvml.FI_DEV_NVLINK_LINK_COUNT, 0); ok {
-		s.nvlinks = uint32(links)
+	s.nvlinks = uint32(s.gaugeField(nvml.FI_DEV_NVLINK_LINK_COUNT))
+	if brand, ret := device.GetBrand(); s.ok(ret) && desktopBrands[brand] {
+		s.consumer = true
+		s.fullClock = s.number(device.GetMaxClockInfo(nvml.CLOCK_SM))
 	}
 	return s, nil
 }
 
+var desktopBrands = map[nvml.BrandType]bool{
+	nvml.BRAND_GEFORCE: true, nvml.BRAND_GEFORCE_RTX: true, nvml.BRAND_TITAN: true, nvml.BRAND_TITAN_RTX: true,
+	nvml.BRAND_QUADRO: true, nvml.BRAND_QUADRO_RTX: true, nvml.BRAND_NVIDIA_RTX: true, nvml.BRAND_NVS: true,
+}
+
+func (s *nvmlSensor) listen() bool {
+	events, ret := s.lib.EventSetCreate()
+	if ret != nvml.SUCCESS {
+		return false
+	}
+	if s.device.RegisterEvents(nvml.EventTypeXidCriticalError, events) != nvml.SUCCESS {
+		_ = events.Free() // An empty set holds nothing that matters.
+		return false
+	}
+	s.events = events
+	return true
+}
+
 func (s *nvmlSensor) close() {
 	if s.events != nil {
-		_ = s.events.Free() // the run is over
-	}
-}
-
-// ok reports whether a call gave a value.
-func (s *nvmlSensor) ok(ret nvml.Return) bool {
-	s.lost = s.lost || ret == nvml.ERROR_GPU_IS_LOST
-	s.reset = s.reset || ret == nvml.ERROR_RESET_REQUIRED
-	return ret == nvml.SUCCESS
-}
-
-// field reads one of the values that have no function of their own.
-func (s *nvmlSensor) field(id, scope uint32) (float64, bool) {
-	values := []nvml.FieldValue{{FieldId: id, ScopeId: scope}}
-	if !s.ok(s.device.GetFieldValues(values)) || !s.ok(nvml.Return(values[0].NvmlReturn)) {
-		return 0, false
-	}
-	raw := values[0].Value[:]
-	switch nvml.ValueType(values[0].ValueType) {
-	case nvml.VALUE_TYPE_DOUBLE:
-		return math.Float64frombits(binary.NativeEndian.Uint64(raw)), true
-	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
-		return float64(binary.NativeEndian.Uint16(raw)), true
-	case nvml.VALUE_TYPE_UNSIGNED_INT:
-		return float64(binary.NativeEndian.Uint32(raw)), true
-	case nvml.VALUE_TYPE_SIGNED_INT:
-		return float64(int32(binary.NativeEndian.Uint32(raw))), true
-	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG, nvml.VALUE_TYPE_SIGNED_LONG_LONG:
-		return float64(binary.NativeEndian.Uint64(raw)), true
-	default:
-		return 0, false
+		_ = s.events.Free() // The run is over.
 	}
 }
 
 func (s *nvmlSensor) profile() profile {
-	p := profile{source: "nvml", retiredName: "remapped rows", hasFabric: s.nvlinks > 0, tempLimit: s.tempLimit()}
-	if milliwatts, ret := s.device.GetEnforcedPowerLimit(); s.ok(ret) {
-		p.powerLimit = float64(milliwatts) / 1000
+	p := profile{
+		source:            "nvml",
+		inventory:         s.inventory(),
+		consumer:          s.consumer,
+		powerLimit:        s.number(s.device.GetEnforcedPowerLimit()) / 1000,
+		defaultPowerLimit: s.number(s.device.GetPowerManagementDefaultLimit()) / 1000,
+		tempLimit:         s.tempLimit(),
+		memoryLimit: believableLimit(
+			s.number(s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_MEM_MAX)),
+		),
+		hasFabric: s.nvlinks > 0,
+		link: linkLimits{
+			width: s.integer(s.device.GetMaxPcieLinkWidth()),
+			speed: pcieSpeed(s.integer(s.device.GetMaxPcieLinkGeneration())),
+		},
+		// The limits are those of DCGM's DcgmGPUHardwareLimits.h.
+		retiredName:  "remapped rows",
+		retiredLimit: 512,
 	}
-	if celsius, ret := s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_MEM_MAX); s.ok(ret) {
-		p.memoryLimit = believableLimit(float64(celsius))
+	if _, ret := s.device.GetRetiredPagesPendingStatus(); s.ok(ret) {
+		p.retiredName = "retired pages"
+		p.retiredLimit = 63
+	}
+	if s.pci != nil {
+		p.link = s.pci.withinSlot(p.link)
+	}
+	if mode, _, ret := s.device.GetEccMode(); s.ok(ret) {
+		p.ecc = map[nvml.EnableState]string{nvml.FEATURE_ENABLED: "on", nvml.FEATURE_DISABLED: "off"}[mode]
 	}
 	if mode, _, ret := s.device.GetMigMode(); s.ok(ret) && mode == nvml.DEVICE_MIG_ENABLE {
 		p.partition = "MIG"
 	}
-	// Both maxima already allow for the slot.
-	if lanes, ret := s.device.GetMaxPcieLinkWidth(); s.ok(ret) {
-		p.linkWidthLimit = float64(lanes)
-	}
-	if generation, ret := s.device.GetMaxPcieLinkGeneration(); s.ok(ret) {
-		p.linkSpeedLimit = pcieSpeed(generation)
-	}
-	if s.events == nil {
-		p.unavailable = append(p.unavailable, "Xid events")
-	}
 	return p
+}
+
+func (s *nvmlSensor) inventory() report.Inventory {
+	inventory := report.Inventory{
+		Serial:     s.text(s.device.GetSerial()),
+		PartNumber: s.text(s.device.GetBoardPartNumber()),
+		VBIOS:      s.text(s.device.GetVbiosVersion()),
+	}
+	if hasFunction(s.lib, "DeviceGetGspFirmwareVersion") {
+		inventory.Firmware = s.text(s.device.GetGspFirmwareVersion())
+	}
+	if hasFunction(s.lib, "DeviceGetModuleId") {
+		if module, ret := s.device.GetModuleId(); s.ok(ret) {
+			inventory.Module = strconv.Itoa(module)
+		}
+	}
+	if s.pci != nil {
+		inventory.Slot = s.pci.slotName()
+		inventory.PCIID = s.pci.id()
+	}
+	return inventory
 }
 
 // tempLimit is the temperature at which the hardware halves its clocks. From Ada on, drivers may give
 // it only as an offset from the greatest working temperature, and that only as a margin from the present one.
 func (s *nvmlSensor) tempLimit() float64 {
-	celsius, ret := s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)
-	if s.ok(ret) && believableLimit(float64(celsius)) > 0 {
-		return float64(celsius)
-	}
-	if !hasFunction(s.lib, "DeviceGetMarginTemperature") {
-		return 0
+	limit := believableLimit(s.number(s.device.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)))
+	if limit > 0 || !hasFunction(s.lib, "DeviceGetMarginTemperature") {
+		return limit
 	}
 	offset, known := s.field(nvml.FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT, 0)
 	margin, marginRet := s.device.GetMarginTemperature()
@@ -170,66 +160,71 @@ func (s *nvmlSensor) tempLimit() float64 {
 }
 
 // pcieSpeed is a PCIe generation's rate in GT/s, or 0 for no generation.
-func pcieSpeed(generation int) float64 {
+func pcieSpeed(generation float64) float64 {
 	switch {
 	case generation < 1 || generation > 7:
 		return 0
 	case generation < 3:
-		return 2.5 * float64(generation)
+		return 2.5 * generation
 	default:
-		return float64(int(1) << generation)
+		return float64(int(1) << int(generation))
 	}
 }
 
-func (s *nvmlSensor) busy() (string, error) {
-	list, listed := s.device.GetComputeRunningProcesses()
-	if s.ok(listed) && len(list) > 0 {
-		return fmt.Sprintf("process %d has a context on it", list[0].Pid), nil
+func (s *nvmlSensor) occupancy() (occupancy, error) {
+	computing, listed := s.device.GetComputeRunningProcesses()
+	if s.ok(listed) && len(computing) > 0 {
+		return occupancy{busy: fmt.Sprintf("process %d has a context on it", computing[0].Pid)}, nil
 	}
-	// The list leaves out the processes of other containers, which show only in what they use.
-	memory, measured := s.device.GetMemoryInfo()
+	// The lists leave out the processes of other containers, which show only in what they use.
+	memory, measured := nvmlMemory(s.lib, s.device)
 	if !s.ok(measured) && listed != nvml.SUCCESS {
-		return "", errors.New("NVML gives neither its processes nor its memory")
+		return occupancy{}, errors.New("NVML gives neither its processes nor its memory")
 	}
 	var percent uint32
 	if rates, ret := s.device.GetUtilizationRates(); s.ok(ret) {
 		percent = rates.Gpu
 	}
-	return busyByUse(float64(percent), memory.Used, memory.Total), nil
+	drawing, drawingListed := s.device.GetGraphicsRunningProcesses()
+	noProcess := listed == nvml.SUCCESS && drawingListed == nvml.SUCCESS && len(drawing) == 0 && seesAllProcesses()
+	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess), nil
+}
+
+func (s *nvmlSensor) corruptRecords() bool {
+	return s.device.ValidateInforom() == nvml.ERROR_CORRUPTED_INFOROM
+}
+
+func (s *nvmlSensor) instantPower() float64 {
+	if milliwatts := s.gaugeField(nvml.FI_DEV_POWER_INSTANT); milliwatts > 0 {
+		return milliwatts / 1000
+	}
+	return s.number(s.device.GetPowerUsage()) / 1000
 }
 
 func (s *nvmlSensor) read(totals bool) reading {
 	var r reading
-	// NVML answers 0 for some sensors that a board lacks, and none of these is ever truly 0.
-	gauge := func(q quantity, v float64, ok bool) {
-		if ok && v > 0 {
-			r.set(q, v)
-		}
-	}
-	celsius, ret := s.device.GetTemperature(nvml.TEMPERATURE_GPU)
-	gauge(temperature, float64(celsius), s.ok(ret))
-	memory, ok := s.field(nvml.FI_DEV_MEMORY_TEMP, 0)
-	gauge(memoryTemperature, memory, ok)
+	r.setGauge(temperature, s.number(s.device.GetTemperature(nvml.TEMPERATURE_GPU)))
+	r.setGauge(memoryTemperature, s.gaugeField(nvml.FI_DEV_MEMORY_TEMP))
 	// On recent GPUs this is the mean of the last second. The instant figure swings far to both sides of the cap.
-	milliwatts, ret := s.device.GetPowerUsage()
-	gauge(power, float64(milliwatts)/1000, s.ok(ret))
-	megahertz, ret := s.device.GetClockInfo(nvml.CLOCK_SM)
-	gauge(clock, float64(megahertz), s.ok(ret))
-	megahertz, ret = s.device.GetClockInfo(nvml.CLOCK_MEM)
-	gauge(memoryClock, float64(megahertz), s.ok(ret))
-	lanes, ret := s.device.GetCurrPcieLinkWidth()
-	gauge(linkWidth, float64(lanes), s.ok(ret))
-	generation, ret := s.device.GetCurrPcieLinkGeneration()
-	gauge(linkSpeed, pcieSpeed(generation), s.ok(ret))
+	r.setGauge(power, s.number(s.device.GetPowerUsage())/1000)
+	r.setGauge(clock, s.number(s.device.GetClockInfo(nvml.CLOCK_SM)))
+	r.setGauge(memoryClock, s.number(s.device.GetClockInfo(nvml.CLOCK_MEM)))
+	r.setGauge(linkWidth, s.integer(s.device.GetCurrPcieLinkWidth()))
+	r.setGauge(linkSpeed, pcieSpeed(s.integer(s.device.GetCurrPcieLinkGeneration())))
+	state, ret := s.device.GetPerformanceState()
+	r.linkAwake = s.ok(ret) && state == nvml.PSTATE_0 && !s.consumer
 	if list, ret := s.device.GetComputeRunningProcesses(); s.ok(ret) {
 		r.set(processes, float64(len(list)))
 	}
 	s.readClockReasons(&r)
 	s.readXids(&r)
 	if totals {
-		s.readErrors(&r)
+		s.readBlocks(&r)
+		s.readReplays(&r)
 		s.readRetired(&r)
+		s.readDamage(&r)
 		s.readRecovery(&r)
+		s.readPCIeErrors(&r)
 	}
 	r.lost = s.lost
 	return r
@@ -245,6 +240,11 @@ func (s *nvmlSensor) readClockReasons(r *reading) {
 	if !s.ok(ret) {
 		return
 	}
+	// A desktop card trims its boost to hold a target temperature, which it reaches under any long load. One with a
+	// failed fan holds the same temperature, but at a fraction of its clock.
+	if s.consumer && r.values[clock] >= s.fullClock/2 {
+		reasons &^= nvml.ClocksEventReasonSwThermalSlowdown
+	}
 	const (
 		thermal = nvml.ClocksEventReasonSwThermalSlowdown | nvml.ClocksThrottleReasonHwThermalSlowdown
 		// The general bit is also set in hardware thermal slowdown, and briefly at a change of clocks.
@@ -257,62 +257,13 @@ func (s *nvmlSensor) readClockReasons(r *reading) {
 }
 
 func (s *nvmlSensor) readXids(r *reading) {
-	const most = 256 // so that a flood of events still leaves time for the other readings
-	for s.events != nil && len(r.xids) < most {
-		event, ret := s.events.Wait(0)
-		// A lost GPU here may be any of the machine's, so this answer is not latched.
+	const most = 256 // A flood of events must leave time for the other readings.
+	for s.events != nil && len(r.events) < most {
+		xid, ret := s.events.Wait(0)
+		// A lost GPU here may be any of the machine's, so this answer is not remembered.
 		if ret != nvml.SUCCESS {
 			return
 		}
-		r.xids = append(r.xids, event.EventData)
+		r.events = append(r.events, xidEvent(xid.EventData))
 	}
-}
-
-func (s *nvmlSensor) readErrors(r *reading) {
-	if n, ret := s.device.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.VOLATILE_ECC); s.ok(ret) {
-		r.set(correctable, float64(n))
-	}
-	if n, ret := s.device.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC); s.ok(ret) {
-		r.set(uncorrectable, float64(n))
-	}
-	if n, ret := s.device.GetPcieReplayCounter(); s.ok(ret) {
-		r.set(linkReplays, float64(n))
-	}
-	var sum float64
-	for link := range s.nvlinks {
-		n, ok := s.field(nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, link)
-		if !ok {
-			// A partial sum would seem to rise when the link answers again.
-			return
-		}
-		sum += n
-	}
-	if s.nvlinks > 0 {
-		r.set(fabricReplays, sum)
-	}
-}
-
-// readRetired reads the remapped rows of Ampere and later GPUs, or the retired pages of earlier ones.
-func (s *nvmlSensor) readRetired(r *reading) {
-	if corrected, uncorrected, pending, failed, ret := s.device.GetRemappedRows(); s.ok(ret) {
-		r.set(retired, float64(corrected+uncorrected))
-		r.setFlag(retirePending, pending)
-		r.setFlag(retireFailed, failed)
-		return
-	}
-	single, singleRet := s.device.GetRetiredPages(nvml.PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS)
-	double, doubleRet := s.device.GetRetiredPages(nvml.PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR)
-	pending, pendingRet := s.device.GetRetiredPagesPendingStatus()
-	if s.ok(singleRet) && s.ok(doubleRet) && s.ok(pendingRet) {
-		r.set(retired, float64(len(single)+len(double)))
-		r.setFlag(retirePending, pending == nvml.FEATURE_ENABLED)
-	}
-}
-
-// readRecovery passes over "drain peer-to-peer", which a healthy GPU shows when a peer of it fails.
-func (s *nvmlSensor) readRecovery(r *reading) {
-	value, _ := s.field(nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, 0)
-	action := nvml.DeviceGpuRecoveryAction(value)
-	r.setFlag(resetNeeded, s.reset || action == nvml.GPU_RECOVERY_ACTION_GPU_RESET ||
-		action == nvml.GPU_RECOVERY_ACTION_NODE_REBOOT || action == nvml.GPU_RECOVERY_ACTION_DRAIN_AND_RESET)
 }

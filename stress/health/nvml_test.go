@@ -48,6 +48,7 @@ func openFake(t *testing.T, lib nvml.Interface, changes string) sensor {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.listen()
 	t.Cleanup(s.close)
 	return s
 }
@@ -57,10 +58,27 @@ const absent = -1
 
 type values map[quantity]float64
 
+// These stand for the sums over a reading's blocks.
+const (
+	correctable = quantities + iota
+	uncorrectable
+)
+
+func valueOf(r reading, q quantity) (sum float64, known bool) {
+	if q < quantities {
+		return r.get(q)
+	}
+	for _, block := range r.blocks {
+		sum += float64(map[quantity]uint64{correctable: block.correctable, uncorrectable: block.uncorrectable}[q])
+		known = known || !block.unreadable
+	}
+	return sum, known
+}
+
 func checkValues(t *testing.T, r reading, want values) {
 	t.Helper()
 	for q, v := range want {
-		if got, known := r.get(q); known != (v != absent) || known && got != v {
+		if got, known := valueOf(r, q); known != (v != absent) || known && got != v {
 			t.Errorf("quantity %d is %v (known: %v), want %v", q, got, known, v)
 		}
 	}
@@ -84,6 +102,8 @@ func TestNVML(t *testing.T) {
 		}},
 		{"clocks set by choice", "REASONS=0x113", values{powerCapped: 0, thermalSlowdown: 0, hardwareSlowdown: 0}},
 		{"software thermal", "REASONS=0x20", values{thermalSlowdown: 1, hardwareSlowdown: 0}},
+		{"a GeForce at its target", "REASONS=0x20 BRAND=5 MAX_CLOCK1=3105", values{thermalSlowdown: 0}},
+		{"a GeForce without a fan", "REASONS=0x20 BRAND=5 MAX_CLOCK1=3105 CLOCK1=600", values{thermalSlowdown: 1}},
 		{"hardware thermal", "REASONS=0x48", values{thermalSlowdown: 1, hardwareSlowdown: 0}},
 		{"power brake", "REASONS=0x88", values{thermalSlowdown: 0, hardwareSlowdown: 1}},
 		{"fast trigger", "REASONS=0x8", values{hardwareSlowdown: 1}},
@@ -94,6 +114,7 @@ func TestNVML(t *testing.T) {
 		{"remap failed", "ROWS_FAILED=1", values{retirePending: 0, retireFailed: 1}},
 		{"retired pages", "ROWS=-3 PAGES0=3 PAGES1=1 PAGES_PENDING=1", values{retired: 4, retirePending: 1}},
 		{"recovery by reset", "FIELD230=1", values{resetNeeded: 1}},
+		{"recovery by reboot", "FIELD230=2", values{resetNeeded: 0, rebootNeeded: 1}},
 		{"a peer's recovery", "FIELD230=3", values{resetNeeded: 0}},
 		{"reset required", "TEMP0=-16", values{temperature: absent, resetNeeded: 1}},
 	} {
@@ -103,9 +124,9 @@ func TestNVML(t *testing.T) {
 	t.Run("profile", func(t *testing.T) {
 		want := profile{
 			source: "nvml", retiredName: "remapped rows", powerLimit: 700, tempLimit: 89, memoryLimit: 95,
-			partition: "MIG", linkWidthLimit: 16, linkSpeedLimit: 32, hasFabric: true,
+			partition: "MIG", link: linkLimits{width: 16, speed: 32}, hasFabric: true, ecc: "on", retiredLimit: 512,
 		}
-		if got := openFake(t, lib, "MIG=1").profile(); !reflect.DeepEqual(got, want) {
+		if got := openFake(t, lib, "MIG=1 ECC_MODE=1").profile(); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
@@ -116,11 +137,11 @@ func TestNVML(t *testing.T) {
 	})
 	t.Run("events and loss", func(t *testing.T) {
 		s := openFake(t, lib, "XID0=13 XID1=79 TEMP0=-15")
-		if r := s.read(false); !slices.Equal(r.xids, []uint64{13, 79}) || !r.lost {
-			t.Errorf("got Xids %v, lost %v", r.xids, r.lost)
+		if r := s.read(false); !slices.Equal(r.events, []event{xidEvent(13), xidEvent(79)}) || !r.lost {
+			t.Errorf("got Xids %v, lost %v", r.events, r.lost)
 		}
-		if r := s.read(false); r.xids != nil {
-			t.Errorf("Xids came again: %v", r.xids)
+		if r := s.read(false); r.events != nil {
+			t.Errorf("Xids came again: %v", r.events)
 		}
 	})
 	for changes, want := range map[string]string{
@@ -131,7 +152,8 @@ func TestNVML(t *testing.T) {
 		"PID=-4 USED=-4 LOAD=-3": "cannot tell",
 	} {
 		t.Run("busy "+changes, func(t *testing.T) {
-			got, err := openFake(t, lib, changes).busy()
+			found, err := openFake(t, lib, changes).occupancy()
+			got := found.busy
 			if err != nil {
 				got = "cannot tell"
 			}
@@ -142,7 +164,7 @@ func TestNVML(t *testing.T) {
 	}
 	t.Run("joins by UUID or address", func(t *testing.T) {
 		for d, found := range map[hipc.Device]bool{
-			{UUID: "1234"}: true,
+			{UUID: "GPU-1234"}: true,
 			{UUID: "GPU-of-a-MIG-instance", PCI: "0000:1b:00.0"}: true,
 			{UUID: "GPU-other", PCI: "0000:1c:00.0"}:             false,
 		} {

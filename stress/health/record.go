@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
@@ -23,35 +24,42 @@ var gauges = []gauge{
 	{memoryClock, "memory clock", "MHz"},
 }
 
-// counters are the totals whose rise during the run is charted and reported.
+// counters are the totals, beside the ECC counts, whose rise during the run is charted and reported.
 var counters = []gauge{
-	{correctable, "correctable errors", ""},
-	{uncorrectable, "uncorrectable errors", ""},
 	{linkReplays, "link replays", ""},
 	{fabricReplays, "NVLink replays", ""},
 }
 
-// loadLinger is how long after its last sign of work a device still counts as under load, in seconds.
-const loadLinger = 2
+const (
+	// loadLinger is how long after its last sign of work a device still counts as under load, in seconds.
+	loadLinger = 2
+	// keptLogLines bounds the lines of the kernel's log that a report keeps for each device: the latest.
+	keptLogLines = 50
+)
 
 // tally sums up one quantity.
 type tally struct {
 	// seen counts its values. missing is set if the last reading that asked for it did not get it.
 	seen    int
 	missing bool
-	// last is its latest value, read at lastSeconds.
+	// last is its latest value, read at lastSeconds. based is set once there is one to rise from.
 	last, lastSeconds float64
-	// rise adds up its increases, so that a counter that starts again from 0 loses nothing.
-	rise float64
+	based             bool
+	// before is its value when the run began. rise adds up its increases, so that a counter that starts again from 0
+	// loses nothing.
+	before, rise float64
 	// These cover the values read under load.
 	loaded                int
 	loadedSum, loadedPeak float64
 }
 
 func (t *tally) add(v, seconds float64, loaded bool) {
-	if t.seen > 0 {
+	if t.based {
 		t.rise += max(0, v-t.last)
+	} else {
+		t.before = v
 	}
+	t.based = true
 	t.seen++
 	t.last = v
 	t.lastSeconds = seconds
@@ -62,62 +70,170 @@ func (t *tally) add(v, seconds float64, loaded bool) {
 	}
 }
 
-// A record is all that has been read of one device, and what has been said about it.
+func (t *tally) total() float64 { return t.before + t.rise }
+
+func (t *tally) loadedMean() float64 { return t.loadedSum / float64(t.loaded) }
+
+// blockTally sums up the ECC errors of one block. Each has its own, so that one that does not answer hides nothing.
+type blockTally struct {
+	name                       string
+	correctable, uncorrectable tally
+	unreadable                 bool
+}
+
+// A record is all that has been read of one device, and what the rules remember of it.
 type record struct {
-	settings plan.Health
-	profile  profile
+	settings   plan.Health
+	inspecting bool
+	// uptime is the machine's when the run began, or 0.
+	uptime  time.Duration
+	profile profile
+	corrupt bool
+
 	tallies  [quantities]tally
+	blocks   []*blockTally
+	badPages []report.BadPage
+	logLines []string
+	link     linkHistory
+	// phasePower holds the power under load, by phase.
+	phasePower map[string]*tally
 	// seconds is the time of the latest reading.
 	seconds float64
 	// work is any sum that grows as the device works, and loadedUntil follows from its last change.
 	work, loadedUntil float64
 	loadedSeconds     float64
-	rules             ruleState
+
+	hotDie, hotMemory int
+	thermal, hardware slowdown
+	lost, stalled     bool
+	// reset is nil unless the GPU was reset during the run.
+	reset *resetSeen
 }
 
-func newRecord(s plan.Health, p profile) *record {
-	if s.MaxTemp > 0 {
-		p.tempLimit = s.MaxTemp
+func newRecord(m *Monitor, p *poller) *record {
+	c := &record{
+		settings:   m.settings,
+		inspecting: m.inspecting(),
+		uptime:     m.uptime,
+		profile:    p.profile,
+		corrupt:    p.corrupt,
+		phasePower: map[string]*tally{},
 	}
-	return &record{settings: s, profile: p, rules: ruleState{failed: map[string]bool{}}}
+	if m.settings.MaxTemp > 0 {
+		c.profile.tempLimit = m.settings.MaxTemp
+	}
+	return c
 }
 
-// update takes in new readings.
-func (c *record) update(r *report.Report, d *report.Device, readings []reading, unload Unload) {
+// noteWork finds out whether the device has worked since the last call.
+func (c *record) noteWork(d *report.Device, wallSeconds float64) {
 	var work float64
 	for _, w := range d.Work {
 		work += w.Seconds + float64(w.Launches)
 	}
 	if work != c.work {
 		c.work = work
-		c.loadedUntil = r.WallSeconds + loadLinger
-	}
-	for _, now := range readings {
-		// A long gap is a driver that did not answer, and says nothing of the time between.
-		step := min(now.seconds-c.seconds, 4*pollPeriod.Seconds())
-		loaded := now.seconds < c.loadedUntil
-		c.seconds = now.seconds
-		if loaded {
-			c.loadedSeconds += step
-		}
-		for q := range quantities {
-			v, known := now.get(q)
-			if known {
-				c.tallies[q].add(v, now.seconds, loaded)
-			}
-			if q < firstTotal || now.totals {
-				c.tallies[q].missing = !known
-			}
-		}
-		c.chart(d, &now)
-		judge{c, r, d, &now, step, loaded, unload}.all()
-	}
-	if len(readings) > 0 {
-		d.Health = c.summary(d)
+		c.loadedUntil = wallSeconds + loadLinger
 	}
 }
 
-func (c *record) chart(d *report.Device, now *reading) {
+// A moment is a reading, with its place in the run.
+type moment struct {
+	*reading
+	// step is the time that the reading stands for, in seconds.
+	step   float64
+	loaded bool
+}
+
+// add tallies a reading that was taken in a phase.
+func (c *record) add(r *reading, phase string) moment {
+	// A long gap is a driver that did not answer, and says nothing of the time between.
+	now := moment{reading: r, step: min(r.seconds-c.seconds, 4*pollPeriod.Seconds()), loaded: r.seconds < c.loadedUntil}
+	c.seconds = r.seconds
+	if now.loaded {
+		c.loadedSeconds += now.step
+	}
+	for q := range quantities {
+		t := &c.tallies[q]
+		v, known := r.get(q)
+		if known {
+			t.add(v, r.seconds, now.loaded)
+		}
+		t.based = t.based || r.doubtfulZero[q]
+		if q < firstTotal || r.totals {
+			t.missing = !known
+		}
+	}
+	if watts, known := r.get(power); known && now.loaded {
+		if c.phasePower[phase] == nil {
+			c.phasePower[phase] = &tally{}
+		}
+		c.phasePower[phase].add(watts, r.seconds, true)
+	}
+	if r.totals {
+		c.addBlocks(r)
+	}
+	if r.known[retired] {
+		c.badPages = r.badPages
+	}
+	c.link.add(r, now.loaded && c.loadedSeconds >= linkSettle)
+	return now
+}
+
+func (c *record) addBlocks(r *reading) {
+	for _, known := range c.blocks {
+		known.unreadable = true
+	}
+	for _, counts := range r.blocks {
+		i := slices.IndexFunc(c.blocks, func(b *blockTally) bool { return b.name == counts.name })
+		if i < 0 {
+			i = len(c.blocks)
+			c.blocks = append(c.blocks, &blockTally{name: counts.name})
+		}
+		block := c.blocks[i]
+		block.unreadable = counts.unreadable
+		if !counts.unreadable {
+			block.correctable.add(float64(counts.correctable), r.seconds, false)
+			block.uncorrectable.add(float64(counts.uncorrectable), r.seconds, false)
+		}
+	}
+}
+
+// errorSums adds up the blocks. Its seen is that of the block that was read most often.
+func (c *record) errorSums() (correctable, uncorrectable tally) {
+	add := func(sum, part *tally) {
+		sum.seen = max(sum.seen, part.seen)
+		sum.before += part.before
+		sum.rise += part.rise
+	}
+	for _, block := range c.blocks {
+		add(&correctable, &block.correctable)
+		add(&uncorrectable, &block.uncorrectable)
+	}
+	return correctable, uncorrectable
+}
+
+func (c *record) countsErrors() bool {
+	correctable, _ := c.errorSums()
+	return correctable.seen > 0
+}
+
+func (c *record) hasSensors() bool { return c.tallies[temperature].seen > 0 || c.countsErrors() }
+
+// risingCounters calls visit for each counter that has been read.
+func (c *record) risingCounters(visit func(name string, t *tally)) {
+	if correctable, uncorrectable := c.errorSums(); correctable.seen > 0 {
+		visit("correctable errors", &correctable)
+		visit("uncorrectable errors", &uncorrectable)
+	}
+	for _, g := range counters {
+		if t := &c.tallies[g.quantity]; t.seen > 0 {
+			visit(g.name, t)
+		}
+	}
+}
+
+func (c *record) chart(d *report.Device, now moment) {
 	for _, g := range gauges {
 		if v, ok := now.get(g.quantity); ok {
 			d.Sample(g.name, g.unit, now.seconds, v)
@@ -126,49 +242,79 @@ func (c *record) chart(d *report.Device, now *reading) {
 	if now.known[thermalSlowdown] {
 		d.Sample("slowdown", "%", now.seconds, 100*max(now.values[thermalSlowdown], now.values[hardwareSlowdown]))
 	}
-	for _, g := range counters {
-		if now.known[g.quantity] {
-			d.Sample(g.name, g.unit, now.seconds, c.tallies[g.quantity].rise)
-		}
+	if now.totals {
+		c.risingCounters(func(name string, t *tally) { d.Sample(name, "", now.seconds, t.rise) })
 	}
 }
 
 func (c *record) summary(d *report.Device) *report.Health {
 	h := &report.Health{
-		Source:          c.profile.source,
-		Unavailable:     c.unavailable(),
-		PowerLimitWatts: c.profile.powerLimit,
-		MaxTempCelsius:  c.profile.tempLimit,
-		Partition:       c.profile.partition,
-		State:           c.state(),
+		Source:                 c.profile.source,
+		Inventory:              c.profile.inventory,
+		Unavailable:            c.unavailable(),
+		PowerLimitWatts:        c.profile.powerLimit,
+		DefaultPowerLimitWatts: c.profile.defaultPowerLimit,
+		MaxTempCelsius:         c.profile.tempLimit,
+		Partition:              c.profile.partition,
+		ECC:                    c.profile.ecc,
+		PCIe:                   c.link.summary(c.profile.link),
+		State:                  c.state(),
+		Readings:               c.readings(d),
+		BadPages:               c.badPages,
+		KernelLog:              c.logLines,
 	}
-	// A link steps down when it is idle, so its best under load is what describes it.
-	if width, speed := &c.tallies[linkWidth], &c.tallies[linkSpeed]; width.loaded > 0 && speed.loaded > 0 {
-		h.Link = fmt.Sprintf("%g GT/s x%g", speed.loadedPeak, width.loadedPeak)
+	if h.PCIe != nil && !h.PCIe.Idle {
+		h.Link = fmt.Sprintf("%g GT/s x%g", h.PCIe.Speed, h.PCIe.Width)
 	}
+	for _, block := range c.blocks {
+		if block.correctable.total()+block.uncorrectable.total() > 0 {
+			h.Errors = append(h.Errors, report.BlockErrors{
+				Block:            block.name,
+				Correctable:      uint64(block.correctable.total()),
+				Uncorrectable:    uint64(block.uncorrectable.total()),
+				NewCorrectable:   uint64(block.correctable.rise),
+				NewUncorrectable: uint64(block.uncorrectable.rise),
+			})
+		}
+	}
+	return h
+}
+
+func (c *record) readings(d *report.Device) []report.Metric {
+	var readings []report.Metric
 	add := func(name string, v float64, unit string) {
-		h.Readings = append(h.Readings, report.Metric{Name: name, Value: math.Round(v*10) / 10, Unit: unit})
+		readings = append(readings, report.Metric{Name: name, Value: math.Round(v*10) / 10, Unit: unit})
 	}
 	for _, g := range gauges {
 		if s := d.FindSeries(g.name); s != nil && g.unit != "MHz" {
 			add("peak "+g.name, s.Max, g.unit)
 		}
 		if t := &c.tallies[g.quantity]; t.loaded > 0 {
-			add("loaded "+g.name, t.loadedSum/float64(t.loaded), g.unit)
+			add("loaded "+g.name, t.loadedMean(), g.unit)
 		}
 	}
-	if c.tallies[thermalSlowdown].seen > 0 {
-		add("slowdown", c.rules.thermal.total+c.rules.hardware.total, "s")
+	var hottest float64
+	for _, t := range c.phasePower {
+		hottest = max(hottest, t.loadedMean())
 	}
-	for _, g := range counters {
-		if t := &c.tallies[g.quantity]; t.seen > 1 { // it takes two values to see a rise
-			add("new "+g.name, t.rise, g.unit)
+	if hottest > 0 {
+		add(report.ReadingPhasePower, hottest, "W")
+	}
+	if c.tallies[thermalSlowdown].seen > 0 && !c.inspecting {
+		add("slowdown", c.thermal.total+c.hardware.total, "s")
+	}
+	c.risingCounters(func(name string, t *tally) {
+		switch {
+		case c.inspecting:
+			add(name, t.total(), "")
+		case t.seen > 1: // It takes two values to see a rise.
+			add("new "+name, t.rise, "")
 		}
-	}
+	})
 	if t := &c.tallies[retired]; t.seen > 0 {
 		add(c.profile.retiredName, t.last, "")
 	}
-	return h
+	return readings
 }
 
 // state names what holds the clocks down at the moment.
@@ -207,24 +353,28 @@ func (c *record) unavailable() []string {
 		names = append(names, "power limit")
 	}
 	check(thermalSlowdown, "throttling")
-	check(uncorrectable, "ECC errors")
+	if len(c.blocks) == 0 {
+		names = append(names, "ECC errors")
+	}
+	for _, name := range c.unreadableBlocks() {
+		names = append(names, "ECC errors of "+name)
+	}
 	check(retired, c.profile.retiredName)
 	check(linkWidth, "link width")
 	check(linkReplays, "link replays")
+	check(pcieFatal, "PCIe errors")
 	if c.profile.hasFabric {
 		check(fabricReplays, "NVLink replays")
 	}
 	return names
 }
 
-// finish closes the record. answered says whether the driver gave the last reading in time.
-func (c *record) finish(r *report.Report, d *report.Device, answered bool) {
-	judge{record: c, report: r, device: d}.linkSpeed()
-	d.Health.State = ""
-	if !answered {
-		d.Health.Unavailable = append(
-			d.Health.Unavailable,
-			fmt.Sprintf("health readings after %.0f s (%v)", c.seconds, errNoAnswer),
-		)
+func (c *record) unreadableBlocks() []string {
+	var names []string
+	for _, block := range c.blocks {
+		if block.unreadable {
+			names = append(names, block.name)
+		}
 	}
+	return names
 }

@@ -3,237 +3,165 @@ package health
 import (
 	"fmt"
 	"strings"
+	"time"
 
+	"hipstress/stress/internal/display"
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 )
 
-const (
-	// hotReadings counts the readings in a row that must be over a limit, so that one glitch fails nothing.
-	hotReadings = 2
-	// briefSlowdown is the time in slowdown, in seconds, under which it is not worth a warning. NVIDIA
-	// GPUs report hardware slowdown for a moment whenever their clocks change.
-	briefSlowdown = 2
-	// linkSettle is the time under load, in seconds, that a link gets to come out of its idle state.
-	linkSettle = 3
-)
-
-// ruleState is what the rules remember from one reading to the next.
-type ruleState struct {
-	hotDie, hotMemory int
-	thermal, hardware slowdown
-	narrowSeconds     float64
-	// failed holds the titles of the faults so far.
-	failed map[string]bool
-}
-
-// slowdown measures the time that a device spent slowed down under load, in seconds.
-type slowdown struct {
-	total, inWindow float64
-	window          []slowStep
-}
-
-type slowStep struct{ at, length float64 }
-
-func (s *slowdown) add(at, length, window float64) {
-	if length > 0 {
-		s.window = append(s.window, slowStep{at, length})
-		s.total += length
-		s.inWindow += length
-	}
-	for len(s.window) > 0 && s.window[0].at <= at-window {
-		s.inWindow -= s.window[0].length
-		s.window = s.window[1:]
-	}
-}
-
-// judge applies the rules to one reading, which the record has already tallied.
+// judge applies the rules to one device's record.
 type judge struct {
 	*record
 	report *report.Report
 	device *report.Device
-	now    *reading
-	// step is the time that the reading stands for, in seconds.
-	step   float64
-	loaded bool
 	unload Unload
 }
 
-func (j judge) all() {
-	if j.now.lost {
-		j.fail("GPU lost", "the driver can no longer reach the GPU: it has fallen off the bus")
+// takeIn records new readings and lines of the kernel's log, and judges each.
+func (j judge) takeIn(readings []reading, lines []logLine) {
+	j.noteWork(j.device, j.report.WallSeconds)
+	for _, line := range lines {
+		j.judgeLogLine(line)
 	}
-	j.heat(temperature, &j.rules.hotDie, j.profile.tempLimit, "the GPU")
-	j.heat(memoryTemperature, &j.rules.hotMemory, j.profile.memoryLimit, "the GPU's memory")
-	j.slowdown(thermalSlowdown, &j.rules.thermal, "thermal slowdown", "check its cooling")
-	j.slowdown(hardwareSlowdown, &j.rules.hardware, "hardware slowdown", "check its power supply and cooling")
-	j.linkWidth()
-	j.xids()
-	if j.now.totals {
-		j.errorCounts()
-		j.retirement()
+	for i := range readings {
+		now := j.add(&readings[i], j.device.Phase)
+		j.chart(j.device, now)
+		j.judgeReading(now)
+	}
+	if len(readings) > 0 || len(lines) > 0 {
+		j.device.Health = j.summary(j.device)
 	}
 }
 
-func (j judge) fault(title, message string) report.Fault {
-	f := report.NewFault(report.KindHealth, title, message)
-	f.Device = j.device.Index
-	f.Phase = j.device.Phase
+func (j judge) judgeReading(now moment) {
+	if now.lost {
+		j.lost = true
+		j.flag(report.RuleLostGPU, "%v", errLost)
+	}
+	for _, e := range now.events {
+		j.judgeEvent(e, nil)
+	}
+	j.judgeHeat(now)
+	j.judgeSlowdown(now)
+	j.judgeLink()
+	if now.totals {
+		j.judgeErrorCounts()
+		j.judgeMemory(now)
+		j.judgeLinkErrors()
+	}
+}
+
+// finish applies the rules that need the whole run. answered says whether the driver gave the last reading in time.
+func (j judge) finish(answered bool) {
+	j.device.Health.State = ""
+	j.judgeBriefSlowdown()
+	j.judgeLinkAtEnd()
+	if j.profile.ecc == "off" && !j.profile.consumer {
+		j.flag(report.RuleECCOff, "ECC is off, so errors in its memory are neither corrected nor counted")
+	}
+	// What has gone wrong since the last reading is not known. A lost GPU is known to be the reason.
+	blocks := j.unreadableBlocks()
+	switch {
+	case j.lost:
+	case !answered:
+		unavailable := fmt.Sprintf("health readings after %.0f s (%v)", j.seconds, errNoAnswer)
+		j.device.Health.Unavailable = append(j.device.Health.Unavailable, unavailable)
+		j.flag(report.RuleUnreadable, "%v after %.0f s", errNoAnswer, j.seconds)
+	case blocks != nil:
+		j.flag(report.RuleUnreadable, "the ECC counts of %s cannot be read", strings.Join(blocks, ", "))
+	case j.tallies[temperature].missing && j.seconds-j.tallies[temperature].lastSeconds > sensorGap &&
+		j.tallies[temperature].seen > 0:
+		j.flag(
+			report.RuleUnreadable,
+			"its temperature could not be read after %.0f s",
+			j.tallies[temperature].lastSeconds,
+		)
+	}
+}
+
+// sensorGap is how long a sensor may fail to answer, in seconds.
+const sensorGap = 2
+
+func (j judge) breach(rule *report.Rule, format string, args ...any) report.Fault {
+	f := rule.Breach(j.device.Index, format, args...)
 	f.Seconds = j.seconds
 	return f
 }
 
-// fail adds a fault for a state, which counts once however long it lasts. It reports whether the fault is new.
-func (j judge) fail(title, format string, args ...any) bool {
-	if j.rules.failed[title] {
-		return false
+func (j judge) flag(rule *report.Rule, format string, args ...any) plan.Level {
+	return j.report.Flag(j.breach(rule, format, args...))
+}
+
+// flagAs is for a rule that a device can break in several ways, each of which has a title.
+func (j judge) flagAs(rule *report.Rule, title, format string, args ...any) {
+	f := j.breach(rule, format, args...)
+	f.Title = title
+	j.report.Flag(f)
+}
+
+// judgeEvent takes the line of the kernel's log that tells of the event, if it is from there.
+func (j judge) judgeEvent(e event, line []string) {
+	f := j.breach(report.RuleDriverEvent, "the driver reported %s", e.text)
+	switch e.weight {
+	case harmless:
+		return
+	case reset:
+		j.noteReset(e.text, j.report.WallSeconds)
+		return
+	case stalled:
+		j.stalled = true
+	case suspicious:
+	case fatal:
+		f = j.breach(report.RuleDriverError, "the driver reported %s", e.text)
 	}
-	j.rules.failed[title] = true
-	j.report.AddFault(j.fault(title, fmt.Sprintf(format, args...)))
-	return true
+	f.Title = e.title
+	f.Details = line
+	j.report.Flag(f)
 }
 
-// warn adds a warning, or brings the one on the same subject up to date.
-func (j judge) warn(subject, format string, args ...any) {
-	cause := report.Cause(strings.ToLower(strings.ReplaceAll(subject, " ", "-")))
-	j.report.Update(report.Warning(j.device.Index, cause, format, args...))
-}
-
-func (j judge) heat(q quantity, streak *int, limit float64, what string) {
-	celsius, known := j.now.get(q)
-	if !known || limit == 0 {
+// judgeLogLine judges a line from before the run only if it is fatal, since applications cause the others. The log
+// does not say whether the GPU has been reset since, so an old one only warns.
+func (j judge) judgeLogLine(line logLine) {
+	text := fmt.Sprintf("[%.3f] %s", line.sinceBoot.Seconds(), line.text)
+	j.logLines = append(j.logLines[max(0, len(j.logLines)+1-keptLogLines):], text)
+	age := j.uptime - line.sinceBoot
+	if age <= 0 {
+		j.judgeEvent(line.event, []string{text})
 		return
 	}
-	*streak++
-	if celsius <= limit {
-		*streak = 0
-	}
-	if *streak >= hotReadings &&
-		j.fail(
-			"over temperature",
-			"%s reached %.0f C, over the limit of %.0f C, so its load was taken off",
-			what,
-			celsius,
-			limit,
-		) {
-		j.unload(j.device.Index, "it is too hot")
-	}
-}
-
-func (j judge) slowdown(q quantity, s *slowdown, name, advice string) {
-	if !j.loaded {
+	if line.event.weight != fatal {
 		return
 	}
-	limit := j.settings.MaxSlowdown.Seconds()
-	s.add(j.seconds, j.now.values[q]*j.step, 3*limit)
-	if s.inWindow >= limit {
-		j.fail("sustained "+name, "%.0f s of %s under load%s; %s", s.inWindow, name, j.conditions(), advice)
+	f := j.breach(report.RuleDriverEvent, "long before this run, the driver reported %s", line.event.text)
+	if age <= j.settings.LogAge {
+		f = j.breach(report.RuleDriverError, "%s before this run, the driver reported %s; "+
+			"once the GPU has been reset, clear the log with dmesg -C",
+			display.Seconds(age.Round(time.Second).Seconds()), line.event.text)
 	}
-	if s.total >= briefSlowdown {
-		j.warn(name, "%.0f s of %s in %.0f s under load", s.total, name, j.loadedSeconds)
-	}
+	f.Title = line.event.title
+	f.Details = []string{text}
+	j.report.Flag(f)
 }
 
-// conditions gives the reading's gauges, as a clause to append.
-func (j judge) conditions() string {
-	var parts []string
-	for _, g := range gauges {
-		if v, ok := j.now.get(g.quantity); ok {
-			parts = append(parts, fmt.Sprintf("%s %.0f %s", g.name, v, g.unit))
+// checkLimits flags each limit of the user's that no reading has been held to.
+func (m *Monitor) checkLimits(r *report.Report, device int, c *record) {
+	s := &m.settings
+	var unchecked []string
+	check := func(isSet, wasRead bool, name, reading string) {
+		if isSet && !wasRead {
+			unchecked = append(unchecked, name+" needs "+reading)
 		}
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(parts, ", ") + ")"
-}
-
-func (j judge) linkWidth() {
-	lanes, known := j.now.get(linkWidth)
-	if !known || !j.loaded {
-		return
-	}
-	want := j.profile.linkWidthLimit
-	if j.settings.MinLinkWidth > 0 {
-		want = j.settings.MinLinkWidth
-	}
-	j.rules.narrowSeconds += j.step
-	if lanes >= want {
-		j.rules.narrowSeconds = 0
-	}
-	if j.rules.narrowSeconds >= linkSettle {
-		j.warn("link width", "the PCIe link ran at x%g under load, not x%g", lanes, want)
-	}
-}
-
-// linkSpeed needs no reading. It goes by the whole run's best, as a link may slow down whenever it carries little.
-func (j judge) linkSpeed() {
-	if t := &j.tallies[linkSpeed]; t.loaded > 0 && j.loadedSeconds >= linkSettle &&
-		t.loadedPeak < j.profile.linkSpeedLimit {
-		j.warn(
-			"link speed",
-			"the PCIe link reached only %g of %g GT/s under load",
-			t.loadedPeak,
-			j.profile.linkSpeedLimit,
+	wideEnough := c.link.judged > 0 || c.link.best.width >= s.MinLinkWidth
+	check(s.MaxTemp > 0, c.tallies[temperature].seen > 0, "max-temp", "its temperature")
+	check(s.MaxSlowdown != plan.DefaultSlowdown, c.tallies[thermalSlowdown].seen > 0, "max-slowdown", "its throttling")
+	check(s.MaxCorrectable != plan.Unset, c.countsErrors(), "max-correctable", "its ECC counts")
+	check(s.MaxReplays != plan.Unset, c.tallies[linkReplays].seen > 0, "max-replays", "its count of replays")
+	check(s.MinLinkWidth > 0, wideEnough, "min-link-width", "its link's width under load")
+	if unchecked != nil && !c.lost {
+		r.Flag(
+			report.RuleUncheckedLimit.Breach(device, "%s, which could not be read", strings.Join(unchecked, ", and ")),
 		)
-	}
-}
-
-func (j judge) xids() {
-	for _, xid := range j.now.xids {
-		name := fmt.Sprintf("Xid %d", xid)
-		switch severity, meaning := xidMeaning(xid); severity {
-		case fatal:
-			j.report.AddFault(j.fault(name, "the driver reported "+name+": "+meaning))
-		case suspicious:
-			j.warn(name, "the driver reported %s: %s", name, meaning)
-		case harmless:
-		}
-	}
-}
-
-func (j judge) errorCounts() {
-	switch t := &j.tallies[uncorrectable]; {
-	case t.rise > 0:
-		j.fail("uncorrectable errors", "uncorrectable errors rose by %.0f during the run", t.rise)
-	case t.last > 0:
-		j.warn("old errors", "uncorrectable errors since the driver was loaded, all before this run: %.0f", t.last)
-	}
-	if rise := j.tallies[correctable].rise; rise > float64(j.settings.MaxCorrectable) {
-		j.warn("correctable", "correctable errors rose by %.0f, over the limit of %d", rise, j.settings.MaxCorrectable)
-	}
-	replays := func(q quantity, link string) {
-		if rise := j.tallies[q].rise; rise > float64(j.settings.MaxReplays)*max(1, j.seconds/60) {
-			j.warn(
-				link,
-				"%s replays rose by %.0f in %.0f s, over the limit of %d a minute",
-				link,
-				rise,
-				j.seconds,
-				j.settings.MaxReplays,
-			)
-		}
-	}
-	replays(linkReplays, "PCIe")
-	replays(fabricReplays, "NVLink")
-}
-
-// retirement judges bad memory. Rows and pages that were retired before the run are no fault: that is what the spares are for.
-func (j judge) retirement() {
-	name := j.profile.retiredName
-	if j.now.values[retireFailed] > 0 {
-		j.fail("memory repair failed", "%s: the driver could not take bad memory out of use", name)
-	}
-	if j.now.values[retirePending] > 0 {
-		j.fail(
-			"memory repair pending",
-			"%s: bad memory is waiting to be taken out of use; reset the GPU and test it again",
-			name,
-		)
-	}
-	if rise := j.tallies[retired].rise; rise > 0 {
-		j.warn(name, "%s rose by %.0f", name, rise)
-	}
-	if j.now.values[resetNeeded] > 0 {
-		j.fail("reset needed", "the driver says that the GPU needs a reset, or the machine a reboot")
 	}
 }

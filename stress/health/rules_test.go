@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
@@ -14,45 +15,55 @@ import (
 var healthy = values{
 	temperature: 70, memoryTemperature: 75, power: 699, clock: 1700, memoryClock: 2619, linkWidth: 16, linkSpeed: 32,
 	powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0,
-	correctable: 40, uncorrectable: 0, linkReplays: 500, retired: 2, retirePending: 0, retireFailed: 0,
+	correctable: 40, uncorrectable: 0, linkReplays: 500, pcieFatal: 0, retired: 2, retirePending: 0, retireFailed: 0,
 }
 
 var testProfile = profile{
-	source:         "test",
-	retiredName:    "remapped rows",
-	powerLimit:     700,
-	tempLimit:      89,
-	memoryLimit:    95,
-	linkWidthLimit: 16,
-	linkSpeedLimit: 32,
+	source:      "test",
+	retiredName: "remapped rows",
+	powerLimit:  700,
+	tempLimit:   89,
+	memoryLimit: 95,
+	link:        linkLimits{width: 16, speed: 32, slotKnown: true},
 }
 
 func (v values) reading() reading {
 	var r reading
 	for q, value := range v {
-		if value != absent {
+		if value != absent && q < quantities {
 			r.set(q, value)
+		}
+	}
+	if v[correctable] != absent {
+		r.blocks = []blockCounts{
+			{name: "dram", correctable: uint64(v[correctable]), uncorrectable: uint64(v[uncorrectable])},
 		}
 	}
 	return r
 }
 
-func settings(t *testing.T, options string) plan.Health {
+// planWith returns a plan with the limits of some flags, given as "name=value name=value".
+func planWith(t *testing.T, burnIn bool, options string) *plan.Plan {
 	t.Helper()
 	flags := scenario.Flags{}
 	for pair := range strings.FieldsSeq(options) {
 		name, text, _ := strings.Cut(pair, "=")
 		flags[name] = text
 	}
-	p := plan.Plan{BurnIn: true, Health: plan.DefaultHealth()}
-	if err := scenario.Override(&p, flags); err != nil {
+	p := &plan.Plan{Backend: "cpu", BurnIn: burnIn, Health: plan.DefaultHealth()}
+	if err := scenario.Override(p, flags); err != nil {
 		t.Fatal(err)
 	}
-	return *p.Health
+	return p
 }
 
+// A history gives the values that differ from the healthy ones at each time.
+type history func(seconds float64) values
+
+const theEnd = 1000
+
 // during changes some values from one time up to another.
-func during(from, to float64, changes values) func(float64) values {
+func during(from, to float64, changes values) history {
 	return func(at float64) values {
 		if at >= from && at < to {
 			return changes
@@ -61,11 +72,25 @@ func during(from, to float64, changes values) func(float64) values {
 	}
 }
 
-// play judges two minutes of readings, with the device idle for the first 20 s.
-func play(s plan.Health, changes func(at float64) values, xids []uint64) (r *report.Report, unloaded int) {
-	r = &report.Report{Devices: []report.Device{{Work: make([]report.Work, 1)}}}
-	d := &r.Devices[0]
-	c := newRecord(s, testProfile)
+func from(start float64, changes values) history { return during(start, theEnd, changes) }
+
+// every changes some values in one reading out of so many.
+func every(period int, changes values) history {
+	return func(at float64) values { return during(0, 1, changes)(float64(int(at*2) % period)) }
+}
+
+// play judges two minutes of readings, with the device idle for the first 20 s, on a machine that is an hour old.
+func play(p *plan.Plan, changes history, xids []uint64) (r *report.Report, unloaded int) {
+	r = report.New(p, "", "")
+	r.Devices = []report.Device{{Work: make([]report.Work, 1)}}
+	m := NewMonitor(p)
+	m.uptime = time.Hour
+	j := judge{
+		record: newRecord(m, &poller{profile: testProfile}),
+		report: r,
+		device: &r.Devices[0],
+		unload: func(int, report.Cause, string) { unloaded++ },
+	}
 	for at := 0.0; at < 120; at += 0.5 {
 		v := maps.Clone(healthy)
 		if changes != nil {
@@ -74,107 +99,134 @@ func play(s plan.Health, changes func(at float64) values, xids []uint64) (r *rep
 		now := v.reading()
 		now.seconds = at
 		now.totals = true
-		if at == 50 {
-			now.xids = xids
+		for i := 0; at == 50 && i < len(xids); i++ {
+			now.events = append(now.events, xidEvent(xids[i]))
 		}
 		r.WallSeconds = at
-		d.Work[0].Seconds = max(0, at-19.9)
-		c.update(r, d, []reading{now}, func(int, string) { unloaded++ })
+		j.device.Work[0].Seconds = max(0, at-19.9)
+		j.takeIn([]reading{now}, nil)
 	}
-	c.finish(r, d, true)
+	m.checkLimits(r, 0, j.record)
+	j.finish(true)
 	return r, unloaded
 }
 
-func titles(r *report.Report) string {
+// breaches lists the causes of a report's faults, and then those of its findings, each after its severity.
+func breaches(r *report.Report) string {
 	var all []string
 	for _, f := range r.Faults {
-		all = append(all, f.Title)
+		all = append(all, string(f.Cause))
 	}
-	return strings.Join(all, "; ")
+	for _, f := range r.Findings {
+		all = append(all, string(f.Severity)+":"+string(f.Cause))
+	}
+	return strings.Join(all, " ")
 }
 
-func TestRules(t *testing.T) {
-	const end = 1000
-	every := func(period int, changes values) func(float64) values {
-		return func(at float64) values { return during(0, 1, changes)(float64(int(at*2) % period)) }
-	}
-	for _, c := range []struct {
-		name, options string
-		changes       func(float64) values
-		xids          []uint64
-		// faults are the titles, and warning is the start of the only warning.
-		faults, warning string
-	}{
-		{name: "at the power cap, with old correctable errors, replays and remaps"},
-		{name: "at the limit", changes: during(0, end, values{temperature: 89})},
-		{name: "one wild temperature", changes: during(30, 30.5, values{temperature: 511})},
-		{name: "too hot", changes: during(30, end, values{temperature: 90}), faults: "over temperature"},
-		{name: "hot memory", changes: during(30, 31, values{memoryTemperature: 97}), faults: "over temperature"},
-		{name: "a lower limit", options: "max-temp=65C", faults: "over temperature"},
-		{name: "a higher limit", options: "max-temp=95", changes: during(30, end, values{temperature: 93})},
+type ruleCase struct {
+	name, options string
+	changes       history
+	want          string
+}
 
-		{name: "a change of clocks", changes: during(30, 31, values{hardwareSlowdown: 1})},
-		{name: "slowdown while idle", changes: during(0, 19, values{thermalSlowdown: 1})},
-		{name: "brief slowdown", changes: during(30, 39, values{thermalSlowdown: 1}), warning: "9 s of thermal slowdown in 100 s"},
-		{name: "scattered slowdown", changes: every(5, values{thermalSlowdown: 1}), warning: "20 s of thermal slowdown"},
-		{name: "flickering slowdown", changes: every(2, values{thermalSlowdown: 1}), faults: "sustained thermal slowdown", warning: "50 s of"},
-		{name: "a small share", changes: during(0, end, values{thermalSlowdown: 0.01})},
-		{name: "power brake", changes: during(30, 40, values{hardwareSlowdown: 1}), faults: "sustained hardware slowdown", warning: "10 s of hardware"},
-		{name: "a longer allowance", options: "max-slowdown=1m", changes: during(30, 60, values{hardwareSlowdown: 1}), warning: "30 s of hardware"},
-
-		{name: "new uncorrectable", changes: during(60, end, values{uncorrectable: 1}), faults: "uncorrectable errors"},
-		{name: "old uncorrectable", changes: during(0, end, values{uncorrectable: 2}), warning: "uncorrectable errors since the driver was loaded"},
-		{name: "a gap in a counter", changes: during(40, 50, values{correctable: absent, linkReplays: absent})},
-		{name: "a counter is cleared", changes: during(40, end, values{correctable: 0})},
-		{name: "errors after that", changes: func(at float64) values {
-			return values{correctable: map[int]float64{0: 40, 1: 0, 2: 3}[int(at/40)]}
-		}, warning: "correctable errors rose by 3"},
-		{name: "new correctable", changes: during(60, end, values{correctable: 45}), warning: "correctable errors rose by 5"},
-		{name: "allowed correctable", options: "max-correctable=5", changes: during(60, end, values{correctable: 45})},
-		{name: "a few replays", changes: during(100, end, values{linkReplays: 512})},
-		{name: "many replays", changes: during(100, end, values{linkReplays: 600}), warning: "PCIe replays rose by 100"},
-		{name: "allowed replays", options: "max-replays=80", changes: during(100, end, values{linkReplays: 600})},
-		{name: "pending remap", changes: during(60, end, values{retired: 3, retirePending: 1}), faults: "memory repair pending", warning: "remapped rows rose by 1"},
-		{name: "failed remap", changes: during(0, end, values{retireFailed: 1}), faults: "memory repair failed"},
-		{name: "reset needed", changes: during(60, end, values{resetNeeded: 1}), faults: "reset needed"},
-
-		{name: "an idle link", changes: during(0, 21, values{linkWidth: 1, linkSpeed: 2.5})},
-		{name: "the link narrows", changes: during(60, end, values{linkWidth: 8}), warning: "the PCIe link ran at x8 under load, not x16"},
-		{name: "an allowed width", options: "min-link-width=x8", changes: during(0, end, values{linkWidth: 8})},
-		{name: "a slow link", changes: during(0, end, values{linkSpeed: 8}), warning: "the PCIe link reached only 8 of 32 GT/s"},
-
-		{name: "a kill's Xid", xids: []uint64{45}},
-		{name: "an application's Xid", xids: []uint64{31, 31}, warning: "the driver reported Xid 31"},
-		{name: "fatal Xids", xids: []uint64{48, 79, 48, 64, 74, 94, 95, 119}, faults: "Xid 48; Xid 79; Xid 64; Xid 74; Xid 94; Xid 95; Xid 119"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			r, unloaded := play(settings(t, c.options), c.changes, c.xids)
-			if got := titles(r); got != c.faults {
-				t.Errorf("faults: got %q, want %q", got, c.faults)
-			}
-			if c.warning == "" && r.Warnings() != nil ||
-				c.warning != "" &&
-					(len(r.Warnings()) != 1 || !strings.HasPrefix(r.Warnings()[0], "GPU 0: "+c.warning)) {
-				t.Errorf("warnings: got %q, want %q", r.Warnings(), c.warning)
-			}
-			if hot := c.faults == "over temperature"; hot && unloaded != 1 || !hot && unloaded != 0 {
-				t.Errorf("the load was taken off %d times", unloaded)
-			}
-		})
+func checkRules(t *testing.T, cases []ruleCase) {
+	t.Helper()
+	for _, c := range cases {
+		r, unloaded := play(planWith(t, false, c.options), c.changes, nil)
+		if got := breaches(r); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+		if hot := c.want == "over-temperature"; hot != (unloaded > 0) {
+			t.Errorf("%s: the load was taken off %d times", c.name, unloaded)
+		}
 	}
 }
 
-func TestALostGPUFails(t *testing.T) {
-	r := &report.Report{Devices: make([]report.Device, 1)}
-	newRecord(*plan.DefaultHealth(), testProfile).update(r, &r.Devices[0], []reading{{lost: true}, {lost: true}}, nil)
-	if titles(r) != "GPU lost" {
-		t.Errorf("faults: %+v", r.Faults)
+func TestHeatRules(t *testing.T) {
+	const brief = "warning:brief-slowdown"
+	checkRules(t, []ruleCase{
+		{"at the power cap, with old correctable errors, replays and remaps", "", nil, ""},
+		{"at the limit", "", from(0, values{temperature: 89}), ""},
+		{"one wild temperature", "", during(30, 30.5, values{temperature: 511}), ""},
+		{"too hot", "", from(30, values{temperature: 90}), "over-temperature"},
+		{"hot memory", "", during(30, 31, values{memoryTemperature: 97}), "over-temperature"},
+		{"a lower limit", "max-temp=65C", nil, "over-temperature"},
+		{"a higher limit", "max-temp=95", from(30, values{temperature: 93}), ""},
+		{"a lower level", "max-temp=65 severity=over-temperature=warn", nil, "warning:over-temperature"},
+		{"a limit with no sensor", "max-temp=80", from(0, values{temperature: absent}), "untested:unchecked-limit"},
+		{"a sensor that stops", "", from(60, values{temperature: absent}), "untested:unreadable"},
+
+		{"a change of clocks", "", during(30, 31, values{hardwareSlowdown: 1}), ""},
+		{"slowdown while idle", "", during(0, 19, values{thermalSlowdown: 1}), ""},
+		{"brief slowdown", "", during(30, 39, values{thermalSlowdown: 1}), brief},
+		{"brief slowdown, strictly", "strict=true", during(30, 39, values{thermalSlowdown: 1}), "brief-slowdown"},
+		{"scattered slowdown", "", every(5, values{thermalSlowdown: 1}), brief},
+		{"flickering slowdown", "", every(2, values{thermalSlowdown: 1}), "thermal-slowdown"},
+		{"a small share", "", from(0, values{thermalSlowdown: 0.01}), ""},
+		{"power brake", "", during(30, 40, values{hardwareSlowdown: 1}), "hardware-slowdown"},
+		{"a longer allowance", "max-slowdown=1m", during(30, 60, values{hardwareSlowdown: 1}), brief},
+	})
+}
+
+func TestMemoryRules(t *testing.T) {
+	const few = "warning:few-correctable-errors"
+	clearedThenRising := func(at float64) values {
+		return values{correctable: map[int]float64{0: 40, 1: 0, 2: 3}[int(at/40)]}
+	}
+	checkRules(t, []ruleCase{
+		{"new uncorrectable", "", from(60, values{uncorrectable: 1}), "uncorrectable-errors"},
+		{"old uncorrectable", "", from(0, values{uncorrectable: 2}), "uncorrectable-errors"},
+		{"ignored", "severity=uncorrectable-errors=ignore strict=true", from(0, values{uncorrectable: 2}), ""},
+		{"a gap in a counter", "", during(40, 50, values{correctable: absent, linkReplays: absent}), ""},
+		{"a counter that stops", "", from(40, values{correctable: absent}), "untested:unreadable"},
+		{"a counter is cleared", "", from(40, values{correctable: 0}), ""},
+		{"errors after that", "", clearedThenRising, few},
+		{"new correctable", "", from(60, values{correctable: 1040}), few},
+		{"many correctable", "", from(60, values{correctable: 1041}), "correctable-errors"},
+		{"many old correctable", "", from(0, values{correctable: 1001}), "correctable-errors"},
+		{"allowed correctable", "max-correctable=5", from(60, values{correctable: 45}), ""},
+		{"one too many", "max-correctable=5", from(60, values{correctable: 46}), "correctable-errors"},
+		{"no counts", "max-correctable=5", from(0, values{correctable: absent}), "untested:unchecked-limit"},
+		{"pending remap", "", from(60, values{retired: 3, retirePending: 1}), "repair-pending new-bad-memory"},
+		{"failed remap", "", from(0, values{retireFailed: 1}), "repair-failed"},
+		{"reset needed", "", from(60, values{resetNeeded: 1}), "reset-needed"},
+	})
+}
+
+func TestLinkRules(t *testing.T) {
+	checkRules(t, []ruleCase{
+		{"a few replays", "", from(100, values{linkReplays: 580}), ""},
+		{"many replays", "", from(100, values{linkReplays: 581}), "link-replays"},
+		{"an hour of allowed replays", "", from(0, values{linkReplays: 31 * 60}), ""},
+		{"an hour of more", "", from(0, values{linkReplays: 32 * 60}), "link-replays"},
+		{"allowed replays", "max-replays=80", from(100, values{linkReplays: 600}), ""},
+		{"no replay allowed", "max-replays=0", from(100, values{linkReplays: 501}), "link-replays"},
+		{"no count", "max-replays=8", from(0, values{linkReplays: absent}), "untested:unchecked-limit"},
+
+		{"an idle link", "", during(0, 22, values{linkWidth: 1, linkSpeed: 2.5}), ""},
+		{"one narrow reading", "", during(60, 60.5, values{linkWidth: 8}), ""},
+		{"the link narrows", "", from(60, values{linkWidth: 8}), "link-width"},
+		{"an allowed width", "min-link-width=x8", from(0, values{linkWidth: 8}), ""},
+		{"no width", "min-link-width=x8", from(0, values{linkWidth: absent}), "untested:unchecked-limit"},
+		{"a slow link", "", from(0, values{linkSpeed: 8}), "link-speed"},
+		{"a link that saves power in a phase", "", during(60, 90, values{linkSpeed: 8}), ""},
+	})
+}
+
+func TestXids(t *testing.T) {
+	r, _ := play(planWith(t, false, ""), nil, []uint64{45, 31, 31, 13, 48, 79, 48, 119})
+	var titles []string
+	for _, f := range r.Faults {
+		titles = append(titles, f.Title)
+	}
+	if !slices.Equal(titles, []string{"Xid 48", "Xid 79", "Xid 119"}) || len(r.Warnings()) != 2 {
+		t.Errorf("faults: %q, warnings: %q", titles, r.Warnings())
 	}
 }
 
 func TestUnavailableIsNamedAndNeverZero(t *testing.T) {
-	r, _ := play(settings(t, ""), func(at float64) values {
-		v := values{memoryTemperature: absent, correctable: absent, uncorrectable: absent}
+	r, _ := play(planWith(t, false, ""), func(at float64) values {
+		v := values{memoryTemperature: absent, correctable: absent}
 		if at < 20 {
 			v[power] = 80
 		}
@@ -184,14 +236,8 @@ func TestUnavailableIsNamedAndNeverZero(t *testing.T) {
 		return v
 	}, nil)
 	d := &r.Devices[0]
-	if want := []string{
-		"memory temperature",
-		"power (after 60 s)",
-		"ECC errors",
-	}; !slices.Equal(
-		d.Health.Unavailable,
-		want,
-	) {
+	want := []string{"memory temperature", "power (after 60 s)", "ECC errors"}
+	if !slices.Equal(d.Health.Unavailable, want) {
 		t.Errorf("unavailable: got %q, want %q", d.Health.Unavailable, want)
 	}
 	for _, name := range []string{"memory temperature", "uncorrectable errors"} {
@@ -207,7 +253,12 @@ func TestUnavailableIsNamedAndNeverZero(t *testing.T) {
 	if m, _ := d.Reading(report.ReadingLoadedPower); m.Value != 699 || d.FindSeries(report.SeriesPower).Min != 80 {
 		t.Errorf("idle or missing power got into the mean under load: %v", m.Value)
 	}
-	if d.Health.Link != "32 GT/s x16" {
-		t.Errorf("the link is %q", d.Health.Link)
+}
+
+func TestTheReportHasTheWorstLinkState(t *testing.T) {
+	r, _ := play(planWith(t, false, ""), during(60, 70, values{linkWidth: 4}), nil)
+	want := report.PCIeLink{Width: 4, Speed: 32, BestWidth: 16, BestSpeed: 32, MaxWidth: 16, MaxSpeed: 32}
+	if h := r.Devices[0].Health; *h.PCIe != want || h.Link != "32 GT/s x4" {
+		t.Errorf("got %+v and %q", h.PCIe, h.Link)
 	}
 }

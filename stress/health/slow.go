@@ -1,8 +1,6 @@
 package health
 
 import (
-	"fmt"
-
 	"hipstress/stress/internal/display"
 	"hipstress/stress/internal/robust"
 	"hipstress/stress/report"
@@ -66,7 +64,8 @@ func judgeCohort(r *report.Report, key cohort, members []member, percent float64
 		}
 		w := &m.work[0]
 		median := medians[0][i]
-		f := report.NewFault(report.KindSlow, "slower than its peers in "+w.Workload, fmt.Sprintf(
+		f := report.RuleSlow.Breach(
+			m.device,
 			"%s ran at %s, %.1f%% below the %s of %s (%s); the limit is %g%%",
 			w.Workload,
 			display.Quantity(w.Rate(), w.Unit+"/s"),
@@ -75,11 +74,12 @@ func judgeCohort(r *report.Report, key cohort, members []member, percent float64
 			display.Plural(len(members)-1, "peer"),
 			key.peers,
 			percent,
-		))
-		f.Device = m.device
+		)
+		f.Kind = report.KindSlow
+		f.Title += " in " + w.Workload
 		f.Phase = w.Phase
 		f.Workload = w.Workload
 		f.Seconds = r.WallSeconds
-		r.AddFault(f)
+		r.Flag(f)
 	}
 }

@@ -36,13 +36,27 @@ func TestFindSlow(t *testing.T) {
 		{name: "half of them", rates: []float64{85, 100, 85, 100}, want: []int{0, 2}},
 		{name: "one fast", rates: []float64{100, 100, 100, 140}},
 		{name: "another model", rates: []float64{100, 50}, change: last(func(d *report.Device) { d.Name = "A100" })},
-		{name: "another power limit", rates: []float64{100, 70}, change: last(func(d *report.Device) { d.Health.PowerLimitWatts = 400 })},
-		{name: "another partition", rates: []float64{100, 70}, change: last(func(d *report.Device) { d.Health.Partition = "CPX" })},
-		{name: "too short", rates: []float64{100, 70}, change: last(func(d *report.Device) { d.Work[0].Seconds, d.Work[0].Amount = 1, 70 })},
-		{name: "bound by the host", rates: []float64{100, 70}, change: last(func(d *report.Device) { d.Work[0].DeviceBound = false })},
+		{
+			name: "another power limit", rates: []float64{100, 70},
+			change: last(func(d *report.Device) { d.Health.PowerLimitWatts = 400 }),
+		},
+		{
+			name: "another partition", rates: []float64{100, 70},
+			change: last(func(d *report.Device) { d.Health.Partition = "CPX" }),
+		},
+		{name: "too short", rates: []float64{100, 70}, change: last(func(d *report.Device) {
+			d.Work[0].Seconds = 1
+			d.Work[0].Amount = 70
+		})},
+		{
+			name: "bound by the host", rates: []float64{100, 70},
+			change: last(func(d *report.Device) { d.Work[0].DeviceBound = false }),
+		},
 		{name: "fewer streams", rates: []float64{100, 70}, change: func(r *report.Report) { r.Threads[1].Streams = 1 }},
 		{name: "shared", rates: []float64{100, 70}, change: last(func(d *report.Device) { d.Health.Shared = true })},
-		{name: "already failed", rates: []float64{100, 70}, change: func(r *report.Report) { r.Faults = []report.Fault{{Kind: report.KindHang, Device: 1}} }},
+		{name: "already failed", rates: []float64{100, 70}, change: func(r *report.Report) {
+			r.Faults = []report.Fault{{Kind: report.KindHang, Device: 1}}
+		}},
 		{name: "another balance of a mix", rates: []float64{100, 80}, change: alongside(50, 60)},
 		{name: "slow in all of a mix", rates: []float64{100, 80}, change: alongside(50, 40), want: []int{1}},
 	} {

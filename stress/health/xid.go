@@ -1,21 +1,40 @@
 package health
 
-// severity is what an Xid says of the device.
-type severity int
+import "fmt"
+
+// An event is something that a driver has announced, to those who listen or in the kernel's log.
+type event struct {
+	weight weight
+	// title is the same for all events of one kind, and text describes this one.
+	title, text string
+}
+
+// weight is what an event says of the device.
+type weight int
 
 const (
 	// suspicious events are most often an application's doing, which may be another process on the
-	// device, or are ones that the hardware recovers from. Events that are not listed count as such.
-	suspicious severity = iota
+	// device, or are ones that the hardware recovers from. Xids that are not listed count as such.
+	suspicious weight = iota
 	// harmless events say nothing of the device.
 	harmless
-	// fatal events are uncorrectable memory errors, NVLink errors, and those for which NVIDIA's Xid
-	// catalog prescribes a reset, a reboot or a look at the cabling.
+	// stalled is a queue that hung. It is suspicious, and shows which GPU brought on a reset.
+	stalled
+	// reset is the start of a reset, which may be for the sake of another GPU in the hive.
+	reset
+	// fatal events are uncorrectable memory errors, NVLink errors, and those for which the vendor
+	// prescribes a reset, a reboot or a look at the cabling.
 	fatal
 )
 
+func xidEvent(xid uint64) event {
+	weight, meaning := xidMeaning(xid)
+	name := fmt.Sprint("Xid ", xid)
+	return event{weight, name, name + ": " + meaning}
+}
+
 // xidMeaning classifies an error event of the NVIDIA driver.
-func xidMeaning(xid uint64) (severity, string) {
+func xidMeaning(xid uint64) (weight, string) {
 	switch xid {
 	case 45: // follows any kill of a process that has work queued
 		return harmless, "a process's work was cleaned up"

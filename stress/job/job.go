@@ -36,6 +36,8 @@ func New(p *plan.Plan) (supervise.Job, error) {
 		return supervise.Job{Series: selftest.New(p)}, nil
 	case plan.JobConformance:
 		return supervise.Job{Worker: selftest.NewConformance()}, nil
+	case plan.JobInspect:
+		return supervise.Job{Series: inspect{p}}, nil
 	case plan.JobDevices:
 		return supervise.Job{Worker: &listDevices{}}, nil
 	}

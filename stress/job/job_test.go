@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"hipstress/stress/health"
 	"hipstress/stress/job/bench"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
@@ -37,6 +38,9 @@ func smallPlans(t *testing.T) map[plan.Job]*plan.Plan {
 	plans[plan.JobProgram].Program = &plan.Program{Program: checked}
 	plans[plan.JobMatrix].Cells = []plan.Cell{{Name: "a", Plan: *plans[plan.JobPhases]}}
 	plans[plan.JobFuzz].Fuzz = &plan.Fuzz{Programs: 2, Out: t.TempDir()}
+	plans[plan.JobInspect].Health = plan.DefaultHealth()
+	plans[plan.JobInspect].Health.Levels = map[string]plan.Level{"no-sensors": plan.LevelIgnore}
+	t.Setenv(health.SysfsVariable, t.TempDir())
 	plans[plan.JobSearch].Search = &plan.Search{End: 2}
 	if err := bench.Plan(plans[plan.JobBench], bench.Request{Workloads: mix, Size: 64, Trials: 1}); err != nil {
 		t.Fatal(err)

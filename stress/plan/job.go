@@ -29,13 +29,30 @@ const (
 	JobConformance Job = "conformance"
 	// JobDevices only lists the devices.
 	JobDevices Job = "devices"
+	// JobInspect judges the devices by [Plan.Health], and does not load them.
+	JobInspect Job = "inspect"
 )
 
 // Jobs lists the jobs.
 func Jobs() []Job {
 	return []Job{
 		JobPhases, JobProgram, JobMatrix, JobFuzz, JobSearch, JobBench, JobSelftest, JobConformance, JobDevices,
+		JobInspect,
 	}
+}
+
+// Inspection returns the plan that holds the devices to the limits of this one, without its work.
+func (p *Plan) Inspection() Plan {
+	inspection := *p
+	inspection.Scenario = "inspect"
+	inspection.Job = JobInspect
+	inspection.BurnIn = false
+	inspection.Settings = nil
+	inspection.Phases = nil
+	inspection.Program = nil
+	inspection.Health = new(*p.Health)
+	inspection.Health.MaxSlowdown = DefaultSlowdown // It is a limit on a load.
+	return inspection
 }
 
 // Processes is the number of worker processes that all run the plan's job on the same devices.

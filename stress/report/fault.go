@@ -39,6 +39,8 @@ const Nowhere = -1
 // Fault is something wrong with the hardware or its runtime.
 type Fault struct {
 	Kind Kind `json:"kind"`
+	// Cause names the rule that the fault breaks, or the warning that --strict made it from.
+	Cause Cause `json:"cause,omitempty"`
 	// Title is stable: it has no addresses, values or counts, so that repeats group under it.
 	Title string `json:"title"`
 	// Message is one line with the particulars.
@@ -54,6 +56,8 @@ type Fault struct {
 	Case     string `json:"case,omitempty"`
 	// Peer is the other device, for a fault in a copy between two.
 	Peer *int `json:"peer,omitempty"`
+	// Link names the link of the device that is at fault.
+	Link string `json:"link,omitempty"`
 
 	// Seconds is the time of the first occurrence since the run began, and Count the number of them.
 	Seconds float64 `json:"seconds"`
@@ -74,6 +78,9 @@ type Fault struct {
 	Stacks []Stack `json:"stacks,omitempty"`
 	// Replay is the shell command that runs up to the fault again.
 	Replay string `json:"replay,omitempty"`
+	// Action is what to do next, and Retest a short command that then tests the device alone.
+	Action Action `json:"action,omitempty"`
+	Retest string `json:"retest,omitempty"`
 }
 
 // NewFault returns a fault that is tied to no device, thread or stream yet.

@@ -71,6 +71,12 @@ const (
 	CauseCoverage Cause = "coverage"
 	// CauseUnloaded is a device whose load was taken off, or never started.
 	CauseUnloaded Cause = "unloaded"
+	// CauseBusy is a device that was left alone because something else was using it.
+	CauseBusy Cause = "busy"
+	// CauseNotReady is a driver that is still waiting for its fabric, as after every boot.
+	CauseNotReady Cause = "not-ready"
+	// CauseBystander is a device whose test was ended by the reset of another.
+	CauseBystander Cause = "bystander"
 	// CauseDeadline is a run that was ended by force at its deadline.
 	CauseDeadline Cause = "deadline"
 	// CauseStuck is a worker or a device that stopped answering, where that is not shown to be a hang.
@@ -96,10 +102,13 @@ const (
 	// ActionFixSetup is a change to the host, the driver's installation or the command, and then a retest.
 	ActionFixSetup Action = "fix-setup"
 	// ActionReportBug is a report to the makers of hipstress.
-	ActionReportBug Action = "report-bug"
-	ActionReset     Action = "reset"
-	ActionReseat    Action = "reseat"
-	ActionReplace   Action = "replace"
+	ActionReportBug    Action = "report-bug"
+	ActionReset        Action = "reset"
+	ActionReboot       Action = "reboot"
+	ActionCheckCooling Action = "check-cooling"
+	ActionCheckPower   Action = "check-power"
+	ActionReseat       Action = "reseat"
+	ActionReplace      Action = "replace"
 )
 
 // usualActions has the action that a finding of each cause starts with.
@@ -112,6 +121,9 @@ var usualActions = map[Cause]Action{
 	CauseWorkMissing:   ActionRetest,
 	CauseCoverage:      ActionRetest,
 	CauseUnloaded:      ActionRetest,
+	CauseBusy:          ActionRetest,
+	CauseNotReady:      ActionRetest,
+	CauseBystander:     ActionRetest,
 	CauseDeadline:      ActionRetest,
 	CauseStuck:         ActionReset,
 	CauseInjection:     ActionRetest,
@@ -150,10 +162,10 @@ func Note(format string, args ...any) Finding {
 // cannot crowd out the finding that decides a verdict.
 const maxFindings = 100
 
-// Add records findings, except for those that the report has already.
+// Add records findings, except for those that the report has already. A warning gets the level that the run has for it.
 func (r *Report) Add(findings ...Finding) {
 	for _, f := range findings {
-		if r.hasRoomFor(&f) {
+		if r.regrade(&f) && r.hasRoomFor(&f) {
 			r.Findings = append(r.Findings, f)
 		}
 	}
@@ -177,6 +189,9 @@ func (r *Report) hasRoomFor(f *Finding) bool {
 // Update records a finding in place of the one with the same severity, cause and subject. It is for a
 // message whose figures grow as the run goes on.
 func (r *Report) Update(f Finding) {
+	if !r.regrade(&f) {
+		return
+	}
 	i := slices.IndexFunc(r.Findings, func(known Finding) bool { return known.sameMatter(&f) })
 	if i < 0 {
 		r.Add(f)

@@ -89,6 +89,7 @@ func (m *merger) mergeSetting() {
 	case whole.Backend == "":
 		whole.Backend = step.Backend
 		whole.Library = step.Library
+		whole.Node = step.Node
 		whole.RuntimeVersion = step.RuntimeVersion
 		whole.DriverVersion = step.DriverVersion
 		whole.Environment = maps.Clone(step.Environment)
@@ -153,6 +154,14 @@ func mergeHealth(earlier *Health, latest Health) *Health {
 	}
 	// Readings sum up one step, and so say nothing of the whole. The series remain.
 	latest.Readings = nil
+	latest.PCIe, latest.Link = worseLink(earlier, &latest)
+	latest.Errors = slices.Clone(latest.Errors)
+	for _, before := range earlier.Errors {
+		fresh := BlockErrors{Block: before.Block, Correctable: before.Correctable, Uncorrectable: before.Uncorrectable}
+		block := element(&latest.Errors, func(b BlockErrors) bool { return b.Block == before.Block }, fresh)
+		block.NewCorrectable += before.NewCorrectable
+		block.NewUncorrectable += before.NewUncorrectable
+	}
 	latest.Shared = latest.Shared || earlier.Shared
 	unavailable := slices.Clone(earlier.Unavailable)
 	for _, name := range latest.Unavailable {
@@ -162,6 +171,16 @@ func mergeHealth(earlier *Health, latest Health) *Health {
 	}
 	latest.Unavailable = unavailable
 	return &latest
+}
+
+// worseLink returns the figures and the wording of the link that carried less, of those that were not idle.
+func worseLink(earlier, latest *Health) (*PCIeLink, string) {
+	known := func(l *PCIeLink) bool { return l != nil && !l.Idle }
+	before := earlier.PCIe
+	if known(before) && (!known(latest.PCIe) || before.Width*before.Speed < latest.PCIe.Width*latest.PCIe.Speed) {
+		return before, earlier.Link
+	}
+	return latest.PCIe, latest.Link
 }
 
 func (m *merger) mergeFindings() {

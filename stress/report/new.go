@@ -25,6 +25,7 @@ func New(p *plan.Plan, version, replay string) *Report {
 		Started:        time.Now(),
 		PlannedSeconds: plannedSeconds(p.Phases),
 		phaseCount:     len(p.Phases),
+		policy:         policyOf(p),
 	}
 	if p.Inject != "" {
 		r.Injection = &Injection{Kind: p.Inject}

@@ -22,6 +22,9 @@ type Report struct {
 	Version  string `json:"version"`
 	Host     string `json:"host"`
 	Scenario string `json:"scenario"`
+	Node     Node   `json:"node,omitzero"`
+	// MayDiffer has the traits in which the run was told that twins differ.
+	MayDiffer []Trait `json:"may_differ,omitempty"`
 	// Settings has what the scenario and the flags made of each phase, as "PHASE.NAME", or in a
 	// matrix as "CELL: PHASE.NAME". Only runs with the same settings have rates that can be compared.
 	Settings map[string]string `json:"settings,omitempty"`
@@ -56,6 +59,7 @@ type Report struct {
 
 	// phaseCount is the number of phases in the plan.
 	phaseCount int
+	policy     policy
 }
 
 // Cell is the outcome of one combination of a matrix's settings.

@@ -29,18 +29,33 @@ var healthSettings = settings[plan.Health]{
 	},
 	{
 		name:  "max-correctable",
-		help:  "warn above `N` new correctable errors (default: 0)",
+		help:  "fail a GPU above `N` new correctable errors (default: 1000 a day, with a warning for fewer)",
 		value: bind(func(h *plan.Health) *int { return &h.MaxCorrectable }, between(0, math.MaxInt32)),
 	},
 	{
 		name:  "max-replays",
-		help:  "warn above `N` link replays a minute (default: 8)",
+		help:  "fail a GPU above `N` link replays a minute (default: what the link's specification allows)",
 		value: bind(func(h *plan.Health) *int { return &h.MaxReplays }, between(0, math.MaxInt32)),
 	},
 	{
 		name:  "min-link-width",
-		help:  "warn when the PCIe link has fewer than `LANES` under load (default: all that both GPU and slot have)",
+		help:  "fail a GPU whose PCIe link has fewer than `LANES` (default: all that both GPU and slot have)",
 		value: bind(func(h *plan.Health) *float64 { return &h.MinLinkWidth }, measured(quantity.Lanes, 1, 32)),
+	},
+	{
+		name:  "log-age",
+		help:  "fail a GPU for a fatal line in the kernel log from up to `TIME` before the run (default: 1h)",
+		value: bind(func(h *plan.Health) *time.Duration { return &h.LogAge }, ageShape),
+	},
+	{
+		name:  "severity",
+		help:  "set rules to fail, untested, warn or ignore, as a `LIST` such as link-speed=warn,ecc-off=fail",
+		value: severityBinding(),
+	},
+	{
+		name:  "strict",
+		help:  "make every warning fail the run",
+		value: bind(func(h *plan.Health) *bool { return &h.Strict }, Bool),
 	},
 	{
 		name:  "leave-busy",
@@ -56,6 +71,8 @@ var healthSettings = settings[plan.Health]{
 
 // HealthFlags returns the flags of the health section, which are among [RunFlags].
 func HealthFlags() []Flag { return healthSettings.flags() }
+
+func ageShape(dst *time.Duration) Shape { return Time(dst, 0, MaxDuration) }
 
 func slowdownShape(dst *time.Duration) Shape {
 	return Duration(dst).Then(func(Value) error {
@@ -77,6 +94,8 @@ func checkHealth(p *plan.Plan) error {
 		return errors.New("no-health cannot see which GPUs are busy; add --leave-busy=false to test them regardless")
 	case h.Off && h.MaxTemp > 0:
 		return errors.New("no-health cannot enforce max-temp; give only one of them")
+	case h.Off && (h.MaxCorrectable != plan.Unset || h.MaxReplays != plan.Unset || h.MinLinkWidth > 0):
+		return errors.New("no-health cannot enforce max-correctable, max-replays or min-link-width; drop it or them")
 	}
 	return nil
 }

@@ -2,8 +2,10 @@ package supervise
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 	"hipstress/stress/worker"
 )
@@ -40,6 +42,15 @@ func (s *supervisor) receive(w *workerProcess, m *worker.Message) {
 		s.job.Fold(s.record, Result{Process: w.order.Process, Value: m.Result})
 	case m.Done:
 		w.done = true
+		s.stopMonitorAfterWork()
+	}
+}
+
+// stopMonitorAfterWork has the last readings taken while the workers exit, so that they add nothing to a short run.
+func (s *supervisor) stopMonitorAfterWork() {
+	atWork := func(w *workerProcess) bool { return !w.done || w.order.Probe }
+	if s.monitor != nil && !slices.ContainsFunc(s.running(), atWork) {
+		s.monitor.Stop(s.record.Report)
 	}
 }
 
@@ -58,6 +69,8 @@ func (s *supervisor) recordDevices(opened *worker.Opened) {
 	if s.monitor != nil && s.plan.BurnIn {
 		s.refresh()
 		s.monitor.Admit(r.Report, s.drop)
+	} else if s.monitor != nil {
+		s.monitor.Observe(r.Report, s.drop)
 	}
 	s.stopIfFailingFast()
 }
@@ -80,7 +93,11 @@ func (s *supervisor) recordFaultAt(w *workerProcess, f report.Fault, at time.Tim
 	f.Seconds = at.Sub(r.Started).Seconds()
 	f.Replay = cmp.Or(f.Replay, r.Replay)
 	s.job.Fold(r, Result{Process: w.order.Process, Fault: &f})
-	r.AddFault(f)
+	if report.FindRule(f.Cause) == nil {
+		r.AddFault(f)
+	} else if r.Flag(f) != plan.LevelFail {
+		return
+	}
 
 	// Only a burn-in's workers are of any use without each other.
 	workerLost := f.Kind == report.KindHang || f.Kind == report.KindCrash

@@ -9,12 +9,14 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"hipstress/hipc/gpu"
+	"hipstress/stress/health"
 	"hipstress/stress/report"
 	"hipstress/stress/worker"
 	"hipstress/stress/worker/watch"
@@ -89,6 +91,7 @@ func (s *supervisor) start(order *worker.Order) {
 		defer file.Close()
 		w.board = board
 		w.watchdog = watch.NewWatchdog(board, s.plan.Timeout)
+		w.watchdog.StartTime = sync.OnceValue(health.DriverStartTime)
 		w.ended = false
 		if s.plan.SingleProcess {
 			err = s.startHere(w)

@@ -33,6 +33,7 @@ func conclude(draft *report.Report, facts evidence) *report.Report {
 	r := *draft
 	r.Devices = slices.Clone(draft.Devices)
 	r.Findings = slices.Clone(draft.Findings)
+	r.Advise()
 
 	// Whatever cut the run short is explanation enough for all that is missing.
 	explained := facts.interrupted || len(r.Faults) > 0 || r.Has(report.SeverityUntested)

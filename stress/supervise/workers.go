@@ -59,7 +59,7 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 	}
 	defer close(s.over)
 	if p.Health != nil {
-		s.monitor = health.NewMonitor(p, *p.Health)
+		s.monitor = health.NewMonitor(p)
 	}
 
 	s.start(&worker.Order{Plan: *p, Probe: p.NeedsProbe()})
@@ -253,9 +253,9 @@ func (s *supervisor) killAll(wait time.Duration) (anyLeft bool) {
 
 // drop takes the load off a device for the rest of the run, or keeps it from starting. The device is then
 // untested for the given reason, unless it has a fault.
-func (s *supervisor) drop(device int, reason string) {
+func (s *supervisor) drop(device int, cause report.Cause, reason string) {
 	s.dropped[device] = true
-	s.record.Add(report.Untested(device, report.CauseUnloaded, "%s", reason))
+	s.record.Add(report.Untested(device, cause, "%s", reason))
 	for _, w := range s.running() {
 		w.board.Drop(device)
 	}

@@ -42,6 +42,8 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 	var tried []string
 	// Devices are known to be missing only if a working driver has been asked for them.
 	asked := false
+	// refusals holds what the drivers answered.
+	var refusals error
 	for _, name := range names {
 		w.board.Main().Note("in the " + name + " back end") // For the report of a hang or crash.
 		backend, err := loadBackend(name)
@@ -49,6 +51,7 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 		if err == nil {
 			system, err = backend.System()
 			asked = asked || !errors.Is(err, gpu.ErrNoDriver)
+			refusals = errors.Join(refusals, err)
 		}
 		if err != nil {
 			tried = append(tried, name+": "+err.Error())
@@ -62,7 +65,12 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 		}
 		return backend, system, nil
 	}
-	if asked {
+	switch {
+	case errors.Is(refusals, gpu.ErrNotReady):
+		return nil, hipc.System{}, causedError{report.CauseNotReady, gpu.ErrNotReady}
+	case errors.Is(refusals, gpu.ErrDeadDriver) && w.Plan.ExpectDevices > 0:
+		w.Fault(report.RuleDeadDriver.Breach(report.Nowhere, "%v", gpu.ErrDeadDriver))
+	case asked:
 		w.expectDevices(0)
 	}
 	if w.Plan.Backend == "cpu" {
@@ -77,14 +85,13 @@ func (w *Worker) findBackend() (hipc.Backend, hipc.System, error) {
 // expectDevices records a fault if too few devices are visible, and reports whether there are enough.
 func (w *Worker) expectDevices(visible int) bool {
 	if visible < w.Plan.ExpectDevices {
-		w.Fault(report.NewFault(report.KindHealth, "fewer devices than expected",
-			fmt.Sprintf("%d of the %d expected devices are visible", visible, w.Plan.ExpectDevices)))
+		w.Fault(report.TooFewDevices(visible, w.Plan.ExpectDevices))
 	}
 	return visible >= w.Plan.ExpectDevices
 }
 
-// selectDevices keeps the order in which the plan names them.
-func selectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
+// SelectDevices keeps the order in which the plan names them.
+func SelectDevices(p *plan.Plan, visible []hipc.Device) ([]hipc.Device, error) {
 	selected := visible
 	if len(p.Devices) > 0 {
 		selected = nil

@@ -17,7 +17,7 @@ func TestSelectDevices(t *testing.T) {
 		"1": 1, " 2": 2, "GPU-BB22": 1, "cc33": 2, "1B:00.0": 1, "00000000:1B:00.0": 1, "0001:1b:00.0": 2, "00:06.0": 0,
 		"3": -1, "": -1, "-1": -1, "GPU-": -1, "1c:00.0": -1,
 	} {
-		got, err := selectDevices(&plan.Plan{Devices: []string{name}}, visible)
+		got, err := SelectDevices(&plan.Plan{Devices: []string{name}}, visible)
 		if (err != nil) != (want < 0) || err == nil && got[0].Index != want {
 			t.Errorf("%q selected %v (%v), want %d", name, got, err, want)
 		}

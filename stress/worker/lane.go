@@ -125,6 +125,12 @@ func (h laneHost) Warn(text string) {
 	h.Add(report.Warning(h.lane.Device.Index, report.CauseCoverage, "%s", text))
 }
 
+func (h laneHost) Shortfall(rule *report.Rule, text string) {
+	f := report.Warning(h.lane.Device.Index, rule.Name, "%s", text)
+	f.Action = rule.Action
+	h.Add(f)
+}
+
 func (h laneHost) Print(line string) {
 	if !h.lane.driver.Quiet {
 		h.Worker.Print(line)

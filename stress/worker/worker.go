@@ -162,11 +162,14 @@ func (w *Worker) openBackend() (err error) {
 		return err
 	}
 	w.Backend, w.System, err = w.findBackend()
+	if _, hasCause := errors.AsType[causedError](err); hasCause {
+		return err
+	}
 	if err != nil {
 		return causedError{report.CauseNoDevice, err}
 	}
 	enough := w.expectDevices(len(w.System.Devices))
-	w.Selected, err = selectDevices(w.Plan, w.System.Devices)
+	w.Selected, err = SelectDevices(w.Plan, w.System.Devices)
 	switch {
 	case err != nil && !enough:
 		return causedError{report.CauseNoDevice, err} // The device that was named may be the one that is missing.

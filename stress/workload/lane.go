@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
 	"hipstress/kernels/target"
 	"hipstress/stress/report"
 )
@@ -16,6 +17,8 @@ type Host interface {
 	Fault(f report.Fault)
 	// Warn and Note add a line to the report, once however often they are called with it.
 	Warn(text string)
+	// Shortfall is a warning that breaks a rule, whose level the user can set.
+	Shortfall(rule *report.Rule, text string)
 	Note(text string)
 	// Print writes a line to the run's standard output.
 	Print(line string)
@@ -86,6 +89,16 @@ func NewLane(w *Workload, s *Setup, device hipc.Device, d hipc.Doer) *Lane {
 
 // Emulated reports whether the device is the emulator.
 func (l *Lane) Emulated() bool { return l.Target == target.Host }
+
+// CacheBytes is the size of the device's last cache, which data must outgrow to reach its memory.
+func (l *Lane) CacheBytes() uint64 {
+	const instinctCache = 256 << 20 // This is for a container that does not show the driver's list of caches.
+	cache := max(l.Device.L2Bytes, sysfs.InfinityCache(l.Device.PCI))
+	if l.Device.Arch == "gfx942" || l.Device.Arch == "gfx950" {
+		return max(cache, instinctCache)
+	}
+	return cache
+}
 
 // Load finds a kernel in a module.
 func (l *Lane) Load(module, name string) *hipc.Kernel {

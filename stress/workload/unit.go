@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hipstress/stress/internal/display"
+	"hipstress/stress/report"
 )
 
 // UnitNoun is the vendor's word for what [hipc.Device.Units] counts.
@@ -90,10 +91,12 @@ func (c *Census) Publish() {
 func (c *Census) warnOfIdleUnits() {
 	const enoughIterations = 50
 	l := c.lane
-	if c.Fewest() >= l.Device.Units || l.Iteration < enoughIterations {
+	// A few launches may miss a unit by chance, but not half of them.
+	byChance := l.Iteration < enoughIterations && (2*c.Fewest() > l.Device.Units || c.Fewest() == 0)
+	if c.Fewest() >= l.Device.Units || byChance {
 		return
 	}
 	all := display.Plural(l.Device.Units, l.UnitNoun())
-	l.Warn(fmt.Sprintf("%s ran all its cases on only %d of %s",
+	l.Shortfall(report.RuleIdleUnits, fmt.Sprintf("%s ran all its cases on only %d of %s",
 		l.Workload.Name, c.Fewest(), all))
 }

@@ -73,6 +73,8 @@ type GPU struct {
 	Throttle                                         Throttle
 	// Clock is in MHz.
 	Clock uint32
+	// Idle is set for an NVIDIA GPU that is in a state that saves power.
+	Idle bool
 	// NoSensors fails every read of a sensor or a counter.
 	NoSensors bool
 

@@ -217,6 +217,7 @@ func nvmlSensors() map[string]gpuFunction {
 		},
 		"GetMaxClockInfo":                func(_ *GPU, a *args) uint64 { return give(a, 2, 1980) },
 		"GetClockInfo":                   func(g *GPU, a *args) uint64 { return give(a, 2, g.Clock) },
+		"GetPerformanceState":            number(func(g *GPU) float64 { return 8 * float64(oneIf(g.Idle)) }),
 		"GetPowerUsage":                  number(func(g *GPU) float64 { return 1000 * g.Power }),
 		"GetEnforcedPowerLimit":          number(func(g *GPU) float64 { return 1000 * g.PowerCap }),
 		"GetPowerManagementDefaultLimit": number(func(g *GPU) float64 { return 1000 * g.DefaultPowerCap }),
@@ -306,6 +307,8 @@ func (g *GPU) field(id, _ uint32) (value uint64, supported bool) {
 	switch id {
 	case nvml.FI_DEV_MEMORY_TEMP:
 		return uint64(g.MemoryTemperature), !g.Consumer
+	case nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR:
+		return g.AER.Fatal, true
 	case nvml.FI_DEV_GET_GPU_RECOVERY_ACTION:
 		return g.RecoveryAction, true
 	default:

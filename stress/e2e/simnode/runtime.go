@@ -39,7 +39,8 @@ func (d device) gpu() *GPU { return &installed.now().GPUs[d.place] }
 // started starts the runtime, as the first call of any kind does.
 var started = sync.OnceValue(func() *runtime {
 	installed.reach(firstCall)
-	node := installed.now()
+	// Every process numbers the devices alike, even one that starts after a GPU is lost.
+	node := installed.stages[0].Node
 	time.Sleep(node.StartTime)
 	r := &runtime{image: &hipc.Image{Host: map[string]hipc.HostKernel{}}}
 	for _, module := range kernels.Modules() {
@@ -150,12 +151,6 @@ func (r *runtime) open(index int) {
 	if err := os.Symlink(filepath.Join("/proc", pid, "root", installed.path(own)), entry); !os.IsExist(err) {
 		check(err)
 	}
-}
-
-func abort(message string) {
-	fmt.Fprintln(os.Stderr, message)
-	check(unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGABRT))
-	select {}
 }
 
 func launch(kernel, stream, params uint64, geometry hipc.Geometry) uint64 {

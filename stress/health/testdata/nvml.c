@@ -55,6 +55,29 @@ SCALAR(nvmlDeviceGetPcieReplayCounter, "REPLAYS")
 SCALAR(nvmlDeviceGetRetiredPagesPendingStatus, "PAGES_PENDING")
 SCALAR(nvmlDeviceGetUtilizationRates, "LOAD")
 
+SCALAR(nvmlDeviceGetBrand, "BRAND")
+SCALAR(nvmlDeviceGetEccMode, "ECC_MODE")
+INDEXED(nvmlDeviceGetMaxClockInfo, "MAX_CLOCK")
+
+// The simulated node of the end-to-end tests has these.
+#define UNSUPPORTED(function) \
+  int function(void) { return NOT_SUPPORTED; }
+UNSUPPORTED(nvmlSystemGetDriverVersion)
+UNSUPPORTED(nvmlDeviceGetCount_v2)
+UNSUPPORTED(nvmlDeviceGetHandleByIndex_v2)
+UNSUPPORTED(nvmlDeviceGetName)
+UNSUPPORTED(nvmlDeviceGetUUID)
+UNSUPPORTED(nvmlDeviceGetPciInfo_v3)
+UNSUPPORTED(nvmlDeviceGetSerial)
+UNSUPPORTED(nvmlDeviceGetBoardPartNumber)
+UNSUPPORTED(nvmlDeviceGetVbiosVersion)
+UNSUPPORTED(nvmlDeviceGetCudaComputeCapability)
+UNSUPPORTED(nvmlDeviceValidateInforom)
+UNSUPPORTED(nvmlDeviceGetPowerManagementDefaultLimit)
+UNSUPPORTED(nvmlDeviceGetMemoryErrorCounter)
+UNSUPPORTED(nvmlDeviceGetGraphicsRunningProcesses)
+UNSUPPORTED(nvmlDeviceGetPerformanceState)
+
 #ifdef OLD
 int nvmlDeviceGetCurrentClocksThrottleReasons(handle d, u64 *out) { return get64("REASONS", -1, out); }
 #else

@@ -70,7 +70,7 @@ func newClock(l *workload.Lane, batch bool) *clock {
 	const leastFlush, emulatedFlush = 512 << 20, 4096
 	c := &clock{lane: l, batch: batch}
 	if batch {
-		c.flushBytes = min(max(leastFlush, 4*l.Device.L2Bytes), l.Device.MemoryBytes/8)
+		c.flushBytes = min(max(leastFlush, 4*l.CacheBytes()), l.Device.MemoryBytes/8)
 		if l.Emulated() {
 			c.flushBytes = emulatedFlush
 		}

@@ -19,6 +19,9 @@ const Grace = 3 * time.Second
 // device has finished in that time. Only finitely much is ahead of it, so a stream may wait its turn on a
 // busy device, and yet one stuck thread is found among many that go on.
 type Watchdog struct {
+	// StartTime, if set, returns how much longer than usual this machine may take to start its runtime.
+	StartTime func() time.Duration
+
 	board   *Board
 	timeout time.Duration
 	threads []observed
@@ -86,7 +89,13 @@ func (w *Watchdog) Look(elapsed time.Duration) (hangs bool) {
 		t.stuck = t.taken && !a.waitsForThreads() && t.stalled >= w.limit(a)
 		hangs = hangs || t.stuck
 	}
-	return hangs || w.quiet >= w.timeout+Grace
+	return (hangs || w.quiet >= w.timeout+Grace) && !w.mayBeStarting()
+}
+
+// mayBeStarting reports whether the main thread is starting the runtime, and has not yet had its time for that.
+func (w *Watchdog) mayBeStarting() bool {
+	a, _, _ := w.board.slots[0].read()
+	return a == Starting && w.StartTime != nil && w.threads[0].still < w.timeout+Grace+w.StartTime()
 }
 
 // limit is how long a thread may stay in an activity while nothing ahead of it finishes.

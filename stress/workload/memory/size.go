@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"hipstress/hipc"
+	"hipstress/hipc/sysfs"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/internal/hostmem"
 	"hipstress/stress/internal/quantity"
+	"hipstress/stress/report"
 	"hipstress/stress/workload"
 )
 
@@ -88,9 +90,11 @@ func claimMemory(l *workload.Lane) []chunk {
 	l.SetMetric("memory tested", float64(got), "B")
 	l.SetMetric("share of memory tested", 100*float64(got)/float64(b.total), "%")
 	l.SetMetric("share of free memory tested", 100*float64(got)/float64(b.free), "%")
-	if got < 4*l.Device.L2Bytes && !l.Emulated() {
-		l.Warn(fmt.Sprintf("%s of memory is so little that the test may reach only the cache",
-			display.Bytes(got)))
+	cache := l.CacheBytes()
+	if got < 4*cache && !l.Emulated() {
+		l.Shortfall(report.RuleCacheOnly, fmt.Sprintf("%s of memory is so little that the test may reach only "+
+			"the cache of %s; give --memory at least %s",
+			display.Bytes(got), display.Bytes(cache), display.Bytes(4*cache)))
 	}
 	return chunks
 }
@@ -113,6 +117,10 @@ func (s memorySize) shortfall(b memoryBudget, least, got uint64) string {
 func budgetOf(l *workload.Lane) memoryBudget {
 	b := memoryBudget{integrated: l.Device.Integrated, emulated: l.Emulated()}
 	b.free, b.total = l.MemInfo()
+	// HIP's free memory leaves out what programs that only draw are holding. Taking that would evict a desktop.
+	if whole := sysfs.ReadAMDMemory(l.Device.PCI); whole.Own > 0 && !b.integrated {
+		b.free = min(b.free, whole.Own-min(whole.Used, whole.Own))
+	}
 	b.hostShare = b.free
 	if b.integrated {
 		var sharers uint64

@@ -174,3 +174,6 @@ func FlipBit(argument int, bit uint64) Tamper {
 		return errors.Join(err, next.Do(c))
 	}
 }
+
+// Shortfall counts as a warning.
+func (h *Host) Shortfall(_ *report.Rule, text string) { h.Warn(text) }

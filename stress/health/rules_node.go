@@ -1,0 +1,172 @@
+package health
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hipstress/hipc/sysfs"
+	"hipstress/stress/report"
+	"hipstress/stress/workload/catalog"
+)
+
+// This file has the rules that look at several devices at once.
+
+// judgeNode flags what is wrong with the machine, and with none of its working GPUs.
+func (m *Monitor) judgeNode(r *report.Report) {
+	// The driver may show this on every GPU for the sake of one, which has a fault of its own.
+	if devices := m.devicesWith(r, rebootNeeded); devices != nil {
+		r.Flag(report.RuleRebootNeeded.Breach(report.Nowhere,
+			"the driver says that the machine needs a reboot (%s)", nameDevices(devices)))
+	}
+	m.judgeFatalEvents(r)
+	// A run on chosen devices is about those alone.
+	if (m.thorough() || m.plan.ExpectDevices > 0) && len(m.plan.Devices) == 0 && m.plan.Backend != "cpu" {
+		m.judgeBus(r)
+	}
+}
+
+// devicesWith returns the devices on which a total is above 0.
+func (m *Monitor) devicesWith(r *report.Report, q quantity) []int {
+	var devices []int
+	for _, d := range r.Devices {
+		if w := m.watches[d.Index]; w != nil && w.record.tallies[q].total() > 0 {
+			devices = append(devices, d.Index)
+		}
+	}
+	return devices
+}
+
+func nameDevices(devices []int) string {
+	var numbers []string
+	for _, device := range devices {
+		numbers = append(numbers, strconv.Itoa(device))
+	}
+	if len(devices) == 1 {
+		return "device " + numbers[0]
+	}
+	return "devices " + strings.Join(numbers, ", ")
+}
+
+// judgeFatalEvents flags fatal errors that no block has owned up to. The GPUs of a hive share one count.
+func (m *Monitor) judgeFatalEvents(r *report.Report) {
+	devices := m.devicesWith(r, fatalEvents)
+	explained := slices.ContainsFunc(devices, func(device int) bool {
+		_, uncorrectable := m.watches[device].record.errorSums()
+		return uncorrectable.total() > 0
+	})
+	if explained {
+		return
+	}
+	for _, device := range devices {
+		c := m.watches[device].record
+		const format = "fatal errors since the driver was loaded, on %s: %s"
+		events := count(c.tallies[fatalEvents].total())
+		if c.profile.inHive {
+			r.Flag(report.RuleUncorrectable.Breach(report.Nowhere, format, "some GPU of the xGMI hive", events))
+		} else {
+			r.Flag(report.RuleUncorrectable.Breach(device, format, "this GPU", events))
+		}
+	}
+}
+
+// judgeBus looks for GPUs that the bus has and the driver does not. One that another driver has taken, such as for a
+// virtual machine, is left alone, and so is one of another model, such as for the console.
+func (m *Monitor) judgeBus(r *report.Report) {
+	gpus := gpusOnBus(sysfs.Path("/sys"))
+	working := map[string]bool{}
+	for _, gpu := range gpus {
+		if driver := gpu.driver(); driver == "amdgpu" || driver == "nvidia" {
+			working[gpu.id()] = true
+		}
+	}
+	foundNone := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Cause == report.CauseNoDevice })
+	switch {
+	case len(working) > 0 || !foundNone:
+	case slices.ContainsFunc(gpus, pciDevice.unclaimed):
+		r.Flag(report.RuleDeadDriver.Breach(report.Nowhere, "the PCI bus has GPUs, and no driver has taken any"))
+	case m.plan.ExpectDevices > 0:
+		r.Flag(report.TooFewDevices(0, m.plan.ExpectDevices))
+	}
+	for _, gpu := range gpus {
+		address := filepath.Base(gpu.dir)
+		if slices.ContainsFunc(m.cards, func(c *card) bool { return c.address == address }) || !working[gpu.id()] {
+			continue
+		}
+		f := report.RuleMissingGPU.Breach(report.Nowhere, "the GPU at %s no longer answers on the PCI bus", address)
+		f.Title += " at " + address
+		if gpu.unclaimed() {
+			f.Message = "the GPU at " + address + " is on the PCI bus, and the driver has taken only its twins"
+		}
+		if gpu.unclaimed() || gpu.offBus() {
+			r.Flag(f)
+		}
+	}
+}
+
+func (p pciDevice) unclaimed() bool { return p.driver() == "" }
+
+// findOddTwins flags each device that is not set up as the others of its model, unless the run allows for that.
+func findOddTwins(r *report.Report) {
+	twins := make([]report.Twin, len(r.Devices))
+	for i := range r.Devices {
+		d := &r.Devices[i]
+		twins[i] = report.Twin{Card: sysfs.Card(d.PCI), Setup: r.SetupOf(d)}
+		if d.PCI == "" {
+			twins[i].Card = strconv.Itoa(d.Index)
+		}
+	}
+	for i, differences := range report.OddTwins(twins) {
+		for _, difference := range differences {
+			if rule := report.TwinRules[difference.Trait]; rule != nil &&
+				!slices.Contains(r.MayDiffer, difference.Trait) {
+				r.Flag(rule.Breach(r.Devices[i].Index, "%s", difference.Describe("its twins have")))
+			}
+		}
+	}
+}
+
+// findShared marks the devices that were busy at the start, or had more processes than the run has workers.
+// It goes by their number because in a container the driver's process ids are not the ones that hipstress sees.
+func (m *Monitor) findShared(r *report.Report) {
+	for i := range r.Devices {
+		d := &r.Devices[i]
+		w := m.watches[d.Index]
+		if w == nil {
+			continue
+		}
+		joined := !w.shared && w.record.tallies[processes].loadedPeak > float64(m.ownProcesses(r, w.card))
+		d.Health.Shared = w.shared || joined
+		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
+			r.Flag(
+				report.RuleShared.Breach(
+					d.Index,
+					"another process used it during the run, so its rate is not compared",
+				),
+			)
+		}
+	}
+}
+
+// ownProcesses is the number of the run's workers that may be on a card. The driver counts over all its partitions.
+func (m *Monitor) ownProcesses(r *report.Report, c *card) int {
+	switch {
+	case !m.plan.HasWorkerForEachDevice():
+		return m.plan.Processes()
+	case usedPeers(r):
+		return len(r.Devices)
+	default:
+		return len(c.devices)
+	}
+}
+
+// usedPeers reports whether the run had a case that puts each worker on every device.
+func usedPeers(r *report.Report) bool {
+	return slices.ContainsFunc(r.Workloads, func(w report.Workload) bool {
+		known, err := catalog.Find(w.Name)
+		return err == nil && slices.ContainsFunc(w.Cases, func(c report.Case) bool {
+			return slices.Contains(known.PeerCases, c.Name) && c.Status != report.CaseSkipped
+		})
+	})
+}

@@ -1,0 +1,56 @@
+package job
+
+import (
+	"context"
+
+	"hipstress/stress/health"
+	"hipstress/stress/plan"
+	"hipstress/stress/report"
+	"hipstress/stress/supervise"
+	"hipstress/stress/worker"
+)
+
+// inspect judges the devices by what their driver says. It starts no worker, since it needs no runtime.
+type inspect struct{ plan *plan.Plan }
+
+func (j inspect) Run(_ context.Context, series *supervise.Series) error {
+	r := series.Report
+	p := j.plan
+	monitor := health.NewMonitor(p)
+	listing, err := health.ListDevices(p.Backend, p.Timeout)
+	for _, breach := range listing.Breaches {
+		r.Flag(breach)
+	}
+	if err != nil {
+		r.Add(report.Untested(report.Nowhere, report.CauseNoDevice, "%v", err))
+		monitor.Finish(r)
+		return nil
+	}
+	r.Backend = listing.Backend
+	r.DriverVersion = listing.DriverVersion
+
+	enough := len(listing.Devices) >= p.ExpectDevices
+	if !enough {
+		r.Flag(report.TooFewDevices(len(listing.Devices), p.ExpectDevices))
+	}
+	selected, err := worker.SelectDevices(p, listing.Devices)
+	if err != nil && enough && len(listing.Breaches) == 0 { // Otherwise the device may be the one that is missing.
+		return supervise.UsageError(err.Error())
+	}
+	for _, d := range selected {
+		r.Devices = append(r.Devices, report.Device{Device: d, Verdict: report.Incomplete})
+	}
+	monitor.Admit(r, health.NothingToUnload)
+	monitor.Finish(r)
+	r.Add(report.Note("The devices were not loaded, so no result was checked."))
+	return nil
+}
+
+func (inspect) Fold(*supervise.Record, *report.Report) {}
+
+func (inspect) Missing(record *supervise.Record, device int) string {
+	if record.Device(device).Health == nil {
+		return "it has no sensors to inspect; the emulator's devices get them from " + health.SysfsVariable
+	}
+	return ""
+}

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Advise gives each fault the next action and the retest command that it lacks. It is the last step before a verdict,
+// since the advice for one fault depends on the others.
+func (r *Report) Advise() {
+	r.Faults = slices.Clone(r.Faults)
+	alone := len(r.FaultyDevices()) == 1
+	for i := range r.Faults {
+		f := &r.Faults[i]
+		f.Action = cmp.Or(f.Action, r.usualAction(f, alone))
+		if f.Retest == "" {
+			f.Retest = r.retestCommand(f)
+		}
+	}
+}
+
+// usualAction goes by the kind of a fault that breaks no rule. alone is set if no other device has a fault.
+func (r *Report) usualAction(f *Fault, alone bool) Action {
+	switch f.Kind {
+	case KindMismatch:
+		// Wrong data that keeps coming from one GPU in a burn-in is that GPU's. On several it is more likely the
+		// driver's, and in other runs the runtime's.
+		if f.Peer != nil {
+			return ActionReseat
+		}
+		if r.policy.burnIn && alone && f.Occurrences() > 1 {
+			return ActionReplace
+		}
+		return ActionRetest
+	case KindHang, KindCrash, KindAPIError:
+		return ActionReset
+	default:
+		return ActionRetest
+	}
+}
+
+// retestCommand is the shortest command that would show the fault again, on the devices that it is about.
+func (r *Report) retestCommand(f *Fault) string {
+	rule := FindRule(f.Cause)
+	devices := r.retestDevices(f)
+	words := []string{"hipstress"}
+	switch {
+	case rule != nil && !rule.UnderLoad:
+		words = append(words, "inspect")
+	case rule != nil || r.policy.burnIn:
+		words = append(words, "burn-in")
+	case f.Workload != "" && r.phaseCount > 0:
+		words = append(words, "--workload", f.Workload, "--duration", "1m")
+	default: // Only the run itself knows what it was doing.
+		return cmp.Or(f.Replay, r.Replay)
+	}
+	if devices != "" {
+		words = append(words, "--devices", devices)
+	}
+	if r.Emulated() {
+		words = append(words, "--backend", "cpu")
+	}
+	if f.Device == Nowhere && r.policy.expectDevices > 0 {
+		words = append(words, "--expect-devices", strconv.Itoa(r.policy.expectDevices))
+	}
+	return shellescape.QuoteCommand(append(words, r.policy.health.Flags()...))
+}
+
+// retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
+func (r *Report) retestDevices(f *Fault) string {
+	amongTwins := slices.Contains(slices.Collect(maps.Values(TwinRules)), FindRule(f.Cause))
+	d := r.Device(f.Device)
+	if d == nil || amongTwins {
+		return ""
+	}
+	names := []string{r.lastingName(d)}
+	if f.Peer != nil && r.Device(*f.Peer) != nil {
+		names = append(names, r.lastingName(r.Device(*f.Peer)))
+	}
+	// A rate means nothing without a sound twin's.
+	for i := 0; f.Kind == KindSlow && len(names) == 1 && i < len(r.Devices); i++ {
+		if twin := &r.Devices[i]; twin.PeerKey() == d.PeerKey() && r.DeviceFaults(twin.Index) == nil {
+			names = append(names, r.lastingName(twin))
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// lastingName names a device in a way that outlasts a reboot. An address outlasts a replacement too, but the
+// instances of a MIG GPU share one.
+func (r *Report) lastingName(d *Device) string {
+	if d.PCI != "" && d.KnownHealth().Partition != "MIG" {
+		return d.PCI
+	}
+	return cmp.Or(d.UUID, strconv.Itoa(d.Index))
+}
