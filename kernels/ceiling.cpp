@@ -6,15 +6,15 @@
 constexpr u32 THREADS = 256;
 
 // Varied words, since constant ones flatter the memory system.
-DEVICE u32x4 words(u32 at, u32 key) { return ((at ^ key) + u32x4{0, 1, 2, 3}) * 0x9e3779b1u; }
+DEVICE u32x4 varied_words(u32 at, u32 key) { return ((at ^ key) + u32x4{0, 1, 2, 3}) * 0x9e3779b1u; }
 
 KERNEL(ceiling_write, THREADS, u32x4* out, u64 key) {
     const u32 i = block_idx() * THREADS + thread_idx();
-    out[i] = words(4 * i, key);
+    out[i] = varied_words(4 * i, key);
 }
 
-KERNEL(check_ceiling, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 key) {
-    check_words(record, data, n, key, [=](u32 at) { return words(at, key); });
+KERNEL(check_ceiling, CHECK_THREADS, CHECK_PARAMETERS, u64 key) {
+    check_words(CHECK_ARGUMENTS, 0, [=](u32 at) { return varied_words(at, key); });
 }
 
 // In the arithmetic kernels each thread adds up `terms` products of ones, which fill whole passes of its loop,

@@ -14,8 +14,11 @@ template <Form FORM, Cache LEVEL> DEVICE void prefetch_table(const void* table, 
     if (FORM == Form::Flat) prefetch_flat<LEVEL>(t % 2 ? shared : (const u8*)table + t / 2 * SECTOR);
 }
 
+DEVICE u32 folded(u64 bits) { return bits ^ bits >> 32; }
+
 // With `enabled` zero, no prefetch instruction is issued.
-template <class T, Form FORM, Cache LEVEL> DEVICE void sum(T* out, const T* in, const T* table, u64 enabled) {
+template <class T, class Word, Form FORM, Cache LEVEL>
+DEVICE void sum(Word* out, const T* in, const T* table, u64 enabled) {
     SHARED(T, staged, THREADS);
     const u32 i = block_idx() * THREADS + thread_idx();
     if (enabled) prefetch_table<FORM, LEVEL>(table, staged + thread_idx());
@@ -26,18 +29,23 @@ template <class T, Form FORM, Cache LEVEL> DEVICE void sum(T* out, const T* in, 
     sync_threads();
     if (FORM == Form::Flat) total = ((volatile T*)staged)[thread_idx()];
 
-    for (u32 k = 0; k < TABLE_BYTES / sizeof(T); k++)
-        total += FORM == Form::Scalar || FORM == Form::Buffer ? ((const UNIFORM T*)table)[k] : table[k];
-    out[i] = total;
+    // A sum would be the same in any order, and wherever it is stored. So it is stored with a tag that is neither.
+    u64 weighted = 0;
+    for (u32 k = 0; k < TABLE_BYTES / sizeof(T); k++) {
+        const T term = FORM == Form::Scalar || FORM == Form::Buffer ? ((const UNIFORM T*)table)[k] : table[k];
+        total += term;
+        weighted += u64(folded(bit_cast<Word>(term))) * (2 * k + 1);
+    }
+    out[i] = bit_cast<Word>(total) ^ mix(folded(weighted) + i);
 }
 
-#define CASE(name, T, form, level)                                            \
-    KERNEL(name, THREADS, T* out, const T* in, const T* table, u64 enabled) { \
-        sum<T, Form::form, Cache::level>(out, in, table, enabled);            \
+#define CASE(name, T, Word, form, level)                                         \
+    KERNEL(name, THREADS, Word* out, const T* in, const T* table, u64 enabled) { \
+        sum<T, Word, Form::form, Cache::level>(out, in, table, enabled);         \
     }
-#define CASES(name, form, level)           \
-    CASE(name##_float, float, form, level) \
-    CASE(name##_double, double, form, level)
+#define CASES(name, form, level)                \
+    CASE(name##_float, float, u32, form, level) \
+    CASE(name##_double, double, u64, form, level)
 
 CASES(prefetch_scalar, Scalar, L1)
 CASES(prefetch_buffer, Buffer, L1)

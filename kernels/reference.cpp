@@ -4,14 +4,17 @@
 
 constexpr u32 THREADS = 64;
 
-#define STAGE(name, Op)                                                                                               \
+// A stage writes each result in its place or, with a SHIFT of 1, in the next place, and the last at the start.
+#define STAGE(name, Op, SHIFT)                                                                                        \
     KERNEL(name, THREADS, float* __restrict__ out, const float* __restrict__ x, const float* __restrict__ y, u64 row, \
            u64 n) {                                                                                                   \
         const u64 i = block_idx_y() * row + u64(block_idx()) * THREADS + thread_idx();                                \
-        if (i < n) out[i] = Op::of(x[i], y[i]);                                                                       \
+        if (i < n) out[i + SHIFT == n ? 0 : i + SHIFT] = Op::of(x[i], y[i]);                                          \
     }
 
-STAGE(addition_kernel, Add)
-STAGE(subtract_kernel, Subtract)
-STAGE(multiply_kernel, Multiply)
-STAGE(divide_kernel, Divide)
+STAGE(addition_kernel, Add, 0)
+STAGE(subtract_kernel, Subtract, 0)
+// No kernel may be added to check the uploads. If the product lay where its inputs do, a fault that moved data in the
+// uploads could move it back in the download.
+STAGE(multiply_kernel, Multiply, 1)
+STAGE(divide_kernel, Divide, 0)

@@ -27,7 +27,7 @@ STAGE(subtract_kernel, Subtract)
 STAGE(multiply_kernel, Multiply)
 STAGE(divide_kernel, Divide)
 
-// The inputs at four positions of the run's sequence, as workload.vectorInputs makes them on the host.
+// The inputs at four positions of the run's sequence, as vectorops.vectorInputs makes them on the host.
 // A check works from these and never from the device's copy, so it also sees a damaged input.
 struct Inputs {
     f32x4 b, c;
@@ -40,13 +40,14 @@ struct Inputs {
     }
 };
 
-// `start` is the position of data[0] in the sequence, a multiple of four.
-#define CHECK(name, value)                                                                \
-    KERNEL(name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 start) { \
-        check_words(record, data, n, start, [=](u32 i) {                                  \
-            const Inputs in(start + i);                                                   \
-            return (u32x4)(value);                                                        \
-        });                                                                               \
+// `start` is the position of data[0] in the sequence, a multiple of four. A check does the stage's own arithmetic
+// again, which only serves to locate a fault. It is the host's digest of every result that rules one out.
+#define CHECK(name, value)                                     \
+    KERNEL(name, CHECK_THREADS, CHECK_PARAMETERS, u64 start) { \
+        check_words(CHECK_ARGUMENTS, start, [=](u32 i) {       \
+            const Inputs in(start + i);                        \
+            return (u32x4)(value);                             \
+        });                                                    \
     }
 
 CHECK(check_upload_b, in.b)

@@ -4,6 +4,7 @@
 // Within a logical warp of W lanes, a lane's item i has place 4 * lane + i when blocked,
 // and W * i + lane when striped.
 #include "check.h"
+#include "portable_unit.h"
 
 constexpr u32 ITEMS = 4;
 // A block makes two exchanges. With one, a device cannot start blocks as fast as its memory takes their output.
@@ -12,7 +13,8 @@ constexpr u32 TILES = 2;
 enum class Exchange { StripedToBlocked, BlockedToStriped, ScatterToStriped };
 
 // Items are distinct, as the factor is odd.
-DEVICE u32 item(u32 index, u32 key) { return (index + key) * 0x9e3779b1u; }
+constexpr u32 ITEM_FACTOR = 0x9e3779b1;
+DEVICE u32 item(u32 index, u32 key) { return (index + key) * ITEM_FACTOR; }
 
 // Each logical warp scatters by a permutation of its own, modulo its number of items.
 struct Scatter {
@@ -60,27 +62,30 @@ template <Exchange KIND, u32 THREADS, u32 WARP> DEVICE void exchange(u32* out, u
 template <Exchange KIND> DEVICE u32x4 exchanged(u32 at, u32 key, u32 shift) {
     const u32 mask = (ITEMS << shift) - 1, first = at & ~mask, lane = (at & mask) / ITEMS;
     const Scatter scatter(first, key);
+    // An item is worked out from other operands than in the exchange, so that both cannot go wrong in the same way.
+    u32 first_item = item(first, key);
+    keep(first_item);
     u32x4 items;
     UNROLL for (u32 i = 0; i < ITEMS; i++) {
         const u32 blocked = lane * ITEMS + i, striped = (i << shift) + lane;
         const u32 from = KIND == Exchange::StripedToBlocked   ? blocked * ITEMS + (blocked >> shift)
                          : KIND == Exchange::BlockedToStriped ? striped
                                                               : scatter.place(striped);
-        items[i] = item(first + (from & mask), key);
+        items[i] = first_item + (from & mask) * ITEM_FACTOR;
     }
     return items;
 }
 
 #define SHAPE(name, kind, threads, warp) \
     KERNEL(name##_##threads##_##warp, threads, u32* out, u64 key) { exchange<Exchange::kind, threads, warp>(out, key); }
-#define EXCHANGE(name, kind)                                                                                  \
-    SHAPE(name, kind, 128, 16)                                                                                \
-    SHAPE(name, kind, 128, 32)                                                                                \
-    SHAPE(name, kind, 256, 32)                                                                                \
-    SHAPE(name, kind, 128, 64)                                                                                \
-    SHAPE(name, kind, 256, 64)                                                                                \
-    KERNEL(check_##name, CHECK_THREADS, CheckRecord* record, const u32* data, u64 n, u64 key, u64 shift) {    \
-        check_words(record, data, n, key, [=](u32 at) { return exchanged<Exchange::kind>(at, key, shift); }); \
+#define EXCHANGE(name, kind)                                                                                \
+    SHAPE(name, kind, 128, 16)                                                                              \
+    SHAPE(name, kind, 128, 32)                                                                              \
+    SHAPE(name, kind, 256, 32)                                                                              \
+    SHAPE(name, kind, 128, 64)                                                                              \
+    SHAPE(name, kind, 256, 64)                                                                              \
+    KERNEL(check_##name, CHECK_THREADS, CHECK_PARAMETERS, u64 key, u64 shift) {                             \
+        check_words(CHECK_ARGUMENTS, 0, [=](u32 at) { return exchanged<Exchange::kind>(at, key, shift); }); \
     }
 
 EXCHANGE(striped_to_blocked, StripedToBlocked)

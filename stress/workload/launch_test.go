@@ -125,6 +125,8 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 						runtime.ReadMemStats(&stats)
 						allocated = append(allocated, stats.Mallocs-before)
 					}
+				case hipc.OpMemsetAsync:
+					hipc.Fill(hipc.View[byte](c.Dst, c.Bytes), c.Byte)
 				case hipc.OpStreamSync, hipc.OpStreamWait, hipc.OpEventRecord:
 				default:
 					capturing = c.Op == hipc.OpCaptureBegin

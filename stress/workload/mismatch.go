@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"hipstress/hipc"
@@ -43,6 +44,9 @@ type Output struct {
 	Value func(o Origin, element uint64) Bits
 	// Before, if set, gives what an element held before the kernel, where that was not poison.
 	Before func(o Origin, element uint64) Bits
+	// Repeat, if set, queues the work again on the lane's stream, and returns where the part's results go.
+	// [Lane.Verify] uses it to locate a fault that only a digest has shown.
+	Repeat func() hipc.Ptr
 }
 
 // Wrong is the first of Count wrong elements among Of.
@@ -87,17 +91,26 @@ func (l *Lane) Compare(out *Output, got, want []byte) bool {
 
 // ReadAgain reads an element of device memory once more, for [Wrong.Again]. It returns nil if that fails.
 func (l *Lane) ReadAgain(p hipc.Ptr, width uint64) *Bits {
-	scratch, err := hipc.MapHost(width)
+	element := l.read(p, width)
+	if element == nil {
+		return nil
+	}
+	return new(BitsOf(element))
+}
+
+// read returns a copy of device memory, or nil if that fails.
+func (l *Lane) read(p hipc.Ptr, bytes uint64) []byte {
+	scratch, err := hipc.MapHost(bytes)
 	if err != nil {
 		return nil
 	}
-	l.Download(scratch, p, width)
+	l.Download(scratch, p, bytes)
 	if !l.Sync() {
-		return nil // The copy may still be on its way, so the page stays.
+		return nil // The copy may still be on its way, so the memory stays mapped.
 	}
-	again := BitsOf(hipc.View[byte](scratch, width))
-	_ = hipc.UnmapHost(scratch, width)
-	return &again
+	data := slices.Clone(hipc.View[byte](scratch, bytes))
+	_ = hipc.UnmapHost(scratch, bytes)
+	return data
 }
 
 // Mismatch explains wrong data as a fault.

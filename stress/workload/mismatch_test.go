@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"hipstress/hipc"
-	"hipstress/kernels"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/workloadtest"
 )
@@ -55,34 +54,32 @@ func TestMismatchSaysWhatTheDataLooksLike(t *testing.T) {
 
 // No bit of a device's record may be damaged without a fault, and a check that never ran leaves no pass.
 func TestVerifyTrustsNothing(t *testing.T) {
-	const n, salt = 1000, 77
+	const words, digest = 5000, 77
 	l, host, out := explainingLane()
-	sound := workload.CheckRecord{Checked: n}
-	for i := range sound.Samples {
-		sound.Samples[i] = uint32(out.Value(l.Origin, out.First+uint64(kernels.Mix(salt+uint32(i)))%n).Low)
-	}
-	if !l.Verify(out, &sound, n, salt) || l.Tally.BytesVerified != 4*n {
+	check := workload.NewCheck(words, 1).WithDigest(1)
+	sound := workload.CheckRecord{Checked: words, Digest: digest, Finds: check.Finds()}
+	if !l.Verify(out, &sound, check, digest) || l.Tally.BytesVerified != 4*words {
 		t.Fatalf("a sound record gave %+v", host.Faults)
 	}
-	records := []workload.CheckRecord{{}}
+	records := []workload.CheckRecord{{}, {Checked: words, Digest: digest}}
 	for bit := range 8 * workload.CheckRecordBytes {
-		damaged := []workload.CheckRecord{sound}
-		viewAsBytes(damaged)[bit/8] ^= 1 << (bit % 8)
-		records = append(records, damaged...)
+		damaged := sound
+		unsafe.Slice((*byte)(unsafe.Pointer(&damaged)), workload.CheckRecordBytes)[bit/8] ^= 1 << (bit % 8)
+		records = append(records, damaged)
 	}
 	for _, r := range records {
-		if l.Verify(out, &r, n, salt) {
+		if l.Verify(out, &r, check, digest) {
 			t.Errorf("passed %+v", r)
 		}
 	}
-	if len(host.Faults) != len(records) || l.Tally.BytesVerified != 4*n {
-		t.Errorf("%d faults for %d records, and %d bytes verified", len(host.Faults), len(records),
-			l.Tally.BytesVerified)
+	if len(host.Faults) != len(records) || l.Tally.BytesVerified != 4*words {
+		t.Errorf(
+			"%d faults for %d records, and %d bytes verified",
+			len(host.Faults),
+			len(records),
+			l.Tally.BytesVerified,
+		)
 	}
-}
-
-func viewAsBytes(r []workload.CheckRecord) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&r[0])), workload.CheckRecordBytes)
 }
 
 // Large buffers are compared in pieces, by several goroutines.

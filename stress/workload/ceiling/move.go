@@ -21,10 +21,8 @@ type moveCeiling struct {
 
 func (c ceiling) openMoves() workload.Runner {
 	m := &moveCeiling{ceiling: c, write: c.Load("ceiling", "ceiling_write"), check: c.Load("ceiling", "check_ceiling")}
-	overLink := slices.Contains(
-		[]workload.Ceiling{workload.UploadCeiling, workload.DownloadCeiling, workload.DuplexCeiling},
-		c.name(),
-	)
+	linkCases := []workload.Ceiling{workload.UploadCeiling, workload.DownloadCeiling, workload.DuplexCeiling}
+	overLink := slices.Contains(linkCases, c.name())
 	free, _ := c.MemInfo()
 	m.bytes = min(2<<30, workload.RoundUp(free/8+1, 1<<20))
 	switch {
@@ -46,6 +44,11 @@ func (c ceiling) openMoves() workload.Runner {
 }
 
 func (m *moveCeiling) key() uint32 { return uint32(m.Key(m.Origin, uint64(m.index))) }
+
+// checkOfWords has no digest, which would slow the read ceiling down.
+func (m *moveCeiling) checkOfWords() workload.Check {
+	return workload.NewCheck(m.bytes/4, uint64(m.key()))
+}
 
 func (m *moveCeiling) Submit() {
 	from := m.device[0]
@@ -79,7 +82,7 @@ func (m *moveCeiling) Submit() {
 		m.timedIf(workload.UploadCeiling, once, func() { m.Upload(to, m.host[0], m.bytes) })
 	}
 	check := func(record, data hipc.Ptr) {
-		m.Run(m.check, workload.CheckGeometry(m.bytes/4), record, data, m.bytes/4, uint64(m.key()))
+		m.LaunchCheck(m.check, m.Stream, record, data, m.checkOfWords(), uint64(m.key()))
 	}
 	// The first check leaves the cache clean, and without the words that the second starts on.
 	check(m.records.Device, from)
@@ -101,6 +104,6 @@ func (m *moveCeiling) Check() {
 		},
 	}
 	for _, record := range hipc.View[workload.CheckRecord](m.records.Host, 2) {
-		m.Verify(&out, &record, m.bytes/4, m.key())
+		m.Verify(&out, &record, m.checkOfWords(), 0)
 	}
 }

@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"time"
@@ -44,6 +45,10 @@ func casesOption() workload.Option {
 	return o
 }
 
+// The guard differs from poison, so that a download that leaves it out shows.
+const guardByte = 0x3c
+const guard = guardByte * 0x0101010101010101
+
 // firstDelay is how long the first launch of each case takes, so that the others queue up behind it.
 const firstDelay = 50 * time.Microsecond
 
@@ -54,7 +59,8 @@ type launch struct {
 	cases          []int
 	length         uint64
 	link, slowLink *hipc.Kernel
-	// terms and sums are the same device memory, before and after.
+	// terms and sums are the same device memory, before and after. Sums starts with one more word, a guard, so that a
+	// fault at one offset of both copies cannot undo itself.
 	terms, sums workload.Mirror
 	graph       hipc.GraphExec
 	// side and turns carry the event chain.
@@ -67,9 +73,13 @@ func open(l *workload.Lane) workload.Runner {
 		Lane: l, cases: l.ChosenCases(), length: uint64(l.Int("length")),
 		link: l.Load("launch", "launch_link"), slowLink: l.Load("launch", "launch_slow_link"),
 	}
-	k.terms = l.NewMirror(8 * k.firstWord(len(k.cases)))
-	k.sums = k.terms
-	k.sums.Host = l.PinnedBuffer(k.sums.Bytes)
+	k.sums = l.NewMirror(8 + 8*k.firstWord(len(k.cases)))
+	k.terms = workload.Mirror{
+		Device: k.sums.Device + 8,
+		Host:   l.PinnedBuffer(k.sums.Bytes - 8),
+		Bytes:  k.sums.Bytes - 8,
+	}
+	l.Clear(k.sums, guardByte)
 	if at := slices.Index(k.cases, graphLaunches); at >= 0 {
 		k.graph = l.NewGraph(func() { k.direct(k.firstWord(at)+1, k.length-2) })
 	}
@@ -142,10 +152,12 @@ func (k *launch) Check() {
 		return
 	}
 	terms := workload.ViewAs[uint64](k.terms.View())
-	sums := workload.ViewAs[uint64](k.sums.View())
-	if sums[0] != terms[0] {
-		k.Compare(&workload.Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.word(0)},
-			k.sums.View()[:8], k.terms.View()[:8])
+	guarded := workload.ViewAs[uint64](k.sums.View())
+	sums := guarded[1:]
+	if guarded[0] != guard || sums[0] != terms[0] {
+		want := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, guard), terms[0])
+		out := workload.Output{Case: k.cases[0], Kernel: "the copy of the first word", Width: 8, Device: k.sums.Device}
+		k.Compare(&out, k.sums.View()[:len(want)], want)
 	}
 	for i, c := range k.cases {
 		// Each word is judged by the one that the device had before it, so one fault spoils no other word.

@@ -19,12 +19,11 @@ type findings struct {
 }
 
 // checkTallies takes in a batch's outcome, and reports whether every launch proved that it ran in full.
-func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, checked bool, found *findings) bool {
+func (m *memory) checkTallies(s sweep, batch []chunk, found *findings) bool {
 	proved := true
-	for i, t := range hipc.View[pattern.Tally](m.tallies.Host, uint64(len(batch))) {
-		words := batch[i].bytes / 8
+	for i, t := range hipc.View[tally](m.tallies.Host, uint64(len(batch))) {
 		var log *pattern.Log
-		if t.Wrong > 0 {
+		if t.wrong > 0 {
 			at := workload.Mirror{Device: m.logs.Device + uint64(i)*logBytes, Host: m.logs.Host, Bytes: logBytes}
 			m.Fetch(at)
 			if !m.Sync() {
@@ -32,29 +31,45 @@ func (m *memory) checkTallies(kernel *hipc.Kernel, holds *stage, batch []chunk, 
 			}
 			log = &hipc.View[pattern.Log](at.Host, 1)[0]
 		}
-		if t.Swept != words || log != nil && (log.Detailed == 0 || log.Detailed > t.Wrong || t.Wrong > words) {
-			m.Failed(
-				holds.index,
-				m.BrokenCheck(&workload.Output{Kernel: kernel.Name},
-					&workload.CheckRecord{Checked: t.Swept, Wrong: t.Wrong}, words),
-			)
+		if !m.checkProof(s, batch[i], t, log) {
 			proved = false
 			continue
 		}
-		if checked {
+		if s.before != nil {
 			found.bytes += batch[i].bytes
 		}
 		if log != nil {
-			found.damage.Add(t.Wrong, log)
-			m.damage.Add(t.Wrong, log)
+			found.damage.Add(t.wrong, log)
+			m.damage.Add(t.wrong, log)
 		}
 	}
 	return proved
 }
 
-func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample workload.Mirror) {
-	var w workload.Wrong
-	for i, got := range hipc.View[uint64](sample.Host, pageBytes/8) {
+// checkProof reports whether a launch's tally can be believed, and records a fault if not. The log is nil unless the
+// tally counts wrong words.
+func (m *memory) checkProof(s sweep, c chunk, t tally, log *pattern.Log) bool {
+	words := c.bytes / 8
+	kernel := m.kernelOf(s).Name
+	var decoys workload.Finds
+	if s.before != nil {
+		decoys = m.decoys(s, c).Finds()
+	}
+	switch {
+	case t.swept != words || log != nil && (s.before == nil || !log.Explains(t.wrong) || t.wrong > words):
+		m.Failed(s.holds().index, m.BrokenCheck(kernel, t.swept, words))
+	case log == nil && t.finds != decoys:
+		m.Failed(s.holds().index, m.BlindCheck("memory", t.finds, decoys))
+	default:
+		return true
+	}
+	return false
+}
+
+func (m *memory) checkSample(s sweep, sample workload.Mirror) {
+	holds := s.holds()
+	w := workload.Wrong{Of: sample.Bytes / 8}
+	for i, got := range hipc.View[uint64](sample.Host, w.Of) {
 		if want := holds.At(sample.Device + 8*uint64(i)); got != want {
 			w.Add(uint64(i), workload.Bits{Low: want}, workload.Bits{Low: got})
 		}
@@ -63,9 +78,8 @@ func (m *memory) checkSample(kernel *hipc.Kernel, holds *stage, sample workload.
 		return
 	}
 	address := sample.Device + 8*w.Element
-	w.Of = pageBytes / 8
 	w.Again = m.ReadAgain(address, 8)
-	f := m.wordFault(kernel.Name, address, w)
+	f := m.wordFault(m.kernelOf(s).Name, address, w)
 	f.Title = "wrong data in the host's sample of memory"
 	m.Failed(holds.index, f)
 }

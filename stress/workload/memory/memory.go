@@ -53,9 +53,19 @@ const (
 	pageBytes = 4096
 	// A block of the sweep kernels takes stepBytes bytes at a time.
 	blockThreads, stepBytes = 256, 4 * pageBytes
-	tallyBytes              = uint64(unsafe.Sizeof(pattern.Tally{}))
+	tallyBytes              = uint64(unsafe.Sizeof(tally{}))
 	logBytes                = uint64(unsafe.Sizeof(pattern.Log{}))
 )
+
+// sampleBytes is the most that the host reads of each batch.
+const sampleBytes = 256 << 10
+
+// A tally is what one launch did. It is Tally in kernels/memory.cpp.
+type tally struct {
+	// These count 8-byte words, and leave the decoys out.
+	swept, wrong uint64
+	finds        workload.Finds
+}
 
 // A stage is a pattern that memory holds between two sweeps.
 type stage struct {
@@ -67,7 +77,14 @@ type stage struct {
 
 // A sweep checks one stage and writes the next, in one trip. The first has only an after, and the last only
 // a before. Older is what came before both.
-type sweep struct{ older, before, after *stage }
+type sweep struct {
+	older, before, after *stage
+	// number counts the sweeps of an iteration.
+	number uint64
+}
+
+// holds returns what the memory holds once the sweep has passed.
+func (s sweep) holds() *stage { return cmp.Or(s.after, s.before) }
 
 type memory struct {
 	*workload.Lane
@@ -105,7 +122,7 @@ func open(l *workload.Lane) workload.Runner {
 	}
 	m.tallies = l.NewMirror(uint64(m.batch) * tallyBytes)
 	m.logs = l.NewMirror(uint64(m.batch) * logBytes)
-	m.sample = l.NewMirror(pageBytes)
+	m.sample = l.NewMirror(sampleBytes)
 	m.begin = l.NewEvent(hipc.EventDefault)
 	m.end = l.NewEvent(hipc.EventDefault)
 	m.waiting = l.NewIdleMeter()
@@ -150,7 +167,7 @@ func (m *memory) Check() {
 	var s sweep
 	var elapsed time.Duration
 	for i := range len(stages) + 1 {
-		s = sweep{older: s.before, before: s.after}
+		s = sweep{older: s.before, before: s.after, number: uint64(i)}
 		if i < len(stages) {
 			s.after = &stages[i]
 		}
@@ -197,53 +214,68 @@ func (m *memory) runBatch(s sweep, batch []chunk, found *findings) {
 	m.EventRecord(m.begin, m.Stream)
 	m.Clear(tallies, 0)
 	m.Clear(logs, 0)
-	kernel := m.checkWrite
-	holds := s.after
-	trips := uint64(2)
-	var before, after stage
-	switch {
-	case s.before == nil:
-		kernel = m.write
-		after = *s.after
-		trips = 1
-	case s.after == nil:
-		kernel = m.check
-		before = *s.before
-		holds = s.before
-		trips = 1
-	default:
-		before = *s.before
-		after = *s.after
-	}
-	var descending uint64
-	if before.descending {
-		descending = 1
-	}
-	work := workload.Work{Case: holds.index, Ceiling: workload.CopyCeiling}
+	work := workload.Work{Case: s.holds().index, Ceiling: workload.CopyCeiling}
 	m.StartClock()
 	for i, c := range batch {
-		first := c.start
-		second := tallies.Device + uint64(i)*tallyBytes
-		if s.after == nil {
-			first, second = second, first // A kernel's output comes first.
-		}
-		m.Run(kernel, hipc.Linear(uint32(min(workload.DivideUp(c.bytes, stepBytes), m.mostBlocks)), blockThreads),
-			first, second, logs.Device+uint64(i)*logBytes, c.bytes, descending, before.Code(), before.Key,
-			after.Code(), after.Key)
-		work.Bytes += trips * c.bytes
+		m.launch(s, c, tallies.Device+uint64(i)*tallyBytes, logs.Device+uint64(i)*logBytes)
+		work.Bytes += c.bytes
+	}
+	if s.before != nil && s.after != nil {
+		work.Bytes *= 2
 	}
 	m.StopClock(work)
 	m.Did(work.Bytes)
 
-	// The host checks a page itself, since the device writes and checks with the same code.
-	random := m.Key(m.Origin, batch[0].offset^holds.Code())
-	sample := m.sample
-	sampled := batch[random%uint64(len(batch))]
-	sample.Device = sampled.start + workload.Mix64(random)%(sampled.bytes/pageBytes)*pageBytes
+	sample := m.chooseSample(s, batch)
 	m.Fetch(sample)
 	m.Fetch(tallies)
 	m.EventRecord(m.end, m.Stream)
-	if m.Sync() && m.checkTallies(kernel, holds, batch, s.before != nil, found) {
-		m.checkSample(kernel, holds, sample)
+	if m.Sync() && m.checkTallies(s, batch, found) {
+		m.checkSample(s, sample)
 	}
+}
+
+func (m *memory) kernelOf(s sweep) *hipc.Kernel {
+	switch {
+	case s.before == nil:
+		return m.write
+	case s.after == nil:
+		return m.check
+	default:
+		return m.checkWrite
+	}
+}
+
+func (m *memory) decoys(s sweep, c chunk) workload.Decoys {
+	return workload.Decoys{Words: c.bytes / 4, Seed: uint32(m.Key(m.Origin, c.offset+s.number))}
+}
+
+// launch queues the sweep of one chunk.
+func (m *memory) launch(s sweep, c chunk, tally, log hipc.Ptr) {
+	before := cmp.Or(s.before, &stage{})
+	after := cmp.Or(s.after, &stage{})
+	var descending uint64
+	if before.descending {
+		descending = 1
+	}
+	first := c.start
+	second := tally
+	if s.after == nil {
+		first, second = second, first // A kernel's output comes first.
+	}
+	blocks := min(workload.DivideUp(c.bytes, stepBytes), m.mostBlocks)
+	firstBlock := s.number % min(blocks, uint64(m.Device.Units))
+	m.Run(m.kernelOf(s), hipc.Linear(uint32(blocks), blockThreads), first, second, log, c.bytes, descending,
+		before.Code(), before.Key, after.Code(), after.Key, m.decoys(s, c).Argument(), firstBlock)
+}
+
+// chooseSample picks some pages for the host to check, since the device writes and checks with the same code. The host
+// reads them with a copy, which does not share the units' way to the memory.
+func (m *memory) chooseSample(s sweep, batch []chunk) workload.Mirror {
+	random := m.Key(m.Origin, ^(batch[0].offset + s.number))
+	c := batch[random%uint64(len(batch))]
+	sample := m.sample
+	sample.Bytes = min(sampleBytes, workload.RoundUp(c.bytes/16, pageBytes))
+	sample.Device = c.start + workload.Mix64(random)%((c.bytes-sample.Bytes)/pageBytes+1)*pageBytes
+	return sample
 }

@@ -9,9 +9,6 @@ import (
 	"hipstress/stress/internal/display"
 )
 
-// Tally is what one launch did, in words. It is Tally in kernels/memory.cpp.
-type Tally struct{ Swept, Wrong uint64 }
-
 // Word is a word that was wrong. Again is what a second read gave, before the word was overwritten.
 type Word struct{ Address, Expected, Got, Again uint64 }
 
@@ -22,6 +19,9 @@ type Log struct {
 	Bits     [64]uint64
 	Regions  [64]struct{ NotFirst, Last uint64 }
 }
+
+// Explains reports whether the log fits a launch that counted so many wrong words.
+func (l *Log) Explains(wrong uint64) bool { return l.Detailed > 0 && l.Detailed <= wrong }
 
 // logDetail is how many of a launch's wrong words go into its histogram.
 const logDetail = 1 << 16

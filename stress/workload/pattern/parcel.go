@@ -1,6 +1,6 @@
 package pattern
 
-import "hipstress/kernels"
+import "encoding/binary"
 
 // A Parcel is the content of a buffer that a copy reads or writes: Bytes of a seeded sequence at Offset,
 // between margins that the copy must leave alone. It is Parcel in kernels/transfer.cpp.
@@ -17,10 +17,16 @@ func (p Parcel) Blank() Parcel {
 	return p
 }
 
+// sequence returns the parcel's j-th 8 bytes. The host makes them about as fast as it can read memory.
+func (p Parcel) sequence(j int64) uint64 {
+	x := (p.Key + uint64(j)) * 0x9e3779b97f4a7c15
+	return (x ^ x>>32) * 0xbf58476d1ce4e5b9
+}
+
 // At returns the buffer's byte i.
 func (p Parcel) At(i uint64) byte {
-	at := int32(i - p.Offset)
-	v := byte((kernels.Mix(uint32(at>>2)+uint32(p.Key)) ^ uint32(p.Key>>32)) >> (at & 3 * 8))
+	at := int64(i - p.Offset)
+	v := byte(p.sequence(at>>3) >> (at & 7 * 8))
 	if i-p.Offset >= p.Bytes {
 		v ^= p.Margin
 	}
@@ -45,6 +51,9 @@ func (p Parcel) Write(buffer []byte, from, to uint64) {
 // Compare counts the wrong bytes in buffer[from:to], and returns the place of the first.
 func (p Parcel) Compare(buffer []byte, from, to uint64) (wrong, first uint64) {
 	for i := from; i < to; i++ {
+		if (i-p.Offset)%8 == 0 && i-p.Offset < p.Bytes {
+			i += p.rightBytes(buffer[i:min(to-1, p.Offset+p.Bytes)], int64(i-p.Offset)/8)
+		}
 		if buffer[i] != p.At(i) {
 			wrong++
 			if wrong == 1 {
@@ -53,4 +62,14 @@ func (p Parcel) Compare(buffer []byte, from, to uint64) (wrong, first uint64) {
 		}
 	}
 	return wrong, first
+}
+
+// rightBytes counts, in steps of 8, how many bytes at the start of data are the sequence from its j-th 8 bytes on.
+func (p Parcel) rightBytes(data []byte, j int64) uint64 {
+	rest := data
+	for len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == p.sequence(j) {
+		rest = rest[8:]
+		j++
+	}
+	return uint64(len(data) - len(rest))
 }

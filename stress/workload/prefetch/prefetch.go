@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"hipstress/hipc"
+	"hipstress/kernels"
 	"hipstress/kernels/target"
 	"hipstress/stress/workload"
 )
@@ -17,6 +18,7 @@ var Workload = &workload.Workload{
 	Cases:   caseNames(),
 	Options: []workload.Option{
 		workload.BoolOption("off", "run the same kernels without issuing the prefetch instruction"),
+		workload.IntOption("blocks", "blocks in a launch", 16, 1, 4096),
 	},
 	Unit: "FLOP",
 	Bench: workload.Bench{
@@ -28,17 +30,21 @@ var Workload = &workload.Workload{
 	},
 	Launches: 2 * len(forms),
 	Copies:   2,
-	Need: func(*workload.Setup, *hipc.Device) workload.Need {
-		return workload.Need{DevicePerLane: 1 << 20, HostPerLane: 1 << 20}
+	Need: func(s *workload.Setup, _ *hipc.Device) workload.Need {
+		// Each form has an input and an output of floats and of doubles, and the host keeps what it expects too.
+		array := uint64(len(forms)) * ((4+8)*elementsOf(s) + tableSize)
+		return workload.Need{DevicePerLane: 2 * array, HostPerLane: 3 * array}
 	},
+	Tiny: map[string]string{"blocks": "1"},
 	Open: open,
 }
 
 const (
-	elements     = 4096
 	tableSize    = 4096
 	blockThreads = 256
 )
+
+func elementsOf(s *workload.Setup) uint64 { return uint64(s.Int("blocks")) * blockThreads }
 
 var forms = [...]struct {
 	name    string
@@ -59,9 +65,9 @@ func caseNames() []string {
 
 // prefetchCase is one kernel, and where its data lies in the lane's buffers.
 type prefetchCase struct {
-	kernel         *hipc.Kernel
-	width          uint64
-	in, table, out uint64
+	kernel          *hipc.Kernel
+	width, elements uint64
+	in, table, out  uint64
 	// generate fills a case's inputs, and the sums that they should give.
 	generate func(key uint64, in, table, sums []byte)
 }
@@ -78,16 +84,17 @@ func open(l *workload.Lane) workload.Runner {
 	p := &prefetch{Lane: l, enabled: 1}
 	var in, out uint64
 	for i, name := range l.Workload.Cases {
-		c := prefetchCase{width: 4, generate: generateSums[float32]}
+		c := prefetchCase{width: 4, generate: generate[float32, uint32]}
 		if i%2 == 1 {
-			c = prefetchCase{width: 8, generate: generateSums[float64]}
+			c = prefetchCase{width: 8, generate: generate[float64, uint64]}
 		}
 		c.kernel = l.Load("prefetch", "prefetch_"+strings.ReplaceAll(name, "-", "_"))
+		c.elements = elementsOf(l.Setup)
 		c.in = in
-		c.table = in + c.width*elements
+		c.table = in + c.width*c.elements
 		c.out = out
 		in = c.table + tableSize
-		out += c.width * elements
+		out += c.width * c.elements
 		p.cases = append(p.cases, c)
 		if l.Bool("off") {
 			p.enabled = 0
@@ -102,26 +109,34 @@ func open(l *workload.Lane) workload.Runner {
 	return p
 }
 
-// generateSums uses positive whole numbers that fill the mantissa without overflowing it. Every sum is
-// then exact, so the host needs one pass over the table where the device makes one for each element.
-func generateSums[T float32 | float64](key uint64, inBytes, tableBytes, sumBytes []byte) {
-	in := workload.ViewAs[T](inBytes)
-	table := workload.ViewAs[T](tableBytes)
-	sums := workload.ViewAs[T](sumBytes)
+// generate uses positive whole numbers that fill the mantissa without overflowing it. Every sum is then exact, so the
+// host needs one pass over the table where the device makes one for each element. Word has the size of T.
+func generate[T float32 | float64, Word uint32 | uint64](key uint64, inBytes, tableBytes, sumBytes []byte) {
 	half := uint64(1) << 23
 	if unsafe.Sizeof(T(0)) == 8 {
 		half = 1 << 52
 	}
+	table := workload.ViewAs[T](tableBytes)
+	tableWords := workload.ViewAs[Word](tableBytes)
 	var total T
+	var weighted uint64
 	for i := range table {
 		table[i] = T(1 + int64(workload.Mix64(key-1-uint64(i))&(half/uint64(len(table))-1)))
 		total += table[i]
+		weighted += uint64(folded(uint64(tableWords[i]))) * uint64(2*i+1)
 	}
+	in := workload.ViewAs[T](inBytes)
+	sums := workload.ViewAs[T](sumBytes)
+	sumWords := workload.ViewAs[Word](sumBytes)
 	for i := range in {
 		in[i] = T(int64(workload.Mix64(key+uint64(i)) & (half - 1)))
 		sums[i] = in[i] + total
+		// The kernel tags each sum with its place, and with the order in which it read the table.
+		sumWords[i] ^= Word(kernels.Mix(folded(weighted) + uint32(i)))
 	}
 }
+
+func folded(bits uint64) uint32 { return uint32(bits ^ bits>>32) }
 
 func (p *prefetch) Submit() {
 	in := p.in.View()
@@ -132,25 +147,23 @@ func (p *prefetch) Submit() {
 	p.Clear(p.out, workload.Poison)
 	for i, c := range p.cases {
 		p.StartClock()
-		p.Run(c.kernel, hipc.Linear(elements/blockThreads, blockThreads),
+		p.Run(c.kernel, hipc.Linear(uint32(c.elements/blockThreads), blockThreads),
 			p.out.Device+c.out, p.in.Device+c.in, p.in.Device+c.table, p.enabled)
 		// Bytes are those read, as AMD's prefetch tests count them.
-		p.StopClock(
-			workload.Work{
-				Case:     i,
-				Ceiling:  workload.QueuedCeiling,
-				Bytes:    c.width*elements + tableSize,
-				FLOP:     c.additions(),
-				Launches: 1,
-			},
-		)
+		p.StopClock(workload.Work{
+			Case:     i,
+			Ceiling:  workload.QueuedCeiling,
+			Bytes:    c.width*c.elements + tableSize,
+			FLOP:     c.additions(),
+			Launches: 1,
+		})
 	}
 	p.Fetch(p.out)
 }
 
-func (c *prefetchCase) additions() uint64 { return elements * tableSize / c.width }
+func (c *prefetchCase) additions() uint64 { return c.elements * tableSize / c.width }
 
-func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*elements] }
+func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*c.elements] }
 
 func (p *prefetch) Check() {
 	if !p.Sync() {

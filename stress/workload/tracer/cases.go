@@ -94,7 +94,7 @@ func (k *tracer) replayGraph() {
 		}
 	}
 	k.Tally.Launches += uint64((replays - 1) * len(nodes))
-	k.Tally.BytesCopied += (replays - 1) * 3 * k.sizes[k.Streams]
+	k.Tally.BytesCopied += (replays - 1) * (3*k.sizes[k.Streams] + tripShift)
 }
 
 func (k *tracer) clusters() {

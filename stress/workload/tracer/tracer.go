@@ -2,6 +2,8 @@
 package tracer
 
 import (
+	"bytes"
+	"slices"
 	"time"
 
 	"hipstress/hipc"
@@ -94,6 +96,8 @@ type tracer struct {
 	parcels workload.Mirror
 	sizes   []uint64
 	graph   hipc.GraphExec
+	// digester is nil until a trip fails, so that a sound run's trace has no kernel of another module.
+	digester *workload.Digester
 }
 
 func open(l *workload.Lane) workload.Runner {
@@ -202,6 +206,10 @@ func (k *tracer) parcel(i int) (out, back uint64) {
 	return uint64(2*i) * parcelBytes, uint64(2*i+1) * parcelBytes
 }
 
+// tripShift is how far the copy on the device moves a parcel. The download brings the poison before it too, so a fault
+// of the download cannot undo the same fault of the upload.
+const tripShift = 17
+
 // roundTrip sends data to the device, across it and back, in a size that no trip near this one has.
 func (k *tracer) roundTrip(i int, s hipc.Stream) {
 	if k.Err() != nil {
@@ -217,11 +225,11 @@ func (k *tracer) roundTrip(i int, s hipc.Stream) {
 	for word, words := 0, hipc.View[uint64](host+out, (size+7)/8); word < len(words); word++ {
 		words[word] = workload.Mix64(key + uint64(word))
 	}
-	hipc.Fill(hipc.View[byte](host+back, size), workload.Poison)
-	k.MemsetAsync(device+out, workload.Poison, parcelBytes+size, s)
+	hipc.Fill(hipc.View[byte](host+back, tripShift+size), ^workload.Poison)
+	k.MemsetAsync(device+out, workload.Poison, parcelBytes+tripShift+size, s)
 	k.CopyAsync(device+out, host+out, size, hipc.HostToDevice, s)
-	k.CopyAsync(device+back, device+out, size, hipc.DeviceToDevice, s)
-	k.CopyAsync(host+back, device+back, size, hipc.DeviceToHost, s)
+	k.CopyAsync(device+back+tripShift, device+out, size, hipc.DeviceToDevice, s)
+	k.CopyAsync(host+back, device+back, tripShift+size, hipc.DeviceToHost, s)
 }
 
 func (k *tracer) Check() {
@@ -241,9 +249,27 @@ func (k *tracer) Check() {
 		k.Compare(&out, k.slots.View()[8*first:8*end], k.wantBytes[8*first:8*end])
 		first = end
 	}
-	for i, size := range k.sizes {
-		out, back := k.parcel(i)
-		k.Compare(&workload.Output{Case: copiesCase, Kernel: "a round trip of copies", Width: 1},
-			k.parcels.View()[back:][:size], k.parcels.View()[out:][:size])
+	for i := range k.sizes {
+		k.checkTrip(i)
 	}
+}
+
+// checkTrip compares what came back with what was sent. If they differ, it asks the device which copy went wrong.
+func (k *tracer) checkTrip(i int) {
+	out, back := k.parcel(i)
+	sent := k.parcels.View()[out:][:k.sizes[i]]
+	got := k.parcels.View()[back:][:tripShift+len(sent)]
+	want := slices.Concat(bytes.Repeat([]byte{workload.Poison}, tripShift), sent)
+	culprit := "the copy to the host"
+	if !bytes.Equal(got, want) {
+		if k.digester == nil {
+			k.digester = k.NewDigester()
+		}
+		if !k.digester.Holds(k.parcels.Device+out, sent) {
+			culprit = "the copy from the host"
+		} else if !k.digester.Holds(k.parcels.Device+back, want) {
+			culprit = "the copy within the device"
+		}
+	}
+	k.Compare(&workload.Output{Case: copiesCase, Kernel: culprit, Width: 1}, got, want)
 }

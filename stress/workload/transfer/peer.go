@@ -23,12 +23,13 @@ func (t *transfer) openPeers() {
 		return
 	}
 	for _, d := range t.Devices {
-		if p := (&peer{index: d.Index, name: fmt.Sprint("device ", d.Index)}); d.Index != t.Device.Index &&
-			!t.PeerWithdrawn(p.index) {
-			t.peers = append(t.peers, p)
-			t.Defer(func() { t.closePeer(p) })
-			t.connect(p)
+		if d.Index == t.Device.Index || t.PeerWithdrawn(d.Index) {
+			continue
 		}
+		p := &peer{index: d.Index, name: fmt.Sprint("device ", d.Index)}
+		t.peers = append(t.peers, p)
+		t.Defer(func() { t.closePeer(p) })
+		t.connect(p)
 	}
 	if len(t.peers) > 0 {
 		return
@@ -90,16 +91,37 @@ func (t *transfer) visitPeers() {
 		if p.buffer == 0 {
 			continue
 		}
-		t.travel(peerCopies, peerTrips, func(_ *slot, i int) *trip {
-			bytes := t.largest
-			unaligned := i%2 == 1
-			if unaligned {
-				bytes = t.oddSize()
-			}
-			trip := t.newTrip(bytes, unaligned, p.buffer+uint64(i)*t.room)
-			trip.peer = p
-			return trip
-		})
+		t.visit(p)
+	}
+}
+
+// peerStripes is the number of stripes in a full parcel on a peer. The host reads one over its own link, which may be
+// much slower than the peers'. A fault at some offset of every copy cannot undo itself in any case, as the copy back
+// starts a margin earlier.
+const peerStripes = 16
+
+// visit makes an iteration's trips to a peer. It then checks what they left there, outside the time that is measured.
+func (t *transfer) visit(p *peer) {
+	var trips []*trip
+	t.travel(peerCopies, peerTrips, func(_ *slot, i int) *trip {
+		stop := p.buffer + uint64(i)*t.room
+		var next *trip
+		if i%2 == 0 {
+			next = t.newTrip(t.largest, false, stop).striped(t.Iteration+uint64(i)*peerStripes/peerTrips, peerStripes)
+		} else {
+			next = t.newTrip(t.oddSize(), true, stop)
+		}
+		next.peer = p
+		trips = append(trips, next)
+		return next
+	})
+	restore := t.UsePeer(p.index)
+	defer restore()
+	for _, done := range trips {
+		from, to := done.stripeOf(done.to)
+		if t.failed || !t.checkOnPeer(t.slots[0], done, from, to) {
+			return
+		}
 	}
 }
 
@@ -116,12 +138,18 @@ func (t *transfer) sendThroughPeer(s *slot) hipc.Ptr {
 	return s.src
 }
 
-// checkOnPeer reads the peer's buffer through the host, and reports whether the parcel got there intact.
-func (t *transfer) checkOnPeer(s *slot) bool {
-	p := s.trip
+// checkOnPeer reads the bytes [from, to) of a trip's stop, and reports whether they got there intact. They come through
+// the host, into the pinned buffer of a slot that is idle.
+func (t *transfer) checkOnPeer(idle *slot, p *trip, from, to uint64) bool {
 	t.SetDevice(p.peer.index)
-	t.Copy(s.pinned, p.stop, p.span(), hipc.DeviceToHost)
+	t.Copy(idle.pinned+from, p.stop+from, to-from, hipc.DeviceToHost)
 	t.SetDevice(t.Device.Index)
-	return t.Err() == nil &&
-		t.checkStop(s, "the copy to "+p.peer.name, p.to, hipc.View[byte](s.pinned, p.span()), 0, p.span())
+	if t.Err() != nil {
+		return false
+	}
+	w := compareStop(p.to, hipc.View[byte](idle.pinned, p.span()), from, to)
+	if w.Count > 0 {
+		t.failAtStop(p, "the copy to "+p.peer.name, p.to, w)
+	}
+	return w.Count == 0
 }

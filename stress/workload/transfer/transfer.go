@@ -2,7 +2,6 @@
 package transfer
 
 import (
-	"fmt"
 	"time"
 
 	"hipstress/hipc"
@@ -45,27 +44,13 @@ var Workload = &workload.Workload{
 			HostPerLane:   2 * slots * room,
 		}
 	},
-	Tiny:      map[string]string{"streams": "1", "mebibytes": "1"},
+	Tiny:      map[string]string{"streams": "1"},
 	PeerCases: []string{"peer"},
 	Open:      open,
 }
 
 // marginBytes is the least that a buffer has on each side of a parcel.
 const marginBytes = 4096
-
-// A trip takes a parcel from the device to the host or a peer, and back. The device makes and checks the
-// data, since the host's processor could not keep up with the link.
-type trip struct {
-	index int // Of the case.
-	// The parcel as it lies in the source, at the stop on its way, and in the destination.
-	from, via, to pattern.Parcel
-	// stop is the buffer on the way. It is on the host, unless there is a peer.
-	stop hipc.Ptr
-	peer *peer
-}
-
-// span is the length of the trip's buffers.
-func (t *trip) span() uint64 { return workload.RoundUp(t.from.Bytes, 16) + 3*marginBytes }
 
 // A slot has one trip under way at a time. Some slots send while others receive.
 type slot struct {
@@ -144,16 +129,24 @@ func (t *transfer) pageableBuffer() hipc.Ptr {
 // Submit leaves the work to Check, which sends a slot off again as soon as it is back.
 func (t *transfer) Submit() {}
 
+// These count a case's trips in an iteration, for pinned those of each slot. A parcel has as many stripes, so in each
+// iteration the host reads every offset of a copy, and every byte of the pinned buffers.
+const pinnedTrips, pageableTrips, unalignedTrips = 16, 4, 16
+
 func (t *transfer) Check() {
 	t.randomState = t.Key(t.Origin, 0)
 	for _, c := range t.cases {
 		switch c {
 		case pinnedCopies:
-			t.travel(c, 16*len(t.slots), func(s *slot, _ int) *trip { return t.newTrip(t.largest, false, s.pinned) })
+			t.travel(c, pinnedTrips*len(t.slots), func(s *slot, i int) *trip {
+				return t.newTrip(t.largest, false, s.pinned).striped(uint64(i/len(t.slots)+s.index), pinnedTrips)
+			})
 		case pageableCopies:
-			t.travel(c, 4, func(s *slot, _ int) *trip { return t.newTrip(t.largest/4, false, s.pageable) })
+			t.travel(c, pageableTrips, func(s *slot, i int) *trip {
+				return t.newTrip(t.largest/4, false, s.pageable).striped(uint64(i)+t.Iteration, pageableTrips)
+			})
 		case unalignedCopies:
-			t.travel(c, 16, func(s *slot, i int) *trip {
+			t.travel(c, unalignedTrips, func(s *slot, i int) *trip {
 				return t.newTrip(t.oddSize(), true, [...]hipc.Ptr{s.pinned, s.pageable}[i%2])
 			})
 		case peerCopies:
@@ -179,7 +172,7 @@ func (t *transfer) newTrip(bytes uint64, unaligned bool, stop hipc.Ptr) *trip {
 		}
 		return p
 	}
-	return &trip{from: parcel(0x55), via: parcel(0xAA), to: parcel(0xFF), stop: stop}
+	return &trip{from: parcel(0x55), via: parcel(0xAA), to: parcel(0xFF), stop: stop, stripes: 1}
 }
 
 // travel makes so many trips for a case, and stops early at a fault.
@@ -213,125 +206,4 @@ func (t *transfer) travel(c, trips int, plan func(s *slot, i int) *trip) {
 	if c != unalignedCopies {
 		t.SetMetric(caseNames[c]+", both ways", rate.bytes/rate.seconds, "B/s")
 	}
-}
-
-// edgeBytes is how far the host itself checks on each side of a parcel's ends.
-const edgeBytes = 64
-
-// edges returns the stretches of a buffer where a copy that is short or long would show.
-func edges(p pattern.Parcel) [2][2]uint64 {
-	return [2][2]uint64{
-		{p.Offset - edgeBytes, p.Offset + edgeBytes},
-		{p.Offset + p.Bytes - edgeBytes, p.Offset + p.Bytes + edgeBytes},
-	}
-}
-
-func (t *transfer) depart(s *slot) {
-	p := s.trip
-	span := s.trip.span()
-	t.Clear(s.record, 0)
-	t.Run(t.fill, hipc.Linear(uint32(workload.DivideUp(span, 16*256)), 256), s.dst, s.src, span/4, p.to.Key,
-		p.to.Bytes, p.to.Offset, uint64(p.to.Margin), p.from.Offset, uint64(p.from.Margin))
-	end := s.dst
-	if p.peer != nil {
-		end = t.sendThroughPeer(s)
-	} else {
-		for _, e := range edges(p.via) {
-			p.via.Blank().Write(hipc.View[byte](p.stop, span), e[0], e[1])
-		}
-		t.Download(p.stop+p.via.Offset, s.src+p.from.Offset, p.from.Bytes)
-		t.Upload(s.dst+p.to.Offset, p.stop+p.via.Offset, p.from.Bytes)
-	}
-	t.Run(t.check, workload.CheckGeometry(span/4), s.record.Device, end, span/4, p.to.Key, p.to.Bytes, p.to.Offset,
-		uint64(p.to.Margin))
-	t.Fetch(s.record)
-}
-
-// arrive waits for a slot's trip, checks it, and returns the bytes that it moved.
-func (t *transfer) arrive(s *slot) uint64 {
-	if !t.Sync() {
-		return 0
-	}
-	p := s.trip
-	span := s.trip.span()
-	record := &hipc.View[workload.CheckRecord](s.record.Host, 1)[0]
-	out := &workload.Output{
-		Case: p.index, Kernel: "the copy from the host", Width: 4,
-		Value: func(_ workload.Origin, i uint64) workload.Bits { return workload.Bits{Low: uint64(p.to.Word(i))} },
-		Before: func(_ workload.Origin, i uint64) workload.Bits {
-			return workload.Bits{Low: uint64(p.to.Blank().Word(i))}
-		},
-	}
-	moved := 2 * p.from.Bytes
-	var arrived bool
-	if p.peer != nil {
-		restore := t.UsePeer(p.peer.index)
-		defer restore()
-		out.Kernel = "the copy from " + p.peer.name
-		moved = p.from.Bytes + 2*span
-		arrived = record.Wrong == 0 || t.checkOnPeer(s)
-	} else {
-		arrived = t.checkOnHost(s, record.Wrong > 0)
-	}
-	if !arrived || !t.Verify(out, record, span/4, uint32(p.to.Key)) {
-		t.failed = true
-	}
-	return moved
-}
-
-// checkOnHost reports whether a parcel reached the host intact. It reads the edges, where the device cannot
-// see an overrun, and all the rest only if the trip is suspect, to tell which way went wrong.
-func (t *transfer) checkOnHost(s *slot, suspect bool) bool {
-	p := s.trip
-	buffer := hipc.View[byte](p.stop, p.span())
-	ends := edges(p.via)
-	for _, e := range ends {
-		wrong, _ := p.via.Compare(buffer, e[0], e[1])
-		suspect = suspect || wrong > 0
-	}
-	return !suspect || t.checkStop(s, "the copy to the host", p.via, buffer, ends[0][0], ends[1][1])
-}
-
-// checkStop compares buffer[from:to] with the parcel, and reports whether it was right.
-func (t *transfer) checkStop(s *slot, name string, parcel pattern.Parcel, buffer []byte, from, to uint64) bool {
-	count, first := parcel.Compare(buffer, from, to)
-	if count == 0 {
-		return true
-	}
-	w := workload.Wrong{
-		Element:  first,
-		Count:    count,
-		Of:       to - from,
-		Expected: workload.Bits{Low: uint64(parcel.At(first))},
-		Got:      workload.Bits{Low: uint64(buffer[first])},
-	}
-	inside := first-parcel.Offset < parcel.Bytes
-	if inside && s.trip.peer == nil {
-		w.Again = t.ReadAgain(s.src+s.trip.from.Offset+first-parcel.Offset, 1)
-	}
-	f := t.Mismatch(
-		&workload.Output{
-			Kernel: name,
-			Width:  1,
-			Before: func(_ workload.Origin, i uint64) workload.Bits {
-				return workload.Bits{Low: uint64(parcel.Blank().At(i))}
-			},
-		},
-		w,
-	)
-	if !inside {
-		workload.SetLooks(&f, "written, though outside the copy")
-	}
-	f.Details = []string{describeTrip(s.trip.from, parcel)}
-	t.Failed(s.trip.index, f)
-	return false
-}
-
-func describeTrip(from, to pattern.Parcel) string {
-	return fmt.Sprintf(
-		"The copy was of %d bytes, from offset %d to offset %d of the buffers. A second read is of its source.",
-		from.Bytes,
-		from.Offset,
-		to.Offset,
-	)
 }

@@ -41,8 +41,7 @@ var busyPools = workload.BoolOption(
 	"also run the busy-pool case, which can crash or stall NVIDIA's driver on a healthy card",
 )
 
-// churnSteps are the two uploads and the multiplication.
-var churnSteps = [...]vectorStep{vectorSteps[0], vectorSteps[1], vectorSteps[4]}
+var churnSteps = [...]int{uploadOfB, uploadOfC, multiplication}
 
 // Churn describes churn.
 var Churn = &workload.Workload{
@@ -79,11 +78,8 @@ type churn struct {
 func openChurn(l *workload.Lane) workload.Runner {
 	c := &churn{vectorOps: vectorOps{Lane: l, chunks: uint64(len(churnCases))}}
 	c.data, _ = l.Shared.(*vectorData)
-	for i, step := range churnSteps {
-		if i >= vectorUploads {
-			c.stages[i] = l.Load("vector_ops", step.name)
-		}
-		c.checks[i] = l.Load("vector_ops", step.check)
+	for _, step := range churnSteps {
+		c.load(step)
 	}
 	c.records = l.NewMirror(uint64(len(churnCases)*len(churnSteps)) * workload.CheckRecordBytes)
 	c.landings = c.data.attach(l)
@@ -182,12 +178,13 @@ func (c *churn) multiply(index int, stream hipc.Stream) {
 	c.CopyAsync(c.vectors[vectorB], c.data.b+4*window, 4*n, hipc.HostToDevice, stream)
 	c.CopyAsync(c.vectors[vectorC], c.data.c+4*window, 4*n, hipc.HostToDevice, stream)
 	for i, step := range churnSteps {
-		out := c.vectors[step.out]
-		record := c.records.Device + uint64(index*len(churnSteps)+i)*workload.CheckRecordBytes
-		if i >= vectorUploads {
-			c.Launch(c.stages[i], vectorGeometry(n), stream, out, c.vectors[step.x], c.vectors[step.y], n)
+		out := c.vectors[vectorSteps[step].out]
+		if step == multiplication {
+			c.Launch(c.stages[step], vectorGeometry(n), stream, out, c.vectors[vectorB], c.vectors[vectorC], n)
 		}
-		c.Launch(c.checks[i], workload.CheckGeometry(n), stream, record, out, n, uint64(c.data.base+uint32(window)))
+		record := uint64(index*len(churnSteps) + i)
+		c.LaunchCheck(c.checks[step], stream, c.records.Device+record*workload.CheckRecordBytes, out,
+			c.checkOf(record, n), c.data.position(window))
 	}
 }
 
@@ -241,13 +238,16 @@ func (c *churn) takeOver(index int, right bool) {
 
 // verifyCase stops at the first wrong result, which spoils the later ones, and reports whether there was none.
 func (c *churn) verifyCase(index int) bool {
-	records := &hipc.View[[len(churnSteps)]workload.CheckRecord](c.records.Host, uint64(len(churnCases)))[index]
+	records := workload.ViewAs[workload.CheckRecord](c.records.View())
 	n := c.length(index)
-	salt := c.data.base + uint32(c.window(c.Origin, uint64(index)))
+	digests := c.data.digestsOf(c.window(c.Origin, uint64(index)), n)
 	c.Did(3 * 4 * n)
 	for i, step := range churnSteps {
-		if !c.Verify(&workload.Output{Case: index, Kernel: step.name, Width: 4, Value: c.valueIn(index, step.value)},
-			&records[i], n, salt) {
+		record := uint64(index*len(churnSteps) + i)
+		out := workload.Output{
+			Case: index, Kernel: vectorSteps[step].name, Width: 4, Value: c.valueIn(index, vectorSteps[step].value),
+		}
+		if !c.Verify(&out, &records[record], c.checkOf(record, n), digests[step]) {
 			return false
 		}
 	}

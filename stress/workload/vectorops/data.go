@@ -50,6 +50,8 @@ type vectorData struct {
 	// One mapping holds the product, then b, c and the landings, which are the part that is pinned.
 	product, b, c, end hipc.Ptr
 	landingBytes       uint64
+	// totals[i] is the digests of the first i*digestSpan elements.
+	totals []digests
 
 	mu    sync.Mutex
 	users int
@@ -101,12 +103,19 @@ func prepareVectorData(s *workload.Setup) (workload.Shared, error) {
 		landingBytes: landingBytes,
 		landings:     map[int]*landings{},
 	}
+	d.totals = make([]digests, 1+size/4/digestSpan)
 	workload.InParallel(size, d.fill)
+	for i := range d.totals[1:] {
+		d.totals[i+1].add(&d.totals[i])
+	}
 	workload.FillPoison(hipc.View[byte](d.spare, ahead))
 	return d, nil
 }
 
-// fill makes a range of bytes of b, c and the product.
+// position returns the place in the sequence of an element of the data.
+func (d *vectorData) position(element uint64) uint64 { return uint64(d.base + uint32(element)) }
+
+// fill makes a range of bytes of b, c and the product. It leaves in totals the digests of each span alone.
 func (d *vectorData) fill(from, to uint64) {
 	n := (to - from) / 16
 	bs := hipc.View[[4]float32](d.b+from, n)
@@ -120,6 +129,9 @@ func (d *vectorData) fill(from, to uint64) {
 			cs[i][k] = c
 			products[i][k] = vectorMultiply(b, c)
 		}
+	}
+	for first := from / 4; first < to/4; first += digestSpan {
+		d.totals[1+first/digestSpan] = d.computeDigests(first, first+digestSpan)
 	}
 }
 

@@ -68,9 +68,8 @@ func openReference(l *workload.Lane) workload.Runner {
 	if l.Device.NoPools != "" {
 		l.Fail(errors.New("reference needs stream-ordered allocation: " + l.Device.NoPools))
 	}
-	l.Note(
-		"reference checks only the product that it downloads: the results of add, subtract and divide are never read",
-	)
+	l.Note("reference checks only the product that it downloads: " +
+		"the results of add, subtract and divide are never read")
 	for _, step := range vectorSteps[vectorUploads:] {
 		r.stages = append(r.stages, l.Load("reference", step.name))
 	}
@@ -158,12 +157,13 @@ func (s *referenceStream) download() {
 	}
 	for chunk := range s.chunks {
 		first, n := s.span(chunk)
-		out := workload.Output{
-			Kernel: "multiply_kernel", Width: 4, First: first, Device: s.vectors[vectorA] + 4*first,
-			Value: s.elementOf(vectorMultiply), Before: s.elementOf(vectorSubtract),
+		window := s.window(s.Origin, chunk)
+		if chunk < s.chunks-1 {
+			s.compare(first, n, window)
+		} else {
+			s.compare(first, n-1, window)
+			s.compare(first+n-1, 1, window+n-1)
 		}
-		s.Compare(&out, hipc.View[byte](s.host[vectorA]+4*first, 4*n),
-			hipc.View[byte](s.data.product+4*s.window(s.Origin, chunk), 4*n))
 		s.Did(4 * 3 * 4 * n)
 	}
 	for _, p := range s.vectors {
@@ -173,4 +173,20 @@ func (s *referenceStream) download() {
 		s.HostFree(p)
 	}
 	s.StreamDestroy(s.Stream)
+}
+
+// compare checks the products of n elements, whose inputs start at a window of the shared data. The kernel stores each
+// product one place further on, and the last at the start.
+func (s *referenceStream) compare(first, n, window uint64) {
+	if n == 0 {
+		return
+	}
+	place := func(element uint64) uint64 { return (element + 1) % s.Elements }
+	difference := s.elementOf(vectorSubtract)
+	out := workload.Output{
+		Kernel: "multiply_kernel", Width: 4, First: first, Device: s.vectors[vectorA] + 4*place(first),
+		Value:  s.elementOf(vectorMultiply),
+		Before: func(o workload.Origin, element uint64) workload.Bits { return difference(o, place(element)) },
+	}
+	s.Compare(&out, hipc.View[byte](s.host[vectorA]+4*place(first), 4*n), hipc.View[byte](s.data.product+4*window, 4*n))
 }

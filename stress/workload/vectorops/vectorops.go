@@ -38,53 +38,6 @@ var Workload = &workload.Workload{
 	Open:    openVectorOps,
 }
 
-// The three vectors.
-const (
-	vectorA = iota
-	vectorB
-	vectorC
-)
-
-// vectorStep is an upload or a stage, with the check that follows it.
-type vectorStep struct {
-	name, check string
-	caseIndex   int
-	// out is the vector that it writes. A stage reads x and y.
-	out, x, y int
-	// value gives its result from the inputs, and before what that replaces, if not poison.
-	value, before func(b, c float32) float32
-	// feeds is set if later results are bound to be wrong when this one is.
-	feeds bool
-}
-
-const vectorUploads, vectorDownloadCase = 2, 5
-
-var vectorSteps = [...]vectorStep{
-	{name: "the upload of b", check: "check_upload_b", out: vectorB, value: inputB, feeds: true},
-	{name: "the upload of c", check: "check_upload_c", out: vectorC, value: inputC, feeds: true},
-	{"addition_kernel", "check_addition", 1, vectorA, vectorB, vectorC, vectorAdd, nil, false},
-	{"subtract_kernel", "check_subtract", 2, vectorA, vectorB, vectorC, vectorSubtract, vectorAdd, false},
-	{"multiply_kernel", "check_multiply", 3, vectorA, vectorB, vectorC, vectorMultiply, vectorSubtract, true},
-	{"divide_kernel", "check_divide", 4, vectorB, vectorA, vectorC, vectorQuotient, inputB, false},
-}
-
-func checkKernels() (names []string) {
-	for _, step := range vectorSteps {
-		names = append(names, step.check)
-	}
-	return names
-}
-
-func inputB(b, _ float32) float32         { return b }
-func inputC(_, c float32) float32         { return c }
-func vectorQuotient(b, c float32) float32 { return vectorDivide(vectorMultiply(b, c), c) }
-
-// vectorGeometry is the launch that a stage needs for n elements.
-func vectorGeometry(n uint64) hipc.Geometry {
-	const threads, perThread = 256, 4
-	return hipc.Linear(uint32(workload.DivideUp(n, threads*perThread)), threads)
-}
-
 type vectorOps struct {
 	*workload.Lane
 	data           *vectorData
@@ -103,11 +56,8 @@ type vectorOps struct {
 func openVectorOps(l *workload.Lane) workload.Runner {
 	v := &vectorOps{Lane: l, chunks: workload.DivideUp(l.Elements, vectorChunk)}
 	v.data, _ = l.Shared.(*vectorData)
-	for i, step := range vectorSteps {
-		if i >= vectorUploads {
-			v.stages[i] = l.Load("vector_ops", step.name)
-		}
-		v.checks[i] = l.Load("vector_ops", step.check)
+	for step := range stepCount {
+		v.load(step)
 	}
 	v.records = l.NewMirror(v.chunks * uint64(len(vectorSteps)) * workload.CheckRecordBytes)
 	v.landings = v.data.attach(l)
@@ -124,6 +74,14 @@ func openVectorOps(l *workload.Lane) workload.Runner {
 	}
 	l.Defer(v.free)
 	return v
+}
+
+// load finds a step's kernels.
+func (v *vectorOps) load(step int) {
+	if step >= vectorUploads {
+		v.stages[step] = v.Load("vector_ops", vectorSteps[step].name)
+	}
+	v.checks[step] = v.Load("vector_ops", vectorSteps[step].check)
 }
 
 func (v *vectorOps) allocate() {
@@ -234,23 +192,43 @@ func (v *vectorOps) queueUploads(p *vectorPart) {
 }
 
 func (v *vectorOps) queueStages(p *vectorPart) {
-	for i := vectorUploads; i < len(vectorSteps); i++ {
-		step := &vectorSteps[i]
-		out := p.at[step.out]
-		if step.out == vectorB {
-			out = p.quotient
-		}
+	for step := vectorUploads; step < stepCount; step++ {
 		v.StartClock()
-		v.Run(v.stages[i], vectorGeometry(p.n), out, p.at[step.x], p.at[step.y], p.n)
-		v.StopClock(workload.Work{Case: step.caseIndex, Ceiling: workload.CopyCeiling, Bytes: 3 * 4 * p.n})
-		v.queueCheck(p, i, out)
+		out := v.queueStage(p, step)
+		v.StopClock(workload.Work{Case: vectorSteps[step].caseIndex, Ceiling: workload.CopyCeiling, Bytes: 3 * 4 * p.n})
+		v.queueCheck(p, step, out)
 	}
 }
 
+// queueStage returns where the results go.
+func (v *vectorOps) queueStage(p *vectorPart, step int) hipc.Ptr {
+	stage := &vectorSteps[step]
+	out := p.at[stage.out]
+	if step == division {
+		out = p.quotient
+	}
+	v.Run(v.stages[step], vectorGeometry(p.n), out, p.at[stage.x], p.at[stage.y], p.n)
+	return out
+}
+
+// repeatStage queues a stage once more, after restoring the inputs that the stages have overwritten.
+func (v *vectorOps) repeatStage(p *vectorPart, step int) hipc.Ptr {
+	v.Upload(p.at[vectorB], v.data.b+4*p.window(v.Origin), 4*p.n)
+	if step == division {
+		v.queueStage(p, multiplication)
+	}
+	return v.queueStage(p, step)
+}
+
+// checkOf returns the check of n results that has that record. The host has a digest of every result.
+func (v *vectorOps) checkOf(record, n uint64) workload.Check {
+	return workload.NewCheck(n, v.Key(v.Origin, record)).WithDigest(1)
+}
+
 func (v *vectorOps) queueCheck(p *vectorPart, step int, data hipc.Ptr) {
-	record := v.records.Device + (p.record+uint64(step))*workload.CheckRecordBytes
-	v.Run(v.checks[step], workload.CheckGeometry(p.n), record, data, p.n,
-		uint64(v.data.base+uint32(p.window(v.Origin))))
+	record := p.record + uint64(step)
+	v.LaunchCheck(v.checks[step], v.Stream, v.records.Device+record*workload.CheckRecordBytes, data,
+		v.checkOf(record, p.n), v.data.position(p.window(v.Origin)))
 }
 
 func (v *vectorOps) download(to hipc.Ptr, chunk uint64) {
@@ -258,80 +236,4 @@ func (v *vectorOps) download(to hipc.Ptr, chunk uint64) {
 	v.StartClock()
 	v.Download(to, p.at[vectorA], 4*p.n)
 	v.StopClock(workload.Work{Case: vectorDownloadCase, Ceiling: workload.DownloadCeiling, Bytes: 4 * p.n})
-}
-
-// Check comes early, and then does nothing in its own turn, if another lane needs the landing.
-func (v *vectorOps) Check() {
-	if !v.copies() {
-		v.checkResident()
-		return
-	}
-	landing := v.landing
-	v.landing = 0
-	if landing == 0 {
-		return
-	}
-	for chunk := range v.chunks {
-		stored, p := v.parts(chunk)
-		got := hipc.View[byte](landing, 4*p.n)
-		if chunk > 0 {
-			workload.FillPoison(got)
-			v.download(landing, chunk)
-		}
-		if !v.Sync() {
-			return
-		}
-		if v.verifySteps(&stored, 0, vectorUploads) && v.verifySteps(&p, vectorUploads, len(vectorSteps)) {
-			out := workload.Output{
-				Case: vectorDownloadCase, Kernel: "the download of a", Width: 4, First: p.first,
-				Device: p.at[vectorA], Value: v.elementIn(&p, vectorMultiply),
-			}
-			v.Compare(&out, got, hipc.View[byte](v.data.product+4*p.window(v.Origin), 4*p.n))
-		}
-	}
-	if !v.resident() {
-		v.free()
-	}
-}
-
-// verifySteps judges steps [from, to). It stops at a wrong result that spoils the later ones, and reports
-// whether it got to the end.
-func (v *vectorOps) verifySteps(p *vectorPart, from, to int) bool {
-	records := workload.ViewAs[workload.CheckRecord](v.records.View())[p.record:]
-	for i := from; i < to; i++ {
-		step := &vectorSteps[i]
-		out := workload.Output{
-			Case: step.caseIndex, Kernel: step.name, Width: 4, First: p.first,
-			Value: v.elementIn(p, step.value), Before: v.elementIn(p, step.before),
-		}
-		if i >= vectorUploads {
-			v.Did(3 * 4 * p.n)
-		}
-		if !v.Verify(&out, &records[i], p.n, v.data.base+uint32(p.window(v.Origin))) && step.feeds {
-			return false
-		}
-	}
-	return true
-}
-
-// elementIn gives the elements of a formula's result in one part.
-func (v *vectorOps) elementIn(
-	p *vectorPart,
-	formula func(b, c float32) float32,
-) func(workload.Origin, uint64) workload.Bits {
-	if formula == nil {
-		return nil
-	}
-	return func(o workload.Origin, element uint64) workload.Bits {
-		position := v.data.base + uint32(p.window(o)+element-p.first)
-		return workload.Bits{Low: uint64(math.Float32bits(formula(vectorInputs(position))))}
-	}
-}
-
-// elementOf does the same over all the chunks.
-func (v *vectorOps) elementOf(formula func(b, c float32) float32) func(workload.Origin, uint64) workload.Bits {
-	return func(o workload.Origin, element uint64) workload.Bits {
-		_, p := v.parts(element / vectorChunk)
-		return v.elementIn(&p, formula)(o, element)
-	}
 }

@@ -50,14 +50,17 @@ var (
 		},
 		{"blocked-to-striped", func(place, lanes, _ uint32) uint32 { return heldStriped(place, lanes) }},
 		{"scatter-to-striped", func(place, lanes, hash uint32) uint32 {
-			return heldStriped((place*(hash|1)+hash>>16)%(lanes*threadItems), lanes)
+			return heldStriped((place*(hash|1)+hash>>16)&(lanes*threadItems-1), lanes)
 		}},
 	}
 	shapes = [...]exchangeShape{{128, 16}, {128, 32}, {256, 32}, {128, 64}, {256, 64}}
 )
 
-// heldStriped returns the place of the item of a rank, when the ranks are dealt to the lanes in turn.
-func heldStriped(rank, lanes uint32) uint32 { return rank%lanes*threadItems + rank/lanes }
+// heldStriped returns the place of the item of a rank, when the ranks are dealt to the lanes in turn. The number of
+// lanes is a power of two.
+func heldStriped(rank, lanes uint32) uint32 {
+	return rank&(lanes-1)*threadItems + rank>>bits.TrailingZeros32(lanes)
+}
 
 // exchangeShape is the number of threads in a block, and in a logical warp.
 type exchangeShape struct{ threads, lanes uint32 }
@@ -126,17 +129,30 @@ func (x *warpExchange) key(c *exchangeCase, o workload.Origin) uint32 {
 	return uint32(x.Key(o, uint64(c.index)))
 }
 
+// digestShare says that the host recomputes one item in so many. The exchange and its check share only the hash that
+// picks a permutation, which is all that is left for the host to test.
+const digestShare = 512
+
+func (x *warpExchange) checkOf(c *exchangeCase) workload.Check {
+	return workload.NewCheck(x.n, uint64(x.key(c, x.Origin))).WithDigest(digestShare)
+}
+
+func (x *warpExchange) exchange(c *exchangeCase) {
+	blocks := uint32(x.n/threadItems/threadTiles) / c.threads
+	x.Run(c.kernel, hipc.Linear(blocks, c.threads), x.out, uint64(x.key(c, x.Origin)))
+}
+
 func (x *warpExchange) Submit() {
 	x.Clear(x.records, 0)
 	for i := range x.cases {
 		c := &x.cases[i]
-		key := uint64(x.key(c, x.Origin))
 		x.MemsetAsync(x.out, workload.Poison, 4*x.n, x.Stream)
 		x.StartClock()
-		x.Run(c.kernel, hipc.Linear(uint32(x.n/threadItems/threadTiles)/c.threads, c.threads), x.out, key)
+		x.exchange(c)
 		x.StopClock(workload.Work{Case: c.index, Ceiling: workload.WriteCeiling, Bytes: 4 * x.n, Items: x.n})
-		x.Run(c.check, workload.CheckGeometry(x.n), x.records.Device+uint64(i)*workload.CheckRecordBytes, x.out, x.n,
-			key, uint64(bits.TrailingZeros32(c.lanes)))
+		record := x.records.Device + uint64(i)*workload.CheckRecordBytes
+		x.LaunchCheck(c.check, x.Stream, record, x.out, x.checkOf(c),
+			uint64(x.key(c, x.Origin)), uint64(bits.TrailingZeros32(c.lanes)))
 	}
 	x.Fetch(x.records)
 }
@@ -148,26 +164,40 @@ func (x *warpExchange) Check() {
 	records := hipc.View[workload.CheckRecord](x.records.Host, uint64(len(x.cases)))
 	for i := range x.cases {
 		c := &x.cases[i]
-		out := workload.Output{
-			Case:   c.index,
-			Kernel: c.kernel.Name,
-			Width:  4,
-			Value: func(o workload.Origin, element uint64) workload.Bits {
-				return workload.Bits{Low: uint64(c.itemAt(uint32(element), x.key(c, o)))}
-			},
+		out := workload.Output{Case: c.index, Kernel: c.kernel.Name, Width: 4}
+		out.Value = func(o workload.Origin, element uint64) workload.Bits {
+			var items [mostWarpItems]uint32
+			place := uint32(element) % c.warpItems()
+			return workload.Bits{Low: uint64(c.exchangeWarp(&items, uint32(element)-place, x.key(c, o))[place])}
 		}
-		x.Verify(&out, &records[i], x.n, x.key(c, x.Origin))
+		out.Repeat = func() hipc.Ptr {
+			x.exchange(c)
+			return x.out
+		}
+		check := x.checkOf(c)
+		x.Verify(&out, &records[i], check, c.digest(check, x.key(c, x.Origin)))
 		x.Did(4 * x.n)
 	}
 }
 
-// itemAt searches an element's logical warp for the item that the exchange puts there.
-func (c *exchangeCase) itemAt(element, key uint32) uint32 {
-	first := element - element%(c.lanes*threadItems)
-	place := uint32(0)
+const mostWarpItems = 64 * threadItems
+
+// warpItems counts the items of a logical warp.
+func (c *exchangeCase) warpItems() uint32 { return c.lanes * threadItems }
+
+// exchangeWarp returns, in the storage of items, what the logical warp that starts at element `first` ends with.
+func (c *exchangeCase) exchangeWarp(items *[mostWarpItems]uint32, first, key uint32) []uint32 {
 	hash := kernels.Mix(first ^ key)
-	for first+c.to(place, c.lanes, hash) != element {
-		place++
+	for place := range c.warpItems() {
+		items[c.to(place, c.lanes, hash)] = (first + place + key) * 0x9e3779b1
 	}
-	return (first + place + key) * 0x9e3779b1
+	return items[:c.warpItems()]
+}
+
+func (c *exchangeCase) digest(check workload.Check, key uint32) (digest uint64) {
+	var items [mostWarpItems]uint32
+	for first := check.DigestFrom; first < check.DigestTo; first += uint64(c.warpItems()) {
+		digest += workload.Digest(uint32(first), c.exchangeWarp(&items, uint32(first), key))
+	}
+	return digest
 }

@@ -2,6 +2,7 @@
 package workloadtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -22,14 +23,21 @@ const Elements = 4099
 type Host struct {
 	Faults   []report.Fault
 	Warnings []string
-	// Doer takes the calls of the threads that the lane spawns.
-	Doer hipc.Doer
+
+	// doer takes the calls of the threads that the lane spawns.
+	doer  hipc.Doer
+	image func(module string) (*hipc.Image, error)
 }
 
 // Kernel loads a kernel for the emulator.
-func (*Host) Kernel(t *hipc.Thread, device *hipc.Device, module, name string) *hipc.Kernel {
-	handle, _ := kernels.Load(t, module, device.Arch)
-	return t.ModuleKernel(handle, name)
+func (h *Host) Kernel(t *hipc.Thread, device *hipc.Device, module, name string) *hipc.Kernel {
+	if h.image == nil {
+		handle, _ := kernels.Load(t, module, device.Arch)
+		return t.ModuleKernel(handle, name)
+	}
+	image, err := h.image(module)
+	t.Fail(err)
+	return t.ModuleKernel(t.ModuleLoad(image), name)
 }
 
 // Fault keeps a fault.
@@ -49,7 +57,7 @@ func (*Host) Pace() bool { return true }
 
 // Spawn runs f on the caller's own thread.
 func (h *Host) Spawn(f func(*hipc.Thread)) error {
-	t := hipc.NewThread(h.Doer)
+	t := hipc.NewThread(h.doer)
 	f(t)
 	return t.Err()
 }
@@ -60,44 +68,74 @@ type Tamper func(next hipc.Doer, c *hipc.Call) error
 // Untouched passes a call on.
 func Untouched(next hipc.Doer, c *hipc.Call) error { return next.Do(c) }
 
-// Run runs one lane on the emulator's first device, and returns its faults and its error.
-func Run(
-	t *testing.T, w *workload.Workload, options map[string]string, iterations int, tamper Tamper,
-) ([]report.Fault, error) {
-	t.Helper()
+// A Trial is a run of one lane on the emulator's first device.
+type Trial struct {
+	Workload   *workload.Workload
+	Options    map[string]string
+	Seed       uint64
+	Iterations int
+	// Elements, if set, replaces the constant of that name.
+	Elements uint64
+	// StopAtFault ends the run with the first iteration that has a fault.
+	StopAtFault bool
+	Tamper      Tamper
+	// Image, if set, supplies the modules in place of the program's own.
+	Image func(module string) (*hipc.Image, error)
+}
+
+// Result is what came of a [Trial].
+type Result struct {
+	Faults []report.Fault
+	Tally  workload.Tally
+	Err    error
+}
+
+// Run runs the trial.
+func (t Trial) Run() Result {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	backend, err := cpu.Open()
 	if err != nil {
-		t.Fatal(err)
+		return Result{Err: err}
 	}
 	system, _ := backend.System()
-	setup := w.NewSetup(options)
-	setup.Elements = Elements
+	setup := t.Workload.NewSetup(t.Options)
+	setup.Seed = t.Seed
+	setup.Elements = cmp.Or(t.Elements, Elements)
 	setup.Devices = system.Devices
 	setup.Lanes = len(system.Devices)
 	setup.Threads = 1
 	setup.Streams = 1
-	host := &Host{Doer: hipc.DoerFunc(func(c *hipc.Call) error { return tamper(backend, c) })}
-	l := workload.NewLane(w, setup, system.Devices[0], host.Doer)
+	host := &Host{image: t.Image, doer: hipc.DoerFunc(func(c *hipc.Call) error { return t.Tamper(backend, c) })}
+	l := workload.NewLane(t.Workload, setup, system.Devices[0], host.doer)
 	l.Host = host
 	l.Stream = l.StreamCreate(hipc.StreamNonBlocking, 0)
-	if w.Prepare != nil {
-		l.Shared, err = w.Prepare(setup)
+	if t.Workload.Prepare != nil {
+		l.Shared, err = t.Workload.Prepare(setup)
 		if err != nil {
-			t.Fatal(err)
+			return Result{Err: err}
 		}
 		defer l.Shared.Close()
 	}
-	runner := w.Open(l)
-	for ; l.Err() == nil && l.Iteration < uint64(iterations); l.Iteration++ {
+	runner := t.Workload.Open(l)
+	goOn := func() bool { return l.Err() == nil && (!t.StopAtFault || len(host.Faults) == 0) }
+	for ; goOn() && l.Iteration < uint64(t.Iterations); l.Iteration++ {
 		runner.Submit()
 		if l.Err() == nil {
 			runner.Check()
 		}
 	}
 	l.Close()
-	return host.Faults, l.Err()
+	return Result{Faults: host.Faults, Tally: l.Tally, Err: l.Err()}
+}
+
+// Run runs a [Trial], and returns its faults and its error.
+func Run(
+	t *testing.T, w *workload.Workload, options map[string]string, iterations int, tamper Tamper,
+) ([]report.Fault, error) {
+	t.Helper()
+	result := Trial{Workload: w, Options: options, Iterations: iterations, Tamper: tamper}.Run()
+	return result.Faults, result.Err
 }
 
 // Nth applies tamper to the call of that number, counted from 0, among those that match. Once there has been such a
