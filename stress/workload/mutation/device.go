@@ -1,0 +1,199 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"hipstress/hipc"
+	"hipstress/kernels"
+	"hipstress/kernels/mutate"
+	"hipstress/kernels/target"
+)
+
+// A device is the emulator with one thing wrong: its kernels have hooks, and its copies can be damaged. It finishes
+// each piece of work before it takes the next, so that a run can be repeated.
+type device struct {
+	library *mutate.Library
+	// modules is as in [subject].
+	modules string
+	// copyFault is nil unless it is the copies that are damaged.
+	copyFault *copyFault
+	// soundSteps is the field steps of a sound run. A launch that takes far more counts as endless.
+	soundSteps map[string]uint64
+	// bypass names the kernels that are to run without hooks.
+	bypass map[string]bool
+	// compare makes each launch run without the fault too, to find out what the fault changes.
+	compare bool
+
+	regions   []mutate.Region
+	capturing bool
+	// mu keeps the branches of a graph from running kernels at the same time.
+	mu sync.Mutex
+
+	// What happened.
+	copies []hipc.Call
+	// steps has the most that a launch took, for each kernel.
+	steps     map[string]uint64
+	changes   []change
+	stoppedBy error
+	buildErr  error
+}
+
+// A change is memory that a fault has left different.
+type change struct {
+	// writer is a kernel's name, or the kind of a copy.
+	writer string
+	// argument is the kernel's first argument that points into the allocation.
+	argument int
+	// offset is that of the first changed byte, from the start of the allocation or the copy.
+	offset int
+}
+
+// image returns a module whose kernels have hooks.
+func (d *device) image(module string) (*hipc.Image, error) {
+	hooked, err := d.library.Kernels(filepath.Join(d.modules, module+".cpp"))
+	d.buildErr = cmp.Or(d.buildErr, err)
+	image := &hipc.Image{Host: map[string]hipc.HostKernel{}}
+	for _, kernel := range hooked {
+		run := func(l *hipc.HostLaunch, first, _ uint64) error {
+			if first > 0 {
+				return nil // The call for the first block has run them all.
+			}
+			return d.launch(kernel, l)
+		}
+		image.Host[kernel.Name] = hipc.HostKernel{Params: kernel.Params, MaxThreads: kernel.MaxThreads, Run: run}
+		if d.bypass[kernel.Name] {
+			plain, err := kernels.Image(module, target.Host)
+			if err != nil {
+				return nil, err
+			}
+			image.Host[kernel.Name] = plain.Host[kernel.Name]
+		}
+	}
+	return image, err
+}
+
+// do is the device's [workloadtest.Tamper].
+func (d *device) do(next hipc.Doer, c *hipc.Call) error {
+	isCopy := (c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync) && c.Bytes > 0 && !d.capturing
+	if isCopy {
+		d.copies = append(d.copies, *c)
+	}
+	if isCopy && d.copyFault != nil && d.copyFault.strikes(c) {
+		return d.damagedCopy(next, c)
+	}
+	if err := next.Do(c); err != nil {
+		return err
+	}
+	//exhaustive:ignore // The others change nothing that the device keeps track of.
+	switch c.Op {
+	case hipc.OpMalloc, hipc.OpMallocAsync, hipc.OpHostAlloc, hipc.OpHostRegister:
+		d.regions = append(d.regions, mutate.Region{Start: c.Dst, Bytes: c.Bytes})
+	case hipc.OpFree, hipc.OpFreeAsync, hipc.OpHostFree, hipc.OpHostUnregister:
+		d.regions = slices.DeleteFunc(d.regions, func(r mutate.Region) bool { return r.Start == c.Dst })
+	case hipc.OpCaptureBegin, hipc.OpCaptureEnd:
+		d.capturing = c.Op == hipc.OpCaptureBegin
+	case hipc.OpEventElapsed:
+		// A workload that tunes its launches to the device's speed then keeps them as short as it can.
+		c.Elapsed = time.Second
+	case hipc.OpLaunch, hipc.OpGraphLaunch, hipc.OpCopyAsync, hipc.OpMemsetAsync:
+		if !d.capturing {
+			return finish(next, c)
+		}
+	}
+	return nil
+}
+
+func finish(next hipc.Doer, c *hipc.Call) error {
+	return next.Do(&hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream})
+}
+
+func (d *device) damagedCopy(next hipc.Doer, c *hipc.Call) error {
+	destination := hipc.View[byte](c.Dst, c.Bytes)
+	before := slices.Clone(destination)
+	if err := next.Do(c); err != nil {
+		return err
+	}
+	if err := finish(next, c); err != nil {
+		return err
+	}
+	right := slices.Clone(destination)
+	d.copyFault.damage(destination, before)
+	if offset := firstDifference(destination, right); offset >= 0 {
+		d.changes = append(d.changes, change{writer: c.Kind.String(), offset: offset})
+	}
+	return nil
+}
+
+func (d *device) launch(kernel mutate.Kernel, l *hipc.HostLaunch) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	launch := mutate.Launch{HostLaunch: l, Kernel: kernel, MostSteps: math.MaxUint64}
+	if sound, known := d.soundSteps[kernel.Name]; known {
+		launch.MostSteps = 8*sound + 100_000
+	}
+	var arguments []int
+	for i, arg := range l.Args {
+		at := slices.IndexFunc(d.regions, func(r mutate.Region) bool { return arg-r.Start < r.Bytes })
+		if at >= 0 && !slices.Contains(launch.Regions, d.regions[at]) {
+			launch.Regions = append(launch.Regions, d.regions[at])
+			arguments = append(arguments, i)
+		}
+	}
+	var before [][]byte
+	if d.compare {
+		before = save(launch.Regions)
+	}
+	steps, err := d.library.Run(launch)
+	d.steps[kernel.Name] = max(d.steps[kernel.Name], steps)
+	if err != nil {
+		d.stoppedBy = err
+		return &hipc.Error{Call: hipc.OpLaunch.String(), Code: hipc.CodeLaunchFailure, Text: err.Error()}
+	}
+	if !d.compare {
+		return nil
+	}
+
+	damaged := save(launch.Regions)
+	restore(launch.Regions, before)
+	launch.Sound = true
+	launch.MostSteps = math.MaxUint64
+	_, err = d.library.Run(launch)
+	for i, sound := range save(launch.Regions) {
+		if offset := firstDifference(damaged[i], sound); offset >= 0 {
+			d.changes = append(d.changes, change{writer: kernel.Name, argument: arguments[i], offset: offset})
+		}
+	}
+	restore(launch.Regions, damaged)
+	return err
+}
+
+func save(regions []mutate.Region) (contents [][]byte) {
+	for _, r := range regions {
+		contents = append(contents, slices.Clone(hipc.View[byte](r.Start, r.Bytes)))
+	}
+	return contents
+}
+
+func restore(regions []mutate.Region, contents [][]byte) {
+	for i, r := range regions {
+		copy(hipc.View[byte](r.Start, r.Bytes), contents[i])
+	}
+}
+
+// firstDifference returns -1 if there is none.
+func firstDifference(a, b []byte) int {
+	if bytes.Equal(a, b) {
+		return -1
+	}
+	offset := 0
+	for a[offset] == b[offset] {
+		offset++
+	}
+	return offset
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"hipstress/kernels/mutate"
+)
+
+// An exemption names changes that are no result of a workload, so that no check has to see them.
+type exemption struct {
+	workload string
+	// writer is a pattern for the kernel's name, or for the kind of copy.
+	writer string
+	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
+	arguments []int
+	// functions, if set, limits it to faults that struck in one of these functions of the kernel's source.
+	functions []string
+	reason    string
+}
+
+var exemptions = []exemption{
+	{workload: "reference", writer: "addition_kernel", reason: neverRead},
+	{workload: "reference", writer: "subtract_kernel", reason: neverRead},
+	{workload: "reference", writer: "divide_kernel", reason: neverRead},
+	{
+		workload: "transfer", writer: "transfer_fill", arguments: []int{0},
+		reason: "the blank in the destination was wrong only where the copy then replaced it",
+	},
+	{
+		workload: "transfer", writer: "transfer_fill", arguments: []int{1},
+		reason: "the source was wrong only in its margins, which no sound copy reads",
+	},
+}
+
+const neverRead = "the program that reference stands in for never reads this result, and no call may be added"
+
+// excuse judges a mutant that changed something and was not caught.
+func excuse(workloadName string, struck []*mutate.Site, changes []change) verdict {
+	var reason string
+	for _, c := range changes {
+		covers := func(e exemption) bool { return e.workload == workloadName && e.covers(struck, c) }
+		index := slices.IndexFunc(exemptions, covers)
+		if index < 0 {
+			return verdict{survived, fmt.Sprintf("%s changed byte %d of argument %d", c.writer, c.offset, c.argument)}
+		}
+		reason = exemptions[index].reason
+	}
+	return verdict{excused, reason}
+}
+
+func (e *exemption) covers(struck []*mutate.Site, c change) bool {
+	if matches, _ := path.Match(e.writer, c.writer); !matches {
+		return false
+	}
+	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
+		return false
+	}
+	isExempt := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }
+	inExemptFunction := func(s *mutate.Site) bool { return slices.ContainsFunc(s.Source, isExempt) }
+	return e.functions == nil || slices.ContainsFunc(struck, inExemptFunction)
+}
