@@ -14,6 +14,7 @@ func memoryChecks() []Check {
 		{"device/describes-itself", describesItself},
 		{"memory/copies", func(p *probe) { roundTrip(p, p.Copy) }},
 		{"memory/async-copies", asyncCopies},
+		{"memory/large-copies", largeCopies},
 		{"memory/unaligned", unaligned},
 		{"memory/registered", registered},
 		{"memory/kernels-reach-pinned", kernelsReachPinned},
@@ -49,6 +50,8 @@ func roundTrip(p *probe, move func(dst, src hipc.Ptr, bytes uint64, kind hipc.Co
 	move(pageable, second, bytes, hipc.DeviceToHost)
 	p.DeviceSync()
 	p.expectHost("up, across and down", pageable, pattern(1))
+	p.expectOnDevice("up", first, pattern(1))
+	p.expectOnDevice("up and across", second, pattern(1))
 	move(pinned, pageable, bytes, hipc.HostToHost)
 	p.DeviceSync()
 	p.expectHost("within the host", pinned, pattern(1))
@@ -57,6 +60,7 @@ func roundTrip(p *probe, move func(dst, src hipc.Ptr, bytes uint64, kind hipc.Co
 	move(pinned, first, bytes, hipc.DeviceToHost)
 	p.DeviceSync()
 	p.expectHost("up from pageable memory", pinned, pattern(4))
+	p.expectOnDevice("up from pageable memory", first, pattern(4))
 }
 
 func asyncCopies(p *probe) {
@@ -93,6 +97,7 @@ func registered(p *probe) {
 	p.CopyAsync(memory+size-bytes, device, bytes, hipc.DeviceToHost, s)
 	p.StreamSync(s)
 	p.expectHost("through registered memory", memory+size-bytes, pattern(2))
+	p.expectOnDevice("up from registered memory", device, pattern(2))
 }
 
 func kernelsReachPinned(p *probe) {
@@ -152,6 +157,9 @@ func peerCopies(p *probe) {
 	p.DeviceSync()
 	p.CopyPeerAsync(back, p.Device.Index, there, p.Peer.Index, bytes, s)
 	p.expect("to the peer and back", back, s, pattern(1))
+	p.SetDevice(p.Peer.Index)
+	defer p.SetDevice(p.Device.Index)
+	p.expect("to the peer", there, hipc.NullStream, pattern(1))
 }
 
 func peerAccess(p *probe) {

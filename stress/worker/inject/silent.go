@@ -2,6 +2,7 @@ package inject
 
 import (
 	"fmt"
+	"sync"
 
 	"hipstress/hipc"
 	"hipstress/stress/workload/compute"
@@ -23,12 +24,12 @@ var _ = register(&Kind{
 
 var _ = register(&Kind{
 	Name: "same-wrong", Summary: "compute: make every unit get the same wrong value, every time",
-	Wrap: wrapSameWrong,
+	Start: startDefect, Wrap: wrapSameWrong,
 })
 
 var _ = register(&Kind{
 	Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time",
-	Wrap: wrapBadUnit,
+	Start: startDefect, Wrap: wrapBadUnit,
 })
 
 var _ = register(&Kind{
@@ -63,15 +64,30 @@ func plantOnce(bits uint64, what string, eligible func(*hipc.Call) bool) func(*S
 	}
 }
 
-// strikeEveryLaunch calls strike in place of each of compute's launches on the victim's device. It leaves the threads
-// of later phases alone.
-func strikeEveryLaunch(s *Site, next hipc.Doer, strike hipc.DoerFunc) hipc.Doer {
-	if !s.VictimDevice || s.Fired() {
-		return next
+// A defect is what a fault that lasts for the whole run remembers from one phase to the next.
+type defect struct {
+	sync.Mutex
+	// device is nil until the first of compute's launches on the victim's device.
+	device *int
+	unit   uint64
+}
+
+func startDefect(p *Planter) { p.State = &defect{} }
+
+// strikeEveryLaunch calls strike in place of each of compute's launches on the defect's device.
+func strikeEveryLaunch(s *Site, next hipc.Doer, strike func(*defect, *hipc.Call) error) hipc.Doer {
+	d := s.State.(*defect)
+	isStruck := func() bool {
+		d.Lock()
+		defer d.Unlock()
+		if d.device == nil && s.VictimDevice {
+			d.device = &s.Device
+		}
+		return d.device != nil && *d.device == s.Device
 	}
 	return hipc.DoerFunc(func(c *hipc.Call) error {
-		if compute.IsLaunch(c) {
-			return strike(c)
+		if compute.IsLaunch(c) && isStruck() {
+			return strike(d, c)
 		}
 		return next.Do(c)
 	})
@@ -80,7 +96,7 @@ func strikeEveryLaunch(s *Site, next hipc.Doer, strike hipc.DoerFunc) hipc.Doer 
 const bit2 = 1 << 2
 
 func wrapSameWrong(s *Site, next hipc.Doer) hipc.Doer {
-	return strikeEveryLaunch(s, next, func(c *hipc.Call) error {
+	return strikeEveryLaunch(s, next, func(_ *defect, c *hipc.Call) error {
 		s.FireAt(c, "flipped bit 2 in every team, here and in all later launches")
 		return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: compute.Every}.Into(c))
 	})
@@ -89,10 +105,9 @@ func wrapSameWrong(s *Site, next hipc.Doer) hipc.Doer {
 // wrapBadUnit lets the first launch run clean, and takes a unit's id from its answers. It cannot make one up, since
 // disabled units leave gaps among the ids.
 func wrapBadUnit(s *Site, next hipc.Doer) hipc.Doer {
-	var unit uint64
-	return strikeEveryLaunch(s, next, func(c *hipc.Call) error {
+	return strikeEveryLaunch(s, next, func(d *defect, c *hipc.Call) error {
 		if s.Fired() {
-			return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: unit}.Into(c))
+			return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: d.unit}.Into(c))
 		}
 		if err := next.Do(c); err != nil {
 			return err
@@ -102,8 +117,8 @@ func wrapBadUnit(s *Site, next hipc.Doer) hipc.Doer {
 		if t.Err() != nil {
 			return t.Err()
 		}
-		unit = uint64(hipc.View[uint32](id, 1)[0])
-		s.FireAt(c, fmt.Sprintf("from now on the unit with id %d flips bit 2", unit))
+		d.unit = uint64(hipc.View[uint32](id, 1)[0])
+		s.FireAt(c, fmt.Sprintf("from now on the unit with id %d flips bit 2", d.unit))
 		return nil
 	})
 }
