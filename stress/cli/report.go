@@ -71,10 +71,14 @@ func renderSaved(c *cli.Context) error {
 }
 
 func reportWithError(r *report.Report, err error) *report.Report {
+	cause := report.CauseOutput
+	if r == nil {
+		cause = report.CauseUsage
+	}
 	amended := *cmp.Or(r, &report.Report{Version: version})
 	amended.Verdict = notPassed(amended.Verdict)
 	amended.Findings = slices.Clone(amended.Findings)
-	amended.Add(report.Untested(report.Nowhere, report.CauseOutput, "%v", err))
+	amended.Add(report.Untested(report.Nowhere, cause, "%v", err))
 	return &amended
 }
 

@@ -12,6 +12,7 @@ import (
 	"hipstress/stress/job"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
+	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
 
@@ -30,7 +31,15 @@ var _ = registerCommand(func() *cli.Command {
 
 // run is the run command: it makes a plan from the flags and the scenario, and carries it out.
 func run(c *cli.Context) error {
+	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
 	p, err := planOfRun(c)
+	if _, badFile := errors.AsType[*scenario.Error](err); badFile {
+		// A scheduled run whose scenario has been broken must not go on showing its last pass.
+		out.Abandon(reportWithError(nil, err))
+	}
 	if err != nil {
 		return err
 	}
@@ -43,10 +52,6 @@ func run(c *cli.Context) error {
 			"each cell of a matrix needs a fresh process, which --single-process or a tracer rules out; " +
 				"choose one with --cell N",
 		)
-	}
-	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
-	if err != nil {
-		return err
 	}
 	if c.IsSet("ledger") {
 		out.ledger, err = openLedgerOutput(out.Set, c.String("ledger"))
