@@ -19,6 +19,8 @@ import (
 	"unsafe"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	_ "hipstress/stress/health/nvmlstubs" // It defines the functions that go-nvml leaves to the loader.
 )
 
 // systemNVML is the driver's library. It stays loaded, since shutting it down only costs time.
