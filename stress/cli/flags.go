@@ -170,5 +170,8 @@ func replayCommand(c *cli.Context, seed uint64) string {
 			words = append(words, "--"+name, shellescape.Quote(fmt.Sprint(c.Value(name))))
 		}
 	}
-	return strings.Join(append(words, "--seed", fmt.Sprint(seed)), " ")
+	if slices.ContainsFunc(c.Command.Flags, func(f cli.Flag) bool { return f.Names()[0] == "seed" }) {
+		words = append(words, "--seed", fmt.Sprint(seed))
+	}
+	return strings.Join(words, " ")
 }

@@ -17,7 +17,7 @@ hipstress() {
 	case $1 in
 	list | show | report | export | ledger | check-trace | completion) ;;
 	compare) more=--allow-emulated ;;
-	devices | selftest | shrink) more="--backend cpu" ;;
+	devices | inspect | selftest | shrink) more="--backend cpu" ;;
 	fuzz) more="--backend cpu"; [[ $* == *--inject* ]] || more+=" --duration 200ms" ;;
 	bench)
 		more="--backend cpu --devices 0 --trials 1 --elements 1024"

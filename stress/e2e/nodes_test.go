@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -230,6 +231,27 @@ func TestIntegratedGPUWithItsOwnMemory(t *testing.T) {
 		})
 		if d := runOnNode(t, apu.Install(t), nodeScenario, quickRun).Devices[0]; d.Integrated != wantShared {
 			t.Errorf("with %d bytes set aside, its memory is taken for the host's: %v", own, d.Integrated)
+		}
+	}
+}
+
+// TestEachCellOfAMatrixIsJudged has cells that end before a second reading is due. They see one fault between them.
+func TestEachCellOfAMatrixIsJudged(t *testing.T) {
+	slow(t)
+	n := oneGPU(mi300(2), 1, func(g *card) { g.Pages = "F" })
+	run := runOnNode(t, n.Install(t), nodeScenario+"iterations: 1\nmatrix: {threads: [2, 4]}\n", "scenario.yaml")
+	if run.FaultCount() != 1 || run.Faults[0].Device != 1 || run.Matrix[1].Verdict != report.Fail {
+		t.Error(run.output)
+	}
+}
+
+// TestTheManualHasEveryRule holds the table of rules to their names, levels and actions.
+func TestTheManualHasEveryRule(t *testing.T) {
+	manual := readFile(t, inRepository("docs/health.md"))
+	for _, rule := range report.Rules() {
+		row := fmt.Sprintf("(?m)^\\| `%s` \\| %s \\| .* \\| %s \\|$", rule.Name, rule.Level, rule.Action)
+		if !regexp.MustCompile(row).MatchString(manual) {
+			t.Errorf("docs/health.md has no row that matches %s", row)
 		}
 	}
 }

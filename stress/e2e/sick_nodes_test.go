@@ -136,6 +136,9 @@ func TestHotNodes(t *testing.T) {
 		{"thermal slowdown", oneGPU(sleepy(mi210(2)), 1, func(g *card) {
 			g.Throttle = simnode.HardwareThermal
 		}), soon, "1:thermal-slowdown"},
+		{"a slow GPU", oneGPU(sleepy(h100(3)), 1, func(g *card) {
+			g.KernelTime *= 8
+		}), longRun + " --workload memory --memory 64KiB --slow 50", "1:slow"},
 		{"a power brake", oneGPU(sleepy(h100(2)), 0, func(g *card) {
 			g.Throttle = simnode.PowerBrake
 		}), soon, "0:hardware-slowdown"},
@@ -188,6 +191,15 @@ func TestNodesWithDriverTrouble(t *testing.T) {
 		{"a fatal Xid", underLoad(h100(8), 6, func(g *card) { g.Xids = []uint64{119} }), burnIn, "6:driver-error"},
 		{"a fatal Xid from the last job", xid(h100(2), time.Minute, "74, pid=7, NVLink"), inspect, "1:driver-error"},
 		{"a fatal NVLink 5 error", xid(h100(2), time.Minute, linkFailure), inspect, "1:driver-error"},
+		{"a fatal line during the run", changed(mi300(2), func(n *machine) {
+			n.UnderLoad(func(n *machine) {
+				n.Log(
+					0,
+					"amdgpu %s: amdgpu: 2 new uncorrectable hardware errors detected in gfx block",
+					n.GPUs[1].Address(),
+				)
+			})
+		}), burnIn + " --log-age 0s", "1:driver-error"},
 		{"a failed reset in the log", changed(mi300(2), func(n *machine) {
 			n.Log(time.Minute, "amdgpu %s: amdgpu: GPU reset(1) failed", n.GPUs[0].Address())
 		}), inspect, "0:driver-error"},
@@ -263,6 +275,10 @@ func TestNodesThatCannotBeJudged(t *testing.T) {
 		}), burnIn + " --workload compute", "untested:1:idle-units"},
 		{"a container without the driver's libraries", h100(2), burnIn + " --backend hip --expect-devices 2",
 			"untested:node:no-device"},
+		{"a test of memory that a desktop is using", radeon(1).Each(func(g *card) {
+			g.Desktop = 900
+			g.UsedMemory = 3 << 30
+		}), quickRun + " --workload memory --memory 22GiB", "untested:0:setup"},
 		{"a fabric that is not up yet", changed(h100(8), func(n *machine) {
 			n.StartError = 802
 		}), burnIn + " --expect-devices 8", "untested:node:not-ready"},

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"hipstress/hipc"
 	"hipstress/hipc/sysfs"
 )
 
@@ -338,4 +339,21 @@ func TestAnyTableGivesSharesOrNothing(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPowerMeter(t *testing.T) {
+	root := t.TempDir()
+	t.Setenv(SysfsVariable, root)
+	mi300.write(t, filepath.Join(root, "bus/pci/devices/0000:00:00.0"))
+	meter, err := OpenPowerMeter("cpu", hipc.Device{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer meter.Close()
+	if watts, known := meter.Watts(); watts != 742 || !known || meter.Cap() != 750 {
+		t.Errorf("got %v of %v W", watts, meter.Cap())
+	}
+	if _, err := OpenPowerMeter("cpu", hipc.Device{Index: 1}); err == nil {
+		t.Error("a device without sensors has a meter")
+	}
 }

@@ -17,12 +17,17 @@ type logLine struct {
 	address string
 	text    string
 	event   event
-	// sinceBoot is when the line was written.
+	// sinceBoot is when the line was written, by a clock that drifts from the uptime. old is set if the line was
+	// there when the log was opened.
 	sinceBoot time.Duration
+	old       bool
 }
 
 // kernelLog follows the kernel's log, which most systems show only to root.
-type kernelLog struct{ lines lineReader }
+type kernelLog struct {
+	lines    lineReader
+	caughtUp bool
+}
 
 // openKernelLog returns nil if the log cannot be read.
 func openKernelLog(path string) *kernelLog {
@@ -32,7 +37,7 @@ func openKernelLog(path string) *kernelLog {
 	}
 	// This skips what `dmesg -C` has cleared. If it fails, reading starts at the oldest line.
 	_, _ = unix.Seek(descriptor, 0, unix.SEEK_DATA)
-	return &kernelLog{lineReader{descriptor: descriptor}}
+	return &kernelLog{lines: lineReader{descriptor: descriptor}}
 }
 
 // uptime is 0 if it is not known.
@@ -57,9 +62,11 @@ func (k *kernelLog) take() []logLine {
 		if line, found := parseLogLine(text); found {
 			microseconds, _ := strconv.ParseInt(fields[2], 10, 64)
 			line.sinceBoot = time.Duration(microseconds) * time.Microsecond
+			line.old = !k.caughtUp
 			lines = append(lines, line)
 		}
 	}
+	k.caughtUp = true
 	return lines
 }
 

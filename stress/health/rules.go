@@ -125,8 +125,7 @@ func (j judge) judgeEvent(e event, line []string) {
 func (j judge) judgeLogLine(line logLine) {
 	text := fmt.Sprintf("[%.3f] %s", line.sinceBoot.Seconds(), line.text)
 	j.logLines = append(j.logLines[max(0, len(j.logLines)+1-keptLogLines):], text)
-	age := j.uptime - line.sinceBoot
-	if age <= 0 {
+	if !line.old {
 		j.judgeEvent(line.event, []string{text})
 		return
 	}
@@ -134,7 +133,7 @@ func (j judge) judgeLogLine(line logLine) {
 		return
 	}
 	f := j.breach(report.RuleDriverEvent, "long before this run, the driver reported %s", line.event.text)
-	if age <= j.settings.LogAge {
+	if age := max(0, j.uptime-line.sinceBoot); age < j.settings.LogAge {
 		f = j.breach(report.RuleDriverError, "%s before this run, the driver reported %s; "+
 			"once the GPU has been reset, clear the log with dmesg -C",
 			display.Seconds(age.Round(time.Second).Seconds()), line.event.text)

@@ -204,7 +204,11 @@ func (m *merger) mergeFaults() {
 		if f.LastSeconds > 0 {
 			f.LastSeconds += m.offset
 		}
-		m.whole.AddFault(f)
+		if f.Kind == KindHealth && f.Cause != "" { // Each step sees the same state of the hardware.
+			m.whole.updateFault(f)
+		} else {
+			m.whole.AddFault(f)
+		}
 	}
 }
 
