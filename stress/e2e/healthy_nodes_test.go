@@ -30,7 +30,7 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 		{"64 partitions", mi300(8).Each(func(g *card) { g.Partitions = 8 }), quickRun + " --expect-devices 64", ""},
 		{"a worker on each partition", sleepy(mi300(1)).Each(func(g *card) {
 			g.Partitions = 2
-		}), longBurnIn + " --workload memory --memory 64KiB --slow 100 --leave-busy", ""},
+		}), longBurnIn + " --workload memory --memory 64KiB --severity slow=ignore --leave-busy", ""},
 		{"MIG", h100(1).Each(func(g *card) { g.Partitions = 2 }), burnIn, ""},
 		{"NVIDIA in a virtual machine", changed(h100(2), inVirtualMachine), burnIn, ""},
 		{"AMD in a virtual machine", changed(mi300(2), inVirtualMachine), inspect, ""},
@@ -64,6 +64,17 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 		{"a GeForce at its target temperature", sleepy(geforce(1)).Each(func(g *card) {
 			g.Throttle = simnode.SoftwareThermal
 		}), longRun + " --max-slowdown 2s", ""},
+		{"a Grace superchip", h100(1).Each(func(g *card) {
+			g.Coherent = true
+			g.Link.Width = 1
+			g.UsedMemory = 20 << 30
+		}), inspect, ""},
+		{
+			"a sound GPU beside a lost one",
+			oneGPU(h100(2), 1, func(g *card) { g.OffBus = true }),
+			inspect + " --devices 0",
+			"",
+		},
 		{"a site that caps every GPU", h100(8).Each(func(g *card) { g.PowerCap = 500 }), inspect, ""},
 		{"a declared difference", oneGPU(mi300(2), 0, func(g *card) {
 			g.PowerCap = 300
@@ -98,6 +109,10 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 			inspect,
 			"warning:0:old-pcie-errors",
 		},
+		{"another process's page fault", underLoad(mi300(2), 1, func(g *card) {
+			g.KFDEvents = []string{"1 1092:python"}
+			g.KernelTime = 50 * time.Millisecond
+		}), burnIn, "warning:1:driver-event"},
 		{"a slot that a virtual machine hides", changed(h100(1).Each(inNarrowSlot), inVirtualMachine), inspect,
 			"warning:0:doubtful-link"},
 		{"a desktop's slot with half its lanes wired", sleepy(radeon(1)).Each(func(g *card) {

@@ -158,6 +158,7 @@ func TestNodesWithOddTwins(t *testing.T) {
 		{"missing memory", oneGPU(h100(8), 1, func(g *card) { g.Memory = 64 << 30 }), inspect, "1:different-memory"},
 		{"another partition mode", oneGPU(mi300(3), 2, func(g *card) { g.Partitions = 4 }), inspect,
 			"2:different-partition 3:different-partition 4:different-partition 5:different-partition"},
+		{"MIG on one GPU", oneGPU(h100(2), 0, func(g *card) { g.Partitions = 2 }), inspect, "0:different-partition"},
 		{"ECC off", oneGPU(h100(4), 3, func(g *card) { g.ECC = false }), inspect, "3:different-ecc warning:3:ecc-off"},
 		{"other firmware, where the user minds", oneGPU(mi300(3), 0, func(g *card) {
 			g.VBIOS = "113-M3000100-101"

@@ -259,7 +259,7 @@ func (m *Monitor) Finish(r *report.Report) {
 	findOddTwins(r)
 	// Emulated devices share the host's cores, so their rates say nothing of each other.
 	if !r.Emulated() {
-		findSlow(r, m.settings.SlowPercent)
+		m.judgeRates(r)
 	}
 }
 

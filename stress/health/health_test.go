@@ -156,6 +156,17 @@ func TestTheSlowLimitCanBeSet(t *testing.T) {
 	}
 }
 
+func TestASlowLimitThatWasNotAppliedIsNoPass(t *testing.T) {
+	o := simulate(t, "slow=5%", false, time.Second, &scripted{rate: 100}, &scripted{rate: 50})
+	o.checkBreaches(t, "untested:unchecked-limit untested:unchecked-limit")
+	simulate(t, "slow=5%", false, time.Second, &scripted{rate: 100}).checkBreaches(t, "")
+}
+
+func TestHeatThatBeginsJustBeforeTheEnd(t *testing.T) {
+	o := simulate(t, "", false, 2100*time.Millisecond, &scripted{late: values{temperature: 120}})
+	o.checkBreaches(t, "over-temperature")
+}
+
 func TestStuckDriverHoldsNothingUpAndPassesNothing(t *testing.T) {
 	sensors := []*scripted{
 		{stuckFrom: -1},

@@ -57,7 +57,8 @@ func TestTheLogTellsOldLinesFromNewAndIgnoresPrograms(t *testing.T) {
 	if len(lines) != 1 || !lines[0].old || lines[0].sinceBoot != 2*time.Second {
 		t.Errorf("at first: %+v", lines)
 	}
-	if lines = grow(xid[9:]); len(lines) != 1 || lines[0].old {
+	lines = grow(xid[9:])
+	if len(lines) != 1 || lines[0].old {
 		t.Errorf("later: %+v", lines)
 	}
 }

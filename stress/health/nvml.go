@@ -25,6 +25,9 @@ type nvmlSensor struct {
 	// consumer is as in [profile]. fullClock is the highest clock of such a card, in MHz.
 	consumer  bool
 	fullClock float64
+	// coherent is set for a GPU that shares its memory with the host over a link of their own, as in a Grace
+	// superchip. Its PCIe link is a single lane for control, and the host's page cache shows as its memory in use.
+	coherent bool
 	// counted is set once the GPU has given its ECC counts.
 	counted bool
 	// Any call may answer that the whole device is lost, or needs a reset. These remember that one did.
@@ -55,6 +58,8 @@ func openNVML(lib nvml.Interface, d hipc.Device) (sensor, error) {
 		s.clockReasons = device.GetCurrentClocksThrottleReasons
 	}
 	s.nvlinks = uint32(s.gaugeField(nvml.FI_DEV_NVLINK_LINK_COUNT))
+	_, measured := nvmlMemory(lib, device)
+	s.coherent = s.gaugeField(nvml.FI_DEV_C2C_LINK_COUNT) > 0 || measured == nvml.ERROR_NOT_SUPPORTED
 	if brand, ret := device.GetBrand(); s.ok(ret) && desktopBrands[brand] {
 		s.consumer = true
 		s.fullClock = s.number(device.GetMaxClockInfo(nvml.CLOCK_SM))
@@ -112,6 +117,9 @@ func (s *nvmlSensor) profile() profile {
 	}
 	if s.pci != nil {
 		p.link = s.pci.withinSlot(p.link)
+	}
+	if s.coherent {
+		p.link = linkLimits{}
 	}
 	if mode, _, ret := s.device.GetEccMode(); s.ok(ret) {
 		p.ecc = map[nvml.EnableState]string{nvml.FEATURE_ENABLED: "on", nvml.FEATURE_DISABLED: "off"}[mode]
@@ -187,7 +195,7 @@ func (s *nvmlSensor) occupancy() (occupancy, error) {
 	}
 	drawing, drawingListed := s.device.GetGraphicsRunningProcesses()
 	noProcess := listed == nvml.SUCCESS && drawingListed == nvml.SUCCESS && len(drawing) == 0 && seesAllProcesses()
-	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess), nil
+	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess && !s.coherent), nil
 }
 
 func (s *nvmlSensor) corruptRecords() bool {

@@ -20,8 +20,9 @@ const (
 	vendorNVIDIA        = "0x10de"
 )
 
-// hypervisorVendors make the bridges that a guest sees in place of the real slot: Red Hat's QEMU, VMware and Amazon.
-var hypervisorVendors = []string{"0x1b36", "0x15ad", "0x1d0f"}
+// hypervisorVendors make the bridges that a guest sees in place of the real slot: QEMU's root port, the switch by Texas
+// Instruments that it imitates, VMware's and Amazon's.
+var hypervisorVendors = []string{"0x1b36", "0x104c", "0x15ad", "0x1d0f"}
 
 // A pciDevice is a GPU as the PCI bus knows it, whoever made it.
 type pciDevice struct {

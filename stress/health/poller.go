@@ -108,6 +108,7 @@ func (p *poller) poll(s sensor, started time.Time) {
 		case <-tick.C:
 			read(n%totalsEvery == 0)
 		case crashed := <-p.stop:
+			read(false) // It takes two readings to fail a gauge, and trouble may have begun since the last.
 			// The errors that brought on a reset can be read only after it.
 			for giveUp := time.Now().Add(resetWait); read(true).inReset(crashed) && time.Now().Before(giveUp); {
 				<-tick.C

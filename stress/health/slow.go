@@ -3,6 +3,7 @@ package health
 import (
 	"hipstress/stress/internal/display"
 	"hipstress/stress/internal/robust"
+	"hipstress/stress/plan"
 	"hipstress/stress/report"
 )
 
@@ -16,8 +17,9 @@ type member struct {
 }
 
 // findSlow fails each device whose rate in a phase was more than percent below the median of its
-// peers. It leaves out devices that something else used, or whose work a fault may have disturbed.
-func findSlow(r *report.Report, percent float64) {
+// peers. It leaves out devices that something else used, or whose work a fault may have disturbed. It returns the
+// devices that it has compared.
+func findSlow(r *report.Report, percent float64) map[int]bool {
 	var order []cohort
 	cohorts := map[cohort][]member{}
 	for i := range r.Devices {
@@ -36,16 +38,48 @@ func findSlow(r *report.Report, percent float64) {
 			cohorts[key] = append(cohorts[key], member{d.Index, work})
 		}
 	}
+	compared := map[int]bool{}
 	for _, key := range order {
-		judgeCohort(r, key, cohorts[key], percent)
+		members := cohorts[key]
+		if len(members) < 2 {
+			continue
+		}
+		judgeCohort(r, key, members, percent)
+		for _, m := range members {
+			compared[m.device] = true
+		}
+	}
+	return compared
+}
+
+// judgeRates finds the slow devices. If the user has set the limit, a sound device with sound peers has to be compared.
+func (m *Monitor) judgeRates(r *report.Report) {
+	compared := findSlow(r, m.settings.SlowPercent)
+	if m.settings.SlowPercent == plan.DefaultHealth().SlowPercent || m.inspecting() {
+		return
+	}
+	faulty := r.FaultyDevices()
+	soundPeers := map[string]int{}
+	for _, d := range r.Devices {
+		if !faulty[d.Index] {
+			soundPeers[d.PeerKey()]++
+		}
+	}
+	for _, d := range r.Devices {
+		if !compared[d.Index] && !faulty[d.Index] && soundPeers[d.PeerKey()] > 1 {
+			f := report.RuleUncheckedLimit.Breach(
+				d.Index,
+				"slow needs a phase of %d s whose rate depends on the GPU alone, and it had none",
+				report.SustainedSeconds,
+			)
+			f.Title = "a rate that cannot be compared"
+			r.Flag(f)
+		}
 	}
 }
 
 // judgeCohort blames a device only if it is slow in every workload of the mix.
 func judgeCohort(r *report.Report, key cohort, members []member, percent float64) {
-	if len(members) < 2 {
-		return
-	}
 	medians := make([][]float64, len(members[0].work))
 	for k := range medians {
 		rates := make([]float64, len(members))

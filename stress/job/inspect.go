@@ -18,8 +18,12 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 	p := j.plan
 	monitor := health.NewMonitor(p)
 	listing, err := health.ListDevices(p.Backend, p.Timeout)
-	for _, breach := range listing.Breaches {
-		r.Flag(breach)
+	selected, notFound := worker.SelectDevices(p, listing.Devices)
+	// An inspection of chosen devices is about those alone, unless one of them may be the one that is in trouble.
+	if len(p.Devices) == 0 || notFound != nil {
+		for _, breach := range listing.Breaches {
+			r.Flag(breach)
+		}
 	}
 	if err != nil {
 		r.Add(report.Untested(report.Nowhere, report.CauseNoDevice, "%v", err))
@@ -29,13 +33,11 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 	r.Backend = listing.Backend
 	r.DriverVersion = listing.DriverVersion
 
-	enough := len(listing.Devices) >= p.ExpectDevices
-	if !enough {
+	if len(listing.Devices) < p.ExpectDevices {
 		r.Flag(report.TooFewDevices(len(listing.Devices), p.ExpectDevices))
 	}
-	selected, err := worker.SelectDevices(p, listing.Devices)
-	if err != nil && enough && len(listing.Breaches) == 0 { // Otherwise the device may be the one that is missing.
-		return supervise.UsageError(err.Error())
+	if notFound != nil && len(r.Faults) == 0 {
+		return supervise.UsageError(notFound.Error())
 	}
 	for _, d := range selected {
 		r.Devices = append(r.Devices, report.Device{Device: d, Verdict: report.Incomplete})

@@ -49,6 +49,10 @@ type Setup struct {
 // SetupOf returns the set-up of one of the report's devices.
 func (r *Report) SetupOf(d *Device) Setup {
 	h := d.KnownHealth()
+	// A whole NVIDIA GPU has no word for its mode, which is known all the same.
+	if h.Source == "nvml" && h.Partition == "" {
+		h.Partition = "whole"
+	}
 	return Setup{
 		Model:                  d.Name,
 		PCIID:                  h.Inventory.PCIID,

@@ -62,6 +62,8 @@ type GPU struct {
 	// may take from the host, beside Memory.
 	Memory, Cache, SharedMemory uint64
 	Integrated                  bool
+	// Coherent is set for an NVIDIA GPU that is joined to its host by NVLink-C2C.
+	Coherent bool
 	// Partitions is the number of devices that the runtime makes of the GPU.
 	Partitions int
 	// Consumer is set for a GeForce or a Radeon, which has display connectors and no FRU data.

@@ -309,6 +309,8 @@ func (g *GPU) field(id, _ uint32) (value uint64, supported bool) {
 		return uint64(g.MemoryTemperature), !g.Consumer
 	case nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR:
 		return g.AER.Fatal, true
+	case nvml.FI_DEV_C2C_LINK_COUNT:
+		return 10, g.Coherent
 	case nvml.FI_DEV_GET_GPU_RECOVERY_ACTION:
 		return g.RecoveryAction, true
 	default:

@@ -26,13 +26,17 @@ func (t tree) write(dir string, before tree) {
 			check(os.Remove(filepath.Join(dir, name)))
 		}
 	}
+	made := map[string]bool{}
 	for name, content := range t {
 		old, existed := before[name]
 		if existed && old == content {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		check(os.MkdirAll(filepath.Dir(dir+"/"+name), 0o755))
+		if folder := filepath.Dir(dir + "/" + name); !made[folder] {
+			check(os.MkdirAll(folder, 0o755))
+			made[folder] = true
+		}
 		linkTarget, isLink := strings.CutPrefix(content, linkMark)
 		switch {
 		case strings.HasSuffix(name, "/"):
