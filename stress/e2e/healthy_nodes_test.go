@@ -59,6 +59,9 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 			g.PowerCap = 480
 			g.DefaultPowerCap = 480
 		}), inspect, ""},
+		{"a GeForce beside the processor's GPU", changed(geforce(1), func(n *machine) {
+			n.AMDBeside = "APU"
+		}), inspect, ""},
 		{"a GeForce desktop", geforce(1).Each(withDesktop), inspect, ""},
 		{"a Radeon desktop", radeon(1).Each(withDesktop), inspect, ""},
 		{"a GeForce at its target temperature", sleepy(geforce(1)).Each(func(g *card) {

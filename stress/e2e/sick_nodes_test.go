@@ -280,6 +280,9 @@ func TestNodesThatCannotBeJudged(t *testing.T) {
 			g.Desktop = 900
 			g.UsedMemory = 3 << 30
 		}), quickRun + " --workload memory --memory 22GiB", "untested:0:setup"},
+		{"GPUs of both vendors", changed(h100(1), func(n *machine) {
+			n.AMDBeside = "card"
+		}), inspect, "untested:node:setup"},
 		{"a fabric that is not up yet", changed(h100(8), func(n *machine) {
 			n.StartError = 802
 		}), burnIn + " --expect-devices 8", "untested:node:not-ready"},

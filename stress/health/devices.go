@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type Listing struct {
 	hipc.System
 	// Breaches are GPUs that the driver counts and cannot reach, or a driver that does not work.
 	Breaches []report.Fault
+	// LeftOut names the other vendor's back end, if the machine has GPUs of both. A report has only one.
+	LeftOut string
 }
 
 // ListDevices describes the GPUs without a runtime, which takes seconds to start on a large machine. It numbers them
@@ -58,21 +61,28 @@ func listDevices(backend string) (Listing, error) {
 		vendor string
 		list   func() (Listing, error)
 	}{{"cuda", listNVIDIA}, {"hip", listAMD}}
+	var chosen Listing
 	var tried []string
-	var breaches []report.Fault
 	for _, lister := range listers {
 		if !mayUse(backend, lister.vendor) {
 			continue
 		}
 		listing, err := lister.list()
-		if err == nil && len(listing.Devices) > 0 {
-			listing.Breaches = append(breaches, listing.Breaches...)
-			return listing, nil
+		chosen.Breaches = append(chosen.Breaches, listing.Breaches...)
+		switch {
+		case len(listing.Devices) == 0:
+			tried = append(tried, lister.vendor+": "+cmp.Or(err, errors.New("the driver lists no GPU")).Error())
+		case len(chosen.Devices) == 0:
+			chosen.System = listing.System
+		// Many desktops have a small GPU in the processor, beside the one that matters.
+		case slices.ContainsFunc(listing.Devices, func(d hipc.Device) bool { return !d.Integrated }):
+			chosen.LeftOut = lister.vendor
 		}
-		breaches = append(breaches, listing.Breaches...)
-		tried = append(tried, lister.vendor+": "+cmp.Or(err, errors.New("the driver lists no GPU")).Error())
 	}
-	return Listing{Breaches: breaches}, fmt.Errorf("no GPU was found (%s)", strings.Join(tried, "; "))
+	if len(chosen.Devices) == 0 {
+		return chosen, fmt.Errorf("no GPU was found (%s)", strings.Join(tried, "; "))
+	}
+	return chosen, nil
 }
 
 func listNVIDIA() (Listing, error) {
@@ -135,7 +145,8 @@ func describeNVIDIA(lib nvml.Interface, device nvml.Device, index int) hipc.Devi
 func listAMD() (Listing, error) {
 	sys := sysfs.Path("/sys")
 	listing := Listing{System: hipc.System{Backend: "hip", DriverVersion: sysfs.AMDGPUVersion()}}
-	for index, node := range sysfs.KFDNodes(sys) {
+	nodes := sysfs.KFDNodes(sys)
+	for index, node := range nodes {
 		chip := node.Properties["gfx_target_version"]
 		d := hipc.Device{
 			Index:       index,
@@ -146,8 +157,12 @@ func listAMD() (Listing, error) {
 			Units:    int(node.Properties["simd_count"] / 4),
 			WarpSize: int(node.Properties["wave_front_size"]),
 		}
-		product := sysfs.Text(filepath.Join(sys, "bus/pci/devices"), sysfs.Card(node.Address), "product_name")
-		d.Name = cmp.Or(product, "AMD "+d.Arch)
+		dir := filepath.Join(sys, "bus/pci/devices", sysfs.Card(node.Address))
+		d.Name = cmp.Or(sysfs.Text(dir, "product_name"), "AMD "+d.Arch)
+		if len(nodes) == 1 { // Only a lone GPU can be left aside for being an APU's, and the read wakes the firmware.
+			table, _ := os.ReadFile(filepath.Join(dir, "gpu_metrics"))
+			d.Integrated = tableVersion(table)[0] > 1 // Formats 2 and 3 are those of APUs.
+		}
 		if id := node.Properties["unique_id"]; id != 0 {
 			d.UUID = fmt.Sprintf("GPU-%016x", id)
 		}

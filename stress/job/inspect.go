@@ -33,6 +33,10 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 	r.Backend = listing.Backend
 	r.DriverVersion = listing.DriverVersion
 
+	if listing.LeftOut != "" && len(p.Devices) == 0 {
+		r.Add(report.Untested(report.Nowhere, report.CauseSetup, "the node has GPUs of both vendors; "+
+			"inspect it once with --backend %s and once with --backend %s", listing.Backend, listing.LeftOut))
+	}
 	if len(listing.Devices) < p.ExpectDevices {
 		r.Flag(report.TooFewDevices(len(listing.Devices), p.ExpectDevices))
 	}

@@ -45,6 +45,7 @@ var (
 	RuleUnreadable     = untested("unreadable", ActionRetest, "unreadable counters")
 	RuleUncheckedLimit = untested("unchecked-limit", ActionFixSetup, "a limit that cannot be checked")
 	RuleShared         = warning("shared", ActionRetest, "shared with another process").underLoad()
+	RuleBusyHost       = warning("busy-host", ActionFixSetup, "kept waiting by the host").underLoad()
 	RuleIdleUnits      = warning("idle-units", ActionFixSetup, "compute units left idle").spoilsBurnIn()
 	RuleCacheOnly      = warning("cache-only", ActionFixSetup, "too little memory tested").spoilsBurnIn()
 )

@@ -35,6 +35,6 @@ func (w *IdleMeter) report(l *Lane) {
 		return
 	}
 	l.SetMetric(report.MetricKeptWaiting, percent, "%")
-	l.Warn(fmt.Sprintf("the host kept %s waiting for over %d%% of a phase, "+
+	l.Shortfall(report.RuleBusyHost, fmt.Sprintf("the host kept %s waiting for over %d%% of a phase, "+
 		"so the load was lower and its rate is not compared", l.Workload.Name, tolerated))
 }

@@ -78,7 +78,7 @@ func (t tree) addRAS(dir string, g *GPU) {
 func (g *GPU) metricsTable() string {
 	table := bytes.Repeat([]byte{0xff}, 512)
 	put := func(offset int, value any) { must(binary.Encode(table[offset:], binary.LittleEndian, value)) }
-	put(0, []byte{0, 2, 1, g.MetricsVersion})
+	put(0, []byte{0, 2, 1 + byte(oneIf(g.Integrated)), g.MetricsVersion})
 	switch g.MetricsVersion {
 	case 3:
 		const socketPower, hotMemory, prochot = 1 << 0, 1 << 34, 1 << 47

@@ -29,6 +29,9 @@ type Node struct {
 	// Container hides the kernel log and other processes. Virtual hides the bridges above the GPUs.
 	Container, Virtual bool
 
+	// AMDBeside adds one GPU of AMD's to the lists of a node of NVIDIA's: an "APU" or a "card".
+	AMDBeside string
+
 	// StartError is what the runtime answers when it is started, and StartTime how long it takes to.
 	StartError int
 	StartTime  time.Duration

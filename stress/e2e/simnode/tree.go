@@ -85,6 +85,14 @@ func (n *Node) tree() tree {
 		t["dev/dri/renderD128"] = ""
 		t.addTopology(n)
 	}
+	if n.AMDBeside != "" {
+		other := Radeon(1).Each(func(g *GPU) {
+			g.Bus = 240
+			g.Integrated = n.AMDBeside == "APU"
+		})
+		t.addTopology(other)
+		t.addAMDGPU(t.addPCIDevice(other, &other.GPUs[0]), &other.GPUs[0])
+	}
 	for i := range n.GPUs {
 		g := &n.GPUs[i]
 		dir := t.addPCIDevice(n, g)
