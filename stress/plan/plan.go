@@ -53,6 +53,8 @@ type Plan struct {
 	Settings map[string]string
 	// Health holds the limits on sensors and counters. Only runs of a scenario have it.
 	Health *Health
+	// Expect, if set, is the acceptance sheet that the node is held to.
+	Expect *Expect
 	// Ledger, if set, is the path of the file in which workers record their runtime calls.
 	Ledger string
 

@@ -14,13 +14,14 @@ import (
 // This file words the run and its faults as labelled fields, once for every format.
 
 func (r *view) title() string {
-	return display.Join(" ", "hipstress", r.Version, labelled("on", r.Host))
+	return display.Join(" ", "hipstress", r.Version, display.Labelled("on", r.Host))
 }
 
 // facts describes the run's setting.
 func (r *view) facts() []display.Field {
 	facts := []display.Field{
 		{Label: "scenario", Value: r.Scenario},
+		{Label: "node", Value: r.nodeLine()},
 		{Label: "backend", Value: r.backendLine()},
 		{Label: "devices", Value: strings.Join(r.deviceModels(), "\n")},
 		{Label: "environment", Value: strings.Join(assignments(r.Environment), "\n")},
@@ -41,8 +42,8 @@ func (r *view) backendLine() string {
 	case r.Emulated():
 		return "cpu (" + report.EmulatorLabel + ")"
 	}
-	runtime := labelled("runtime", r.RuntimeVersion)
-	driver := labelled("driver", r.DriverVersion)
+	runtime := display.Labelled("runtime", r.RuntimeVersion)
+	driver := display.Labelled("driver", r.DriverVersion)
 	return display.Join(", ", r.Backend, runtime, driver, r.Library)
 }
 
@@ -89,10 +90,16 @@ func (r *view) faultFields(f *report.Fault) []display.Field {
 		}...)
 	}
 	fields = append(fields, hangFields(f)...)
+	replay := f.Replay
+	if replay == f.Retest {
+		replay = ""
+	}
 	return append(fields, []display.Field{
 		{Label: "details", Value: strings.Join(f.Details, "\n")},
 		{Label: "repeats", Value: strings.Join(f.Repeats, "\n")},
-		{Label: "replay", Value: f.Replay},
+		{Label: "next", Value: advice(f)},
+		{Label: "retest", Value: f.Retest},
+		{Label: "replay", Value: replay},
 	}...)
 }
 
@@ -104,15 +111,23 @@ func mismatchExtent(m *report.Mismatch) string {
 }
 
 func (r *view) place(f *report.Fault) string {
-	device := labelled("device", index(f.Device))
+	device := display.Labelled("device", index(f.Device))
 	if d := r.devices[f.Device]; d != nil && d.PCI != "" {
-		device += " (" + d.PCI + ")"
+		part := d.KnownHealth().Inventory
+		device += " (" + display.Join(", ", d.PCI, part.Place(), display.Labelled("serial", part.Serial)) + ")"
 	}
 	if f.Peer != nil {
 		device += " with device " + index(*f.Peer)
 	}
-	return display.Join(", ", device, labelled("thread", index(f.Thread)), labelled("stream", index(f.Stream)),
-		labelled("phase", f.Phase), labelled("workload", f.Workload), labelled("case", f.Case))
+	return display.Join(
+		", ",
+		device,
+		display.Labelled("thread", index(f.Thread)),
+		display.Labelled("stream", index(f.Stream)),
+		display.Labelled("phase", f.Phase),
+		display.Labelled("workload", f.Workload),
+		display.Labelled("case", f.Case),
+	)
 }
 
 func faultTimes(f *report.Fault) string {
@@ -159,12 +174,4 @@ func index(i int) string {
 		return ""
 	}
 	return strconv.Itoa(i)
-}
-
-// labelled is empty for an empty value.
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + " " + value
 }

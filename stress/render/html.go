@@ -10,10 +10,14 @@ import (
 	"hipstress/stress/report"
 )
 
-// maxPageColumns is the most devices that get a column each on the page.
-const maxPageColumns = 16
+const (
+	// maxPageColumns is the most devices that get a column each on the page.
+	maxPageColumns = 16
+	// maxPageRows is the most bad pages, or the like, that it lists.
+	maxPageRows = 2000
+)
 
-// WriteHTML writes the report as one page: the verdict and faults first, then throughput, health and latency.
+// WriteHTML writes the report as one page: first the verdict, what to do and the faults, and then the figures.
 func WriteHTML(w io.Writer, saved *report.Report) error {
 	r := newView(saved)
 	full, rest := r.splitFaults()
@@ -42,14 +46,17 @@ func WriteHTML(w io.Writer, saved *report.Report) error {
 		health.Tables[0].Notes = []string{"The same in every sample: " + display.Join(", ", flat...) + "."}
 	}
 	return page.Page{
-		Title:    display.Join(", ", r.title(), labelled("scenario", r.Scenario)),
+		Title:    display.Join(", ", r.title(), display.Labelled("scenario", r.Scenario)),
 		Verdict:  string(cmp.Or(r.Verdict, report.Incomplete)),
 		Headline: r.Headline(),
 		Remarks:  r.remarks(),
 		Sections: []page.Section{
+			{Title: "What to do", Cards: r.tickets()},
 			faults,
 			page.TableSection(r.matrixTable()),
 			page.TableSection(r.deviceTable()),
+			page.TableSection(r.boardTable()),
+			{Title: "Damage", Tables: r.damageTables(maxPageRows)},
 			{Title: "Results", Tables: r.Tables},
 			throughput,
 			health,

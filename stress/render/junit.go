@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -53,16 +54,35 @@ func (r *view) verdictTest() Test {
 
 func (r *view) deviceTests() []Test {
 	var tests []Test
-	for _, d := range r.Devices {
-		t := Test{Name: r.deviceLabel(&d), Verdict: d.Verdict, Output: display.Join(", ", d.Name, d.UUID)}
-		if faults := r.faults[d.Index]; len(faults) > 0 {
-			t.Verdict = report.Fail
-			t.Message = faults[0].Heading()
-			t.Text = r.faultsText(faults)
-		}
-		tests = append(tests, t)
+	for i := range r.Devices {
+		tests = append(tests, r.deviceTest(&r.Devices[i]))
 	}
 	return tests
+}
+
+// deviceTest has the device's identity, link and warnings as its output.
+func (r *view) deviceTest(d *report.Device) Test {
+	t := Test{Name: r.deviceLabel(d), Verdict: d.Verdict}
+	var output, problems []string
+	for _, field := range identity(d) {
+		output = append(output, display.Labelled(field.Label+":", field.Value))
+	}
+	for _, f := range r.findings[d.Index] {
+		line := display.Join(": ", string(f.Severity), string(f.Cause), f.Step, f.Link, f.Message)
+		if f.Severity == report.SeverityUntested {
+			t.Message = cmp.Or(t.Message, f.Message)
+			problems = append(problems, line)
+		}
+		output = append(output, line)
+	}
+	t.Output = display.Join("\n", output...)
+	t.Text = strings.Join(problems, "\n")
+	if faults := r.faults[d.Index]; len(faults) > 0 {
+		t.Verdict = report.Fail
+		t.Message = faults[0].Heading()
+		t.Text += r.faultsText(faults)
+	}
+	return t
 }
 
 func (r *view) caseTests(w *report.Workload) []Test {

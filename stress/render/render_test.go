@@ -103,7 +103,7 @@ func TestTextOfManyThreadsIsCompact(t *testing.T) {
 		}
 	}
 	text := render(t, WriteText, r)
-	if n := len(regexp.MustCompile(` 12\.5 s`).FindAllString(text, -1)); n != 64 || strings.Count(text, "\n") > 80 {
+	if n := len(regexp.MustCompile(` 12\.5 s`).FindAllString(text, -1)); n != 64 || strings.Count(text, "\n") > 100 {
 		t.Errorf("%d runtimes in\n%s", n, text)
 	}
 }
@@ -146,6 +146,11 @@ func marked() *report.Report {
 	d := &r.Devices[0]
 	d.Name = markup
 	d.UUID = markup
+	r.Node.Serial = markup
+	d.Phases[1].Name = markup
+	d.Health.Inventory.Serial = markup
+	d.Health.Errors = []report.BlockErrors{{Block: markup}}
+	d.Health.KernelLog = []string{markup}
 	d.Work[0].Phase = markup
 	d.Work[0].Unit = markup
 	d.Work = append(d.Work, d.Work[0])
@@ -153,6 +158,8 @@ func marked() *report.Report {
 	d.Sample(markup, markup, 2, 3)
 	f := reporttest.Hang(0)
 	f.Title = markup
+	f.Action = markup
+	f.Retest = markup
 	f.Message = markup
 	f.Details = []string{markup}
 	f.Threads[0].Call = markup

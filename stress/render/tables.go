@@ -58,13 +58,17 @@ func (r *view) threadTable() display.Table {
 }
 
 func (r *view) deviceTable() display.Table {
-	columns := []string{r.DeviceNoun(), "verdict", "faults", "PCI address", "UUID", "name", "partition", "link"}
+	columns := []string{r.DeviceNoun(), "verdict", "faults", "next", "PCI address", "UUID", "name", "partition", "link"}
 	t := display.NewTable("Devices", columns...)
 	for _, d := range r.Devices {
 		verdict := string(cmp.Or(d.Verdict, report.Incomplete))
 		faults := unlessZero(report.Occurrences(r.faults[d.Index]))
 		health := d.KnownHealth()
-		t.Add(index(d.Index), verdict, faults, d.PCI, d.UUID, d.Name, health.Partition, health.Link)
+		next := ""
+		if worst := gravest(r.faults[d.Index]); worst != nil {
+			next = string(worst.Action)
+		}
+		t.Add(index(d.Index), verdict, faults, next, d.PCI, d.UUID, d.Name, health.Partition, linkLine(&health))
 	}
 	return t
 }

@@ -9,6 +9,9 @@ import (
 	"hipstress/stress/report"
 )
 
+// maxDamageRows is the most bad pages, or the like, that the text lists.
+const maxDamageRows = 16
+
 // WriteText writes the report for people. What matters most comes last, where a terminal leaves it in
 // view: faults, a line for each device, and the verdict.
 func WriteText(w io.Writer, saved *report.Report) error {
@@ -21,6 +24,10 @@ func WriteText(w io.Writer, saved *report.Report) error {
 	}
 	p.Table(r.workTable(maxDeviceColumns))
 	p.Table(r.healthTable(maxDeviceColumns))
+	p.Table(r.boardTable())
+	for _, t := range r.damageTables(maxDamageRows) {
+		p.Table(t)
+	}
 	if len(r.Devices) > 0 {
 		printTitled(p, r.threadTable())
 	}

@@ -8,6 +8,8 @@ type view struct {
 	*report.Report
 	devices map[int]*report.Device
 	faults  map[int][]*report.Fault
+	// findings holds, for each device, the findings about it or about a pair that it is in.
+	findings map[int][]*report.Finding
 	// firstOfCase holds the first fault of each workload and case.
 	firstOfCase map[[2]string]*report.Fault
 }
@@ -17,6 +19,7 @@ func newView(r *report.Report) *view {
 		Report:      r,
 		devices:     map[int]*report.Device{},
 		faults:      map[int][]*report.Fault{},
+		findings:    map[int][]*report.Finding{},
 		firstOfCase: map[[2]string]*report.Fault{},
 	}
 	for i := range r.Devices {
@@ -27,6 +30,13 @@ func newView(r *report.Report) *view {
 		v.faults[fault.Device] = append(v.faults[fault.Device], fault)
 		if key := [2]string{fault.Workload, fault.Case}; v.firstOfCase[key] == nil {
 			v.firstOfCase[key] = fault
+		}
+	}
+	for i := range r.Findings {
+		finding := &r.Findings[i]
+		v.findings[finding.Device] = append(v.findings[finding.Device], finding)
+		if finding.Peer != nil {
+			v.findings[*finding.Peer] = append(v.findings[*finding.Peer], finding)
 		}
 	}
 	return v

@@ -49,7 +49,15 @@ func (r *Report) retestCommand(f *Fault) string {
 	rule := FindRule(f.Cause)
 	devices := r.retestDevices(f)
 	words := []string{"hipstress"}
+	sheet := r.policy.expect
 	switch {
+	case f.Cause == CauseExpect && f.Phase != "" && sheet != nil:
+		// A sheet's rates, power and temperatures hold for the load that the run had.
+		return shellescape.QuoteCommand(
+			append(slices.Clip(sheet.Rerun), "--devices", r.lastingName(r.Device(f.Device))),
+		)
+	case f.Cause == CauseExpect && sheet != nil:
+		words = append(words, "inspect", "--expect", sheet.File)
 	case rule != nil && !rule.UnderLoad:
 		words = append(words, "inspect")
 	case rule != nil || r.policy.burnIn:

@@ -1,5 +1,7 @@
 package report
 
+import "hipstress/stress/internal/display"
+
 // This file holds what a vendor asks for before it replaces a part. What could not be read is absent.
 
 // Node identifies the machine. Most systems show its serial number only to root.
@@ -22,6 +24,11 @@ type Inventory struct {
 	Module string `json:"module,omitempty"`
 	// PCIID is the vendor and the device, such as "1002:74a1".
 	PCIID string `json:"pci_id,omitempty"`
+}
+
+// Place says where a technician finds the board. It is empty if that is not known.
+func (i *Inventory) Place() string {
+	return display.Join(", ", display.Labelled("slot", i.Slot), display.Labelled("module", i.Module))
 }
 
 // PCIeLink describes the link to the host, in lanes and GT/s.

@@ -71,6 +71,8 @@ const (
 	CauseCoverage Cause = "coverage"
 	// CauseUnloaded is a device whose load was taken off, or never started.
 	CauseUnloaded Cause = "unloaded"
+	// CauseExpect is a limit of the acceptance sheet. It is also the cause of the faults that come from the sheet.
+	CauseExpect Cause = "expect"
 	// CauseBusy is a device that was left alone because something else was using it.
 	CauseBusy Cause = "busy"
 	// CauseNotReady is a driver that is still waiting for its fabric, as after every boot.
@@ -113,6 +115,7 @@ const (
 
 // usualActions has the action that a finding of each cause starts with.
 var usualActions = map[Cause]Action{
+	CauseExpect:        ActionRetest,
 	CauseNoDevice:      ActionFixSetup,
 	CauseUsage:         ActionFixSetup,
 	CauseSetup:         ActionFixSetup,

@@ -27,6 +27,11 @@ func New(p *plan.Plan, version, replay string) *Report {
 		phaseCount:     len(p.Phases),
 		policy:         policyOf(p),
 	}
+	if p.Expect != nil {
+		for _, name := range p.Expect.MayDiffer {
+			r.MayDiffer = append(r.MayDiffer, Trait(name))
+		}
+	}
 	if p.Inject != "" {
 		r.Injection = &Injection{Kind: p.Inject}
 	}

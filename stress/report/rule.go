@@ -79,13 +79,14 @@ type policy struct {
 	health        plan.Health
 	burnIn        bool
 	expectDevices int
+	expect        *plan.Expect
 }
 
 func policyOf(p *plan.Plan) policy {
 	if p.Health == nil {
 		return policy{health: *plan.DefaultHealth()}
 	}
-	return policy{health: *p.Health, burnIn: p.BurnIn, expectDevices: p.ExpectDevices}
+	return policy{health: *p.Health, burnIn: p.BurnIn, expectDevices: p.ExpectDevices, expect: p.Expect}
 }
 
 // level is what becomes of something of a cause that would otherwise have the given level.

@@ -31,6 +31,14 @@ func Clip(s string, limit int) string {
 	return string([]rune(s)[:max(limit-3, 0)]) + "..."
 }
 
+// Labelled puts a label before a value, and is empty for an empty value.
+func Labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
 // Join joins the parts that are not empty.
 func Join(sep string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), sep)

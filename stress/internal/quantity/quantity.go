@@ -101,8 +101,11 @@ type number struct {
 
 var numberPattern = regexp.MustCompile(`^[+-]?(0x[0-9a-f_.]+(p[+-]?[0-9]+)?|[0-9_.]+(e[+-]?[0-9_]+)?)`)
 
-// maxDigits bounds the cost of exact arithmetic.
-const maxDigits = 400
+// These bound the cost of exact arithmetic.
+const (
+	maxDigits        = 400
+	beyondEveryRange = 1e30
+)
 
 // scan splits a text into its number and its unit, and reports whether it starts with a number.
 func scan(text string) (number, bool) {
@@ -122,7 +125,6 @@ func (n number) mayBeThousands() bool { return strings.HasSuffix(n.digits, ".000
 
 // times multiplies exactly, as a float64 does not hold every 64-bit number.
 func (n number) times(factor uint64) *big.Rat {
-	const beyondEveryRange = 1e30
 	exact := new(big.Rat)
 	switch {
 	case n.value == 0:

@@ -83,3 +83,28 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		}
 	})
 }
+
+func TestRate(t *testing.T) {
+	parse := func(text string) (string, error) {
+		value, unit, err := Rate(text)
+		return fmt.Sprintf("%g %s", value, unit), err
+	}
+	check(t, parse, map[string]string{
+		"2.5TB/s": "2.5e+12 B/s", "1 gib/s": "1.073741824e+09 B/s", "600 TFLOPS": "6e+14 FLOP/s", "7 B/s": "7 B/s",
+		"600 TFLOP/s": "6e+14 FLOP/s", "1.2 POPS": "1.2e+15 OP/s", "595k launches/s": "595000 launches/s",
+		"12 moves/s": "12 moves/s", "400 Gb/s": "!like bits", "600": "!with its unit", "50GB": "!with its unit",
+		"0 GB/s": "!expected", "2,5 TB/s": "!expected",
+	})
+}
+
+func TestLinkSpeed(t *testing.T) {
+	check(t, LinkSpeed, map[string]string{
+		"Gen5":      "32",
+		"gen 4":     "16",
+		"32.0 GT/s": "32",
+		"2.5gt/s":   "2.5",
+		"5":         "!Gen5",
+		"gen9":      "!Gen5",
+		"30GT/s":    "!Gen5",
+	})
+}

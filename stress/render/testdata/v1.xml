@@ -20,11 +20,11 @@
   <testsuite name="hipstress.devices" tests="2" failures="2" errors="0" skipped="0" time="0.000" timestamp="2026-03-01T12:00:00" hostname="node1">
     <testcase name="GPU 0 (0000:1b:00.0)" classname="hipstress.devices" time="0.000">
       <failure message="hang: no progress in StreamSynchronize" type="fail">&#xA;FAULT hang: no progress in StreamSynchronize&#xA;  thread 9 has made no progress for 60 s&#xA;  where  device 0 (0000:1b:00.0), thread 9, stream 0, phase memory, workload memory&#xA;  when   1m25s into the run&#xA;    thread  device  stream  state  no progress for  current call       last kernel finished&#xA;         9       0       0  stuck            1m00s  StreamSynchronize  memory_check&#xA;         1       0       1                    2 ms  LaunchKernel       memory_fill&#xA;</failure>
-      <system-out>Simulated GPU 80GB, GPU-85ef2540-0000-4000-8000-000000000000</system-out>
+      <system-out>model: Simulated GPU 80GB&#xA;place: 0000:1b:00.0&#xA;UUID: GPU-85ef2540-0000-4000-8000-000000000000&#xA;PCIe link: 32 GT/s x8</system-out>
     </testcase>
     <testcase name="GPU 1 (0000:2b:00.0)" classname="hipstress.devices" time="0.000">
       <failure message="mismatch: wrong data from matrix_fp16" type="fail">&#xA;FAULT mismatch: wrong data from matrix_fp16&#xA;  element 4099 is 0x3f800001, expected 0x3f800000&#xA;  where        device 1 (0000:2b:00.0), thread 1, stream 1, phase matrix, workload compute, case matrix-a&#xA;  when         12.5 s into the run; 2 times, the last at 14 s; 3 more like it on this device are not listed&#xA;  kernel       matrix_fp16, iteration 31&#xA;  element      4099 (2 of 8,388,608 elements wrong)&#xA;  expected     0x3f800000&#xA;  got          0x3f800001&#xA;  xor          0x00000001&#xA;  looks like   flipped bits&#xA;  second read  agrees&#xA;  details      computed by SM 17&#xA;  repeats      element 77 is 0x00000001, expected 0x00000000&#xA;  replay       hipstress run burn-in --seed 7 --fail-fast&#xA;</failure>
-      <system-out>Simulated GPU 80GB, GPU-85ef2540-0000-4000-8000-000000000001</system-out>
+      <system-out>model: Simulated GPU 80GB&#xA;place: 0000:2b:00.0&#xA;UUID: GPU-85ef2540-0000-4000-8000-000000000001&#xA;PCIe link: 32 GT/s x16</system-out>
     </testcase>
   </testsuite>
   <testsuite name="hipstress.compute" tests="2" failures="1" errors="0" skipped="0" time="0.000" timestamp="2026-03-01T12:00:00" hostname="node1">

@@ -118,10 +118,30 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 			PowerLimitWatts: 700,
 			MaxTempCelsius:  87,
 			Link:            "32 GT/s x16",
+			PCIe: &report.PCIeLink{
+				Width:     16,
+				Speed:     32,
+				BestWidth: 16,
+				BestSpeed: 32,
+				MaxWidth:  16,
+				MaxSpeed:  32,
+			},
+			ECC: "on",
+			Inventory: report.Inventory{
+				Serial:     fmt.Sprintf("%010d%03d", r.Seed, i),
+				PartNumber: "692-2G520-0200-000",
+				VBIOS:      "96.00.99.00.01",
+				Firmware:   "580.65",
+				Module:     fmt.Sprint(i + 1),
+				PCIID:      "10de:2330",
+			},
 			Readings: []report.Metric{
 				{Name: report.ReadingLoadedTemperature, Value: noisy(68), Unit: "C"},
 				{Name: report.ReadingLoadedPower, Value: noisy(610), Unit: "W"},
 				{Name: "new correctable errors"},
+				{Name: "peak temperature", Value: 76, Unit: "C"},
+				{Name: "peak memory temperature", Value: 81, Unit: "C"},
+				{Name: report.ReadingPhasePower, Value: 695, Unit: "W"},
 			},
 		},
 	}
@@ -154,6 +174,7 @@ func (n Node) addDevice(r *report.Report, i int, noisy func(float64) float64) {
 			d.Sample("link replays", "", at, 0)
 		}
 	}
+	d.Work[0].Metrics = []report.Metric{{Name: "bf16 rate", Value: 1.1 * d.Work[0].Rate(), Unit: "FLOP/s"}}
 	r.Devices = append(r.Devices, d)
 }
 
