@@ -13,12 +13,15 @@ import (
 	"hipstress/stress/compare"
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/render/output"
+	"hipstress/stress/report"
 	"hipstress/stress/scenario"
 )
 
 var fleetFormats = []format[*compare.Fleet]{
 	{"json", "the comparison as JSON, which is also a baseline,", output.ComparisonJSON, compare.WriteJSON},
 	{"html", "the comparison as one HTML page", output.HTML, compare.WriteHTML},
+	{"junit", "each node and GPU as a test in JUnit XML", output.JUnit, compare.WriteJUnit},
+	{"prometheus", "the comparison as Prometheus metrics", output.Prometheus, compare.WritePrometheus},
 	{"summary", "the verdict and its reason, on one line,", output.Summary, compare.WriteSummary},
 }
 
@@ -41,7 +44,8 @@ var _ = registerCommand(func() *cli.Command {
 				"a temperature more than `DEGREES` above the usual is hot (default: %g)", limits.HotDegrees)),
 			textFlag("power", fmt.Sprintf(
 				"power more than `PERCENT` from the usual stands out (default: %g)", limits.PowerPercent)),
-			boolFlag("strict", "every outlier fails, also those that are warnings otherwise"),
+			listFlag("may-differ", "GPUs of one model may differ in the traits in `LIST`, such as power-cap,firmware"),
+			boolFlag("strict", "let no warning pass"),
 			boolFlag("allow-emulated", "let the result be a pass when every run was on the emulator"),
 		}, formatFlags(fleetFormats)...),
 		Action: compareSaved,
@@ -105,6 +109,13 @@ func compareOptions(c *cli.Context) (compare.Options, error) {
 			return opts, fmt.Errorf("--expect-hosts: %w", err)
 		}
 		opts.Hosts = append(opts.Hosts, hosts...)
+	}
+	for _, name := range commaList(c, "may-differ") {
+		var trait report.Trait
+		if err := scenario.Choice(&trait, report.Traits()...).ReadFlag("may-differ", name); err != nil {
+			return opts, err
+		}
+		opts.MayDiffer = append(opts.MayDiffer, trait)
 	}
 	var maxAge time.Duration
 	err := readFlags(c, map[string]scenario.Shape{

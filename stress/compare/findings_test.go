@@ -134,7 +134,7 @@ func TestPeers(t *testing.T) {
 		r[3].Threads[0].Streams = 1
 		slow(&r[3].Devices[0], 0.5, "compute")
 	})
-	expect(t, "a lower cap", Options{}, "pass: warning uncompared n3/0", func(r reports) {
+	expect(t, "a lower cap", Options{}, "fail: fail different n3/0", func(r reports) {
 		r[3].Devices[0].Health.PowerLimitWatts = 400
 		slow(&r[3].Devices[0], 0.7)
 	})
@@ -257,7 +257,7 @@ func TestSlowFleetsAndBaselines(t *testing.T) {
 			slowNode(r[0], r[1], r[3])
 		})
 	expect(t, "a baseline of other settings", Options{Baseline: baseline},
-		"error: error uncompared n0, warning uncompared n0",
+		"error: error uncompared n0",
 		func(r reports) {
 			r[0].Settings["matrix.pulse"] = "1s"
 		})

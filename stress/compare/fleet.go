@@ -29,6 +29,9 @@ type Fleet struct {
 	Findings []Finding `json:"findings"`
 	Nodes    []Node    `json:"nodes"`
 	Groups   []*Group  `json:"groups"`
+
+	// setApart holds the GPUs that already have a finding for lacking a standard, or for the set-up that is the cause.
+	setApart map[string]bool
 }
 
 // Node is a host that left a report, or should have.
@@ -36,6 +39,7 @@ type Node struct {
 	Host    string         `json:"host"`
 	Verdict report.Verdict `json:"verdict"`
 	GPUs    int            `json:"gpus"`
+	Devices []GPU          `json:"devices,omitempty"`
 }
 
 // Kind is the class of a finding.
@@ -46,6 +50,8 @@ const (
 	// Failed is a fault that the run itself found.
 	Failed Kind = "failed"
 	Slow   Kind = "slow"
+	// Different is a GPU that is not built or set up as its twins are, or as the baseline's were.
+	Different Kind = "different"
 	// Missing is a node that left no report, or a GPU that its node's report lacks.
 	Missing Kind = "missing"
 	// Unfinished is a run that was interrupted, or whose last report is from mid-run.
@@ -64,7 +70,9 @@ const (
 )
 
 // kinds is the order in which findings of one severity are shown.
-var kinds = []Kind{Failed, Slow, Missing, Unfinished, Untested, Unreadable, Stale, Uncompared, Hot, Power, Warned}
+var kinds = []Kind{
+	Failed, Slow, Different, Missing, Unfinished, Untested, Unreadable, Stale, Uncompared, Hot, Power, Warned,
+}
 
 // Severity is what a finding does to the verdict.
 type Severity string
@@ -90,8 +98,14 @@ type Finding struct {
 	Device  int    `json:"device"`
 	PCI     string `json:"pci,omitempty"`
 	UUID    string `json:"uuid,omitempty"`
+	Serial  string `json:"serial,omitempty"`
 	File    string `json:"file,omitempty"`
 	Message string `json:"message"`
+	// Action and Retest are those of the run's first fault on the GPU.
+	Action report.Action `json:"action,omitempty"`
+	Retest string        `json:"retest,omitempty"`
+	// Differences has each trait in which a different GPU differs.
+	Differences []report.Difference `json:"differences,omitempty"`
 	// Deviations has each figure in which an outlier stands out, the worst first.
 	Deviations []Deviation `json:"deviations,omitempty"`
 }
@@ -115,7 +129,9 @@ type Options struct {
 	// Baseline is an earlier, good result, or nil.
 	Baseline *Fleet
 	Limits   Limits
-	// Strict makes every outlier a fault.
+	// MayDiffer adds to the traits in which each run lets GPUs differ.
+	MayDiffer []report.Trait
+	// Strict lets no warning pass.
 	Strict bool
 	// AllowEmulated lets a fleet pass in which every run was on the emulator.
 	AllowEmulated bool
@@ -127,6 +143,7 @@ func (o *Options) ExpectsNodes() bool { return len(o.Hosts) > 0 || o.Nodes > 0 }
 // Compare judges the runs. Every report counts, so a later pass does not clear an earlier failure.
 func Compare(in Inputs, opts Options) *Fleet {
 	f := &Fleet{SchemaVersion: SchemaVersion, Reports: len(in.Runs), Findings: slices.Clone(in.Unreadable)}
+	f.setApart = map[string]bool{}
 	onGPU := func(r Run) bool { return r.Backend != "" && !r.Emulated() }
 	f.Emulated = slices.ContainsFunc(in.Runs, Run.Emulated) && !slices.ContainsFunc(in.Runs, onGPU)
 	unifyHosts(in.Runs)
@@ -147,12 +164,29 @@ func Compare(in Inputs, opts Options) *Fleet {
 		}
 	}
 	f.takeRoll(in.Runs, counted, opts)
+	f.findDifferent(counted, opts)
 	f.findOutliers(counted, opts)
+	if opts.Strict {
+		f.raiseWarnings()
+	}
 	f.conclude()
 	return f
 }
 
 func (f *Fleet) add(findings ...Finding) { f.Findings = append(f.Findings, findings...) }
+
+// raiseWarnings makes every warning a fault, except that a GPU which could not be compared is not to blame.
+func (f *Fleet) raiseWarnings() {
+	for i := range f.Findings {
+		switch finding := &f.Findings[i]; {
+		case finding.Severity != Warning:
+		case finding.Kind == Uncompared:
+			finding.Severity = Gap
+		default:
+			finding.Severity = Fault
+		}
+	}
+}
 
 // conclude sorts the findings, and draws the verdicts from them.
 func (f *Fleet) conclude() {
@@ -165,17 +199,29 @@ func (f *Fleet) conclude() {
 		)
 	})
 	f.Verdict = report.Pass
-	worst := map[string]report.Verdict{}
-	for _, finding := range slices.Backward(f.Findings) {
-		if finding.Severity != Warning {
-			f.Verdict = report.Verdict(finding.Severity)
-			worst[finding.Host] = f.Verdict
-		}
+	if len(f.Findings) > 0 {
+		f.Verdict = verdictOf([]*Finding{&f.Findings[0]})
 	}
 	if f.Reports == 0 {
 		f.Verdict = report.Error
 	}
+	findings := f.byHost()
 	for i := range f.Nodes {
-		f.Nodes[i].Verdict = cmp.Or(worst[f.Nodes[i].Host], report.Pass)
+		node := &f.Nodes[i]
+		node.Verdict = verdictOf(findings[node.Host])
+		ofGPU, _ := node.split(findings[node.Host])
+		for j := range node.Devices {
+			if verdict := verdictOf(ofGPU[j]); verdict != report.Pass {
+				node.Devices[j].Verdict = verdict
+			}
+		}
 	}
+}
+
+// verdictOf returns the verdict that follows from findings, which are sorted with the worst first.
+func verdictOf(findings []*Finding) report.Verdict {
+	if len(findings) == 0 || findings[0].Severity == Warning {
+		return report.Pass
+	}
+	return report.Verdict(findings[0].Severity)
 }

@@ -115,7 +115,7 @@ func groupRuns(runs []Run) []*Group {
 				}
 				groups = append(groups, byName[name])
 			}
-			byName[name].add(&member{run: run, device: d, id: run.Host + " " + identity(d)})
+			byName[name].add(&member{run: run, device: d, id: gpuID(run, d)})
 		}
 	}
 	for _, g := range groups {
@@ -160,6 +160,12 @@ func (g *Group) add(gpu *member) {
 			}
 			if w.Seconds > 0 && w.Unit != "" {
 				record(MeasureKey{Throughput, name, w.Unit + "/s", load}, w.Rate(), mix)
+			}
+			// The cases of a workload take turns on the GPU, so a low rate of one is only ever a warning.
+			for _, c := range w.CaseRates() {
+				if len(mix) == 1 && mix.Firm() {
+					record(MeasureKey{Throughput, name + ": " + c.Name, c.Unit, load}, c.Value, nil)
+				}
 			}
 		}
 	}

@@ -134,6 +134,7 @@ func (f *Fleet) findingTables(limit int) []display.Table {
 	titles := map[Kind]string{
 		Failed:     "Failed",
 		Slow:       "Slow",
+		Different:  "Set up differently",
 		Missing:    "Missing",
 		Unfinished: "Unfinished",
 		Untested:   "Untested",
@@ -151,7 +152,8 @@ func (f *Fleet) findingTables(limit int) []display.Table {
 			title += " (warning)"
 		}
 		if len(tables) == 0 || tables[len(tables)-1].Title != title {
-			tables = append(tables, display.NewTable(title, "node", "GPU", "PCI address", "UUID", "file", "finding"))
+			columns := []string{"node", "GPU", "PCI address", "UUID", "serial", "file", "next", "finding"}
+			tables = append(tables, display.NewTable(title, columns...))
 		}
 		device := ""
 		file := finding.File
@@ -161,7 +163,8 @@ func (f *Fleet) findingTables(limit int) []display.Table {
 		if len(finding.Deviations) > 0 {
 			file = "" // The report has nothing more to say of an outlier.
 		}
-		tables[len(tables)-1].Add(finding.Host, device, finding.PCI, finding.UUID, file, finding.Message)
+		tables[len(tables)-1].Add(finding.Host, device, finding.PCI, finding.UUID, finding.Serial, file,
+			string(finding.Action), finding.Message)
 	}
 	for i, t := range tables {
 		tables[i] = t.Head(limit, "finding")

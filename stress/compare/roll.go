@@ -22,18 +22,19 @@ type nodeScenario struct {
 // takeRoll lists the nodes, and finds those that were not tested in full. Of all the runs, only the counted ones show
 // GPUs.
 func (f *Fleet) takeRoll(all, counted []Run, opts Options) {
-	gpus := map[string]map[string]bool{}
+	runsOf := map[string][]Run{}
 	for _, run := range all {
-		gpus[run.Host] = map[string]bool{}
+		runsOf[run.Host] = nil
+	}
+	for _, run := range counted {
+		runsOf[run.Host] = append(runsOf[run.Host], run)
+	}
+	for _, host := range slices.Sorted(maps.Keys(runsOf)) {
+		gpus := gpusOf(runsOf[host])
+		f.Nodes = append(f.Nodes, Node{Host: host, GPUs: len(gpus), Devices: gpus})
+		f.GPUs += len(gpus)
 	}
 	tested := byNodeAndScenario(counted)
-	for _, node := range tested {
-		maps.Copy(gpus[node.runs[0].Host], node.gpus)
-	}
-	for _, host := range slices.Sorted(maps.Keys(gpus)) {
-		f.Nodes = append(f.Nodes, Node{Host: host, GPUs: len(gpus[host])})
-		f.GPUs += len(gpus[host])
-	}
 	f.findMissingGPUs(tested, opts)
 	f.findMissingNodes(opts)
 	f.findStaleRuns(tested, opts)
@@ -101,21 +102,22 @@ func (f *Fleet) findMissingNodes(opts Options) {
 // inferred shows that a GPU may have gone untested.
 func (f *Fleet) findMissingGPUs(tested []*nodeScenario, opts Options) {
 	baselineHosts := newHostIndex()
-	inBaseline := map[string]int{}
+	inBaseline := map[string]Node{}
 	if opts.Baseline != nil {
 		for _, node := range opts.Baseline.Nodes {
 			baselineHosts.add(node.Host)
-			inBaseline[node.Host] = node.GPUs
+			inBaseline[node.Host] = node
 		}
 	}
 	usual := usualCounts(tested)
 	for _, node := range tested {
 		first := node.runs[0]
+		before := inBaseline[baselineHosts.find(first.Host)]
 		want := opts.Devices
 		severity := Fault
 		why := "%d were expected"
 		if want == 0 {
-			want = inBaseline[baselineHosts.find(first.Host)]
+			want = before.GPUs
 			severity = Gap
 			why = "the baseline has %d"
 		}
@@ -128,26 +130,51 @@ func (f *Fleet) findMissingGPUs(tested []*nodeScenario, opts Options) {
 			continue
 		}
 		message := fmt.Sprintf("it has %s, and "+why, display.Plural(len(node.gpus), "GPU"), want)
-		f.add(first.finding(Missing, severity, nil, message))
+		f.add(nameMissing(first.finding(Missing, severity, nil, message), absent(before.Devices, gpusOf(node.runs)))...)
 	}
+}
+
+// nameMissing turns the finding that a node is short of GPUs into one for each GPU, if it is known which they are.
+func nameMissing(short Finding, gone []GPU) []Finding {
+	if len(gone) == 0 {
+		return []Finding{short}
+	}
+	var findings []Finding
+	for _, g := range gone {
+		finding := short
+		finding.PCI = g.PCI
+		finding.UUID = g.UUID
+		finding.Serial = g.Serial
+		finding.Message = "what was " + g.label() + " is gone: " + short.Message
+		findings = append(findings, finding)
+	}
+	return findings
 }
 
 // lostGPUs finds a run that had fewer GPUs than another run on some of the same ones. Adding the two up
 // would hide a GPU that left the bus between them.
 func (node *nodeScenario) lostGPUs() []Finding {
 	slot := func(d *report.Device) string { return cmp.Or(d.PCI, identity(d)) }
-	most := map[string]int{}
+	// fullest holds, for each slot, the run with the most GPUs among those that had it.
+	fullest := map[string]Run{}
 	for _, run := range node.runs {
 		for i := range run.Devices {
 			key := slot(&run.Devices[i])
-			most[key] = max(most[key], len(run.Devices))
+			if other, ok := fullest[key]; !ok || len(run.Devices) > len(other.Devices) {
+				fullest[key] = run
+			}
 		}
 	}
 	for _, run := range node.runs {
-		if other := most[slot(&run.Devices[0])]; other > len(run.Devices) {
+		if other := fullest[slot(&run.Devices[0])]; len(other.Devices) > len(run.Devices) {
 			own := display.Plural(len(run.Devices), "GPU")
-			message := fmt.Sprintf("this run has %s, and another on the node has %d", own, other)
-			return []Finding{run.finding(Missing, Gap, nil, message)}
+			message := fmt.Sprintf("this run has %s, and another on the node has %d", own, len(other.Devices))
+			gone := absent(gpusOf([]Run{other}), gpusOf([]Run{run}))
+			// A retest of one GPU leaves out all the others, and one finding is enough for that.
+			if len(gone) >= len(run.Devices) {
+				gone = nil
+			}
+			return nameMissing(run.finding(Missing, Gap, nil, message), gone)
 		}
 	}
 	return nil

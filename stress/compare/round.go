@@ -25,7 +25,15 @@ const (
 func (f *Fleet) findStaleRuns(tested []*nodeScenario, opts Options) {
 	var newest []Run
 	for _, node := range tested {
-		newest = append(newest, node.newest())
+		run := node.newest()
+		// Such a report would never go stale, and would make all the others seem so.
+		if !opts.Now.IsZero() && run.Started.After(opts.Now.Add(longestRound)) {
+			message := fmt.Sprintf("its run of %s is dated %s, in the future; set the node's clock, and test it again",
+				run.Scenario, display.Time(run.Started))
+			f.add(run.finding(Stale, Gap, nil, message))
+			continue
+		}
+		newest = append(newest, run)
 	}
 	if len(newest) == 0 {
 		return

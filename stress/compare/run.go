@@ -62,6 +62,7 @@ func (r Run) finding(kind Kind, severity Severity, d *report.Device, message str
 		f.Device = d.Index
 		f.PCI = d.PCI
 		f.UUID = d.UUID
+		f.Serial = d.KnownHealth().Inventory.Serial
 	}
 	return f
 }
@@ -111,7 +112,12 @@ func (r Run) failures() []Finding {
 		if r.Injection != nil {
 			message += " (with --inject " + r.Injection.Kind + ")"
 		}
-		findings = append(findings, r.finding(Failed, Fault, d, message))
+		finding := r.finding(Failed, Fault, d, message)
+		if len(faults) > 0 {
+			finding.Action = faults[0].Action
+			finding.Retest = faults[0].Retest
+		}
+		findings = append(findings, finding)
 	}
 	for i := range r.Devices {
 		if d := &r.Devices[i]; r.failed(d) {

@@ -68,21 +68,27 @@ func (f *Fleet) findUnmatched(g *Group, baseline *Fleet) {
 	})
 }
 
-// addUncompared adds what why has to say of each GPU. Neighbours in one run share a finding.
+// addUncompared adds what why has to say of each GPU, unless the GPU has been set apart already. Neighbours in one
+// run share a finding.
 func (f *Fleet) addUncompared(g *Group, severity Severity, why func(*member) string) {
-	for members := g.members; len(members) > 0; {
+	var members []*member
+	for _, gpu := range g.members {
+		if why(gpu) != "" && !f.setApart[gpu.id] {
+			f.setApart[gpu.id] = true
+			members = append(members, gpu)
+		}
+	}
+	for len(members) > 0 {
 		gpu := members[0]
-		message := why(members[0])
+		message := why(gpu)
 		n := 1
 		for n < len(members) && members[n].run.Report == gpu.run.Report && why(members[n]) == message {
 			n++
 		}
 		members = members[n:]
-		switch {
-		case message == "":
-		case n == 1:
+		if n == 1 {
 			f.add(gpu.run.finding(Uncompared, severity, gpu.device, message))
-		default:
+		} else {
 			f.add(gpu.run.finding(Uncompared, severity, nil, display.Plural(n, "GPU")+": "+message))
 		}
 	}
