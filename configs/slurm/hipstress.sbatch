@@ -40,11 +40,10 @@ fi
 trap : TERM INT
 
 # Each node expects the GPUs that Slurm gave it, so that one which has left the bus is a fault.
-# The exception is MIG, where a process sees one instance however many it was given.
-# A count among the arguments wins.
+# The exception is MIG, where the driver may show a process fewer instances than it was given.
 # shellcheck disable=SC2016 # each node expands these for itself
 on_node='
-	[[ ${CUDA_VISIBLE_DEVICES:-} == *MIG-* || $* == *--expect-devices* ]] && unset SLURM_GPUS_ON_NODE
+	[[ ${CUDA_VISIBLE_DEVICES:-} == *MIG-* || " $* " == *" --expect-devices"[\ =]* ]] && unset SLURM_GPUS_ON_NODE
 	exec "$0" run ${SLURM_GPUS_ON_NODE:+"--expect-devices=$SLURM_GPUS_ON_NODE"} "$@"'
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpu-bind=none \
 	--no-kill --kill-on-bad-exit=0 --wait=0 --output="$out/logs/%N.log" \
