@@ -142,8 +142,17 @@ func isOutput(f cli.Flag) bool {
 	return isText && text.TakesFile || f.Names()[0] == "quiet"
 }
 
-// replayCommand is the command line with the seed pinned, less the flags that only say where results go.
+// replayCommand is the command line with the seed pinned.
 func replayCommand(c *cli.Context, seed uint64) string {
+	words := commandWords(c, "seed")
+	if slices.ContainsFunc(c.Command.Flags, func(f cli.Flag) bool { return f.Names()[0] == "seed" }) {
+		words = append(words, "--seed", fmt.Sprint(seed))
+	}
+	return shellescape.QuoteCommand(words)
+}
+
+// commandWords is the command line less the named flags, and less those that only say where results go.
+func commandWords(c *cli.Context, without ...string) []string {
 	words := []string{"hipstress"}
 	if c.Command.Name != "run" || c.App.Command(c.Args().First()) != nil {
 		words = append(words, c.Command.Name)
@@ -152,11 +161,11 @@ func replayCommand(c *cli.Context, seed uint64) string {
 		if strings.HasPrefix(arg, "-") {
 			arg = "./" + arg
 		}
-		words = append(words, shellescape.Quote(arg))
+		words = append(words, arg)
 	}
 	for _, f := range c.Command.Flags {
 		name := f.Names()[0]
-		if !c.IsSet(name) || name == "seed" || isOutput(f) {
+		if !c.IsSet(name) || slices.Contains(without, name) || isOutput(f) {
 			continue
 		}
 		switch f.(type) {
@@ -164,14 +173,11 @@ func replayCommand(c *cli.Context, seed uint64) string {
 			words = append(words, strings.TrimSuffix(fmt.Sprint("--", name, "=", c.Bool(name)), "=true"))
 		case *cli.StringSliceFlag:
 			for _, value := range c.StringSlice(name) {
-				words = append(words, "--"+name, shellescape.Quote(value))
+				words = append(words, "--"+name, value)
 			}
 		default:
-			words = append(words, "--"+name, shellescape.Quote(fmt.Sprint(c.Value(name))))
+			words = append(words, "--"+name, fmt.Sprint(c.Value(name)))
 		}
 	}
-	if slices.ContainsFunc(c.Command.Flags, func(f cli.Flag) bool { return f.Names()[0] == "seed" }) {
-		words = append(words, "--seed", fmt.Sprint(seed))
-	}
-	return strings.Join(words, " ")
+	return words
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"hipstress/stress/plan"
 	"hipstress/stress/scenario"
 )
 
@@ -35,24 +36,25 @@ func inspectSettings() []scenario.Flag {
 }
 
 func inspect(c *cli.Context) error {
-	s, err := scenarioOfRun(c)
-	if err != nil {
-		return err
-	}
-	cells, err := s.Cells(scenario.Overrides{Flags: givenFlags(c, inspectSettings())})
-	if err != nil {
-		return err
-	}
-	p := cells[0].Plan.Inspection()
-	if p.Health.Off {
-		return errors.New("the scenario sets no-health, which leaves nothing to inspect")
-	}
-	if err := readDeviceFlags(c, &p, 0); err != nil {
-		return err
-	}
-	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
+	p, out, err := planAndOutputs(c, planOfInspection)
 	if err != nil {
 		return err
 	}
 	return carryOut(c, &p, out)
+}
+
+func planOfInspection(c *cli.Context) (plan.Plan, error) {
+	s, err := scenarioOfRun(c)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	p, err := s.Inspection(givenFlags(c, inspectSettings()))
+	if err != nil {
+		return p, err
+	}
+	if p.Health.Off {
+		return p, errors.New("the scenario sets no-health, which leaves nothing to inspect")
+	}
+	err = readDeviceFlags(c, &p, 0)
+	return p, err
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -54,13 +52,7 @@ func outputFlags(formats []format[*report.Report]) []cli.Flag {
 // newOutputSet returns an empty set of outputs for a command that reads the given files and folders.
 func newOutputSet(c *cli.Context, inputs ...string) *output.Set {
 	return &output.Set{Inputs: inputs, IsArgument: func(word string) bool {
-		if strings.ContainsAny(word, "./") {
-			return false
-		}
-		isScenario := slices.ContainsFunc(scenario.Builtin(), func(s scenario.Summary) bool {
-			return strings.EqualFold(s.Name, strings.ReplaceAll(word, "_", "-"))
-		})
-		return isScenario || c.App.Command(word) != nil
+		return scenario.IsBuiltin(word) || c.App.Command(word) != nil
 	}}
 }
 

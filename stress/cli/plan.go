@@ -53,6 +53,9 @@ func planOfRun(c *cli.Context) (plan.Plan, error) {
 		if err := readDeviceFlags(c, p, seed); err != nil {
 			return plan.Plan{}, err
 		}
+		if p.Expect != nil {
+			p.Expect.Rerun = commandWords(c, "seed", "devices")
+		}
 		if err := checkNamedDevices(p); err != nil {
 			return plan.Plan{}, err
 		}
@@ -82,6 +85,16 @@ func scenarioOfRun(c *cli.Context) (*scenario.Scenario, error) {
 		return nil, fmt.Errorf(format, name, command)
 	}
 	return nil, err
+}
+
+// inputsOfRun lists the files that a run reads, which no output may replace.
+func inputsOfRun(c *cli.Context) []string {
+	// A built-in name wins over a file or a folder of the same name, which is then no input.
+	inputs := slices.DeleteFunc(c.Args().Slice(), scenario.IsBuiltin)
+	if c.IsSet("expect") {
+		inputs = append(inputs, c.String("expect"))
+	}
+	return inputs
 }
 
 // checkNamedDevices refuses a plan that would leave out, as a spare, a device which the user named.

@@ -31,15 +31,7 @@ var _ = registerCommand(func() *cli.Command {
 
 // run is the run command: it makes a plan from the flags and the scenario, and carries it out.
 func run(c *cli.Context) error {
-	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
-	if err != nil {
-		return err
-	}
-	p, err := planOfRun(c)
-	if _, badFile := errors.AsType[*scenario.Error](err); badFile {
-		// A scheduled run whose scenario has been broken must not go on showing its last pass.
-		out.Abandon(reportWithError(nil, err))
-	}
+	p, out, err := planAndOutputs(c, planOfRun)
 	if err != nil {
 		return err
 	}
@@ -61,6 +53,20 @@ func run(c *cli.Context) error {
 		p.Ledger = out.ledger.path
 	}
 	return carryOut(c, &p, out, notes...)
+}
+
+// planAndOutputs prepares a command that reads a scenario.
+func planAndOutputs(c *cli.Context, makePlan func(*cli.Context) (plan.Plan, error)) (plan.Plan, *runOutputs, error) {
+	out, err := openRunOutputs(c, reportFormats, inputsOfRun(c)...)
+	if err != nil {
+		return plan.Plan{}, nil, err
+	}
+	p, err := makePlan(c)
+	if _, badFile := errors.AsType[*scenario.Error](err); badFile {
+		// A scheduled run whose scenario or sheet has been broken must not go on showing its last pass.
+		out.Abandon(reportWithError(nil, err))
+	}
+	return p, out, err
 }
 
 // carryOut runs a plan under the supervisor, which delivers the report to the outputs. Every command that tests

@@ -15,7 +15,7 @@ const scaledDown = `
 hipstress() {
 	local more
 	case $1 in
-	list | show | report | export | ledger | check-trace | completion) ;;
+	list | show | expect | report | export | ledger | check-trace | completion) ;;
 	compare) more=--allow-emulated ;;
 	devices | inspect | selftest | shrink) more="--backend cpu" ;;
 	fuzz) more="--backend cpu"; [[ $* == *--inject* ]] || more+=" --duration 200ms" ;;

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 
+	"hipstress/stress/expect"
 	"hipstress/stress/health"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
@@ -48,6 +49,9 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 	}
 	monitor.Admit(r, health.NothingToUnload)
 	monitor.Finish(r)
+	if p.Expect != nil {
+		expect.Inspect(p.Expect, r)
+	}
 	r.Add(report.Note("The devices were not loaded, so no result was checked."))
 	return nil
 }

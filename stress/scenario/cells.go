@@ -39,7 +39,7 @@ func (s *Scenario) Cells(o Overrides) ([]Cell, error) {
 		}
 		cells = append(cells, Cell{Settings: c.settings, Plan: p})
 	}
-	return cells, nil
+	return cells, dealRates(cells)
 }
 
 // A combination is a cell before it has a plan.

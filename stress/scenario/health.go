@@ -69,8 +69,8 @@ var healthSettings = settings[plan.Health]{
 	},
 }
 
-// HealthFlags returns the flags of the health section, which are among [RunFlags].
-func HealthFlags() []Flag { return healthSettings.flags() }
+// HealthFlags returns the flags that say how a node is judged, which are among [RunFlags].
+func HealthFlags() []Flag { return append(healthSettings.flags(), expectFlag) }
 
 func ageShape(dst *time.Duration) Shape { return Time(dst, 0, MaxDuration) }
 

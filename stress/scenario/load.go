@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hipstress/configs"
@@ -72,6 +73,11 @@ func notFound(nameOrPath string) error {
 
 // stem is a file's name without its folder and extension.
 func stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
+
+// IsBuiltin reports whether [Load] takes a word for the name of a built-in scenario.
+func IsBuiltin(word string) bool {
+	return slices.ContainsFunc(builtinFiles(), func(file string) bool { return stem(file) == canonical(word) })
+}
 
 // Summary describes a built-in scenario.
 type Summary struct {

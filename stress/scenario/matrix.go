@@ -170,7 +170,7 @@ func (s *Scenario) runs(workload string, c *changes) bool {
 	if c.workloads != nil {
 		return slices.Contains(c.workloads, workload)
 	}
-	return slices.ContainsFunc(s.base.Phases, func(p plan.Phase) bool { return uses(p.Workloads, workload) })
+	return anyPhaseRuns(s.base.Phases, workload)
 }
 
 func (s *Scenario) anyCellRuns(workload string) bool {

@@ -90,6 +90,9 @@ func Override(p *plan.Plan, flags Flags) error {
 	if err := healthSettings.override(p.Health, flags); err != nil {
 		return err
 	}
+	if err := overrideExpect(p, flags); err != nil {
+		return err
+	}
 	return checkHealth(p)
 }
 
@@ -101,6 +104,15 @@ func (s *Scenario) Plan(o Overrides) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	return cells[0].Plan, nil
+}
+
+// Inspection returns the plan that holds a node to the scenario's limits and expectations, without its work.
+func (s *Scenario) Inspection(flags Flags) (plan.Plan, error) {
+	p := s.base
+	if err := Override(&p, flags); err != nil {
+		return p, err
+	}
+	return p.Inspection(), nil
 }
 
 // apply returns a copy of a plan with the changes made.

@@ -43,6 +43,9 @@ func Parse(name string, data []byte) (*Scenario, error) {
 			return nil, err
 		}
 	}
+	if isSheetAlone(root) {
+		return nil, root.src.errorf(0, "the file has only an expect block, and nothing to run; give it with --expect")
+	}
 	f := new(file)
 	f.Name = stem(name)
 	if err := f.shape().read(root); err != nil {
@@ -78,6 +81,8 @@ func (f *file) shape() Shape {
 			matrixShape(&f.axes)),
 		Key("health", "Limits on the sensors and counters of each GPU. Flags of the same names override them.",
 			Object(healthSettings.keys(&f.health)...)),
+		Key("expect", "The site's acceptance sheet: what the GPUs must be and do.",
+			expectShape(&f.base.Expect)),
 		Key("program", "A stream program after `|`, with one operation to a line. It runs in place of workloads.",
 			programShape(&f.base)),
 	)

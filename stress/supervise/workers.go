@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
+	"hipstress/stress/expect"
 	"hipstress/stress/health"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
@@ -45,6 +46,7 @@ type supervisor struct {
 	latencyChanged bool
 	usageErr       error
 	interrupted    bool
+	setupChecked   bool
 }
 
 func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob, options Options) (evidence, error) {
@@ -74,9 +76,21 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 	if s.monitor != nil {
 		s.monitor.Finish(record.Report)
 	}
+	if p.Expect != nil {
+		s.checkSetup()
+		expect.CheckRun(p.Expect, record.Report, func(device int) bool { return s.missing(device) == "" })
+	}
 	facts := gather(record.Report, s.missing)
 	facts.interrupted = s.interrupted
 	return facts, s.usageErr
+}
+
+// checkSetup holds the devices to what the acceptance sheet says they must be, the first time that it is called.
+func (s *supervisor) checkSetup() {
+	if s.plan.Expect != nil && !s.setupChecked {
+		s.setupChecked = true
+		expect.CheckSetup(s.plan.Expect, s.record.Report)
+	}
 }
 
 // missing says what a device was to do and did not. A worker that did not end well proves nothing.
@@ -209,6 +223,11 @@ func (s *supervisor) observe() {
 	s.isolateFaultyDevices()
 	if s.monitor != nil {
 		s.monitor.Observe(s.record.Report, s.drop)
+	}
+	// Nobody should wait hours to hear of a GPU that is not what it should be.
+	unread := func(d report.Device) bool { return d.Health == nil }
+	if s.opened != nil && !slices.ContainsFunc(s.record.Devices, unread) {
+		s.checkSetup()
 	}
 	s.stopIfFailingFast()
 	if s.options.Progress != nil {
