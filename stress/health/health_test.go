@@ -20,12 +20,12 @@ type scripted struct {
 	openErr error
 	// These are times since start. A stuck call returns when the test ends.
 	busyUntil, leakedUntil, stuckFrom time.Duration
-	// late are the values after 2 s, and rate is that of the device's work.
-	late   values
-	rate   float64
-	start  time.Time
-	end    <-chan struct{}
-	opened atomic.Bool
+	// always are the values throughout, and late those after 2 s. rate is that of the device's work.
+	always, late values
+	rate         float64
+	start        time.Time
+	end          <-chan struct{}
+	opened       atomic.Bool
 }
 
 func (s *scripted) profile() profile      { return testProfile }
@@ -50,6 +50,7 @@ func (s *scripted) read(bool) reading {
 		<-s.end
 	}
 	v := maps.Clone(healthy)
+	maps.Copy(v, s.always)
 	if time.Since(s.start) > 2*time.Second {
 		maps.Copy(v, s.late)
 	}
@@ -165,6 +166,14 @@ func TestASlowLimitThatWasNotAppliedIsNoPass(t *testing.T) {
 func TestHeatThatBeginsJustBeforeTheEnd(t *testing.T) {
 	o := simulate(t, "", false, 2100*time.Millisecond, &scripted{late: values{temperature: 120}})
 	o.checkBreaches(t, "over-temperature")
+}
+
+func TestASensorThatOnlyOneTwinLacks(t *testing.T) {
+	for _, q := range []quantity{temperature, correctable} {
+		lacking := func() *scripted { return &scripted{always: values{q: absent}} }
+		simulate(t, "", true, time.Second, lacking(), &scripted{}).checkBreaches(t, "untested:unreadable")
+		simulate(t, "", true, time.Second, lacking(), lacking()).checkBreaches(t, "")
+	}
 }
 
 func TestStuckDriverHoldsNothingUpAndPassesNothing(t *testing.T) {

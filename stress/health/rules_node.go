@@ -21,9 +21,33 @@ func (m *Monitor) judgeNode(r *report.Report) {
 			"the driver says that the machine needs a reboot (%s)", nameDevices(devices)))
 	}
 	m.judgeFatalEvents(r)
+	if m.thorough() {
+		m.judgeMissingSensors(r)
+	}
 	// A run on chosen devices is about those alone.
 	if (m.thorough() || m.plan.ExpectDevices > 0) && len(m.plan.Devices) == 0 && m.plan.Backend != "cpu" {
 		m.judgeBus(r)
+	}
+}
+
+// judgeMissingSensors flags a device that lacks a reading which a twin gives, so that its model is no excuse.
+func (m *Monitor) judgeMissingSensors(r *report.Report) {
+	hasTemperature := map[string]bool{}
+	hasCounts := map[string]bool{}
+	for index, w := range m.watches {
+		model := r.Device(index).Name
+		hasTemperature[model] = hasTemperature[model] || w.record.tallies[temperature].seen > 0
+		hasCounts[model] = hasCounts[model] || w.record.countsErrors()
+	}
+	for _, d := range r.Devices {
+		// Other rules speak of a device with no sensor at all, with ECC off, or with blocks that do not answer.
+		switch w := m.watches[d.Index]; {
+		case w == nil || !w.record.hasSensors():
+		case hasTemperature[d.Name] && w.record.tallies[temperature].seen == 0:
+			r.Flag(report.RuleUnreadable.Breach(d.Index, "its temperature cannot be read, though a twin's can"))
+		case hasCounts[d.Name] && w.record.blocks == nil && w.record.profile.ecc != "off":
+			r.Flag(report.RuleUnreadable.Breach(d.Index, "its ECC counts cannot be read, though a twin's can"))
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,9 @@ func (r *Report) usualAction(f *Fault, alone bool) Action {
 	}
 }
 
+// devicesFlag matches that flag in a replay command, which spells it in one way.
+var devicesFlag = regexp.MustCompile(` --devices ('[^']*'|\S+)`)
+
 // retestCommand is the shortest command that would show the fault again, on the devices that it is about.
 func (r *Report) retestCommand(f *Fault) string {
 	rule := FindRule(f.Cause)
@@ -62,9 +66,9 @@ func (r *Report) retestCommand(f *Fault) string {
 		words = append(words, "inspect")
 	case rule != nil || r.policy.burnIn:
 		words = append(words, "burn-in")
-	case f.Workload != "" && r.phaseCount > 0:
-		words = append(words, "--workload", f.Workload, "--duration", "1m")
-	default: // Only the run itself knows what it was doing.
+	case devices != "" && r.phaseCount > 0:
+		return devicesFlag.ReplaceAllString(cmp.Or(f.Replay, r.Replay), "") + " --devices " + shellescape.Quote(devices)
+	default: // A program names its devices itself.
 		return cmp.Or(f.Replay, r.Replay)
 	}
 	if devices != "" {

@@ -253,5 +253,9 @@ func usualValue(votes []traitValue) traitValue {
 			usual = vote
 		}
 	}
+	// Of AMD's memory modes, the undivided one is the first in the alphabet.
+	if whole := (traitValue{text: "SPX/NPS1"}); counts[whole] > 0 && counts[whole] == counts[usual] {
+		return whole
+	}
 	return usual
 }

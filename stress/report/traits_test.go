@@ -20,6 +20,7 @@ func TestOnlyTheOddTwinIsBlamed(t *testing.T) {
 	}{
 		"a low cap":      {7, 1, func(s *report.Setup) { s.PowerLimitWatts = 300 }, "[{power-cap 300 W 750 W}]"},
 		"a high cap":     {7, 1, func(s *report.Setup) { s.PowerLimitWatts = 800 }, "[{power-cap 800 W 750 W}]"},
+		"divided memory": {1, 1, func(s *report.Setup) { s.Partition = "SPX/NPS4" }, "[{partition SPX/NPS4 SPX/NPS1}]"},
 		"one of two":     {1, 1, func(s *report.Setup) { s.Units = 228 }, "[{units 228 304}]"},
 		"older firmware": {1, 1, func(s *report.Setup) { s.Firmware = "113-A" }, "[{firmware 113-A 113-B}]"},
 		"a stack missing": {
