@@ -139,6 +139,20 @@ resume n3
 expect "a dead driver drains a node that should have GPUs" "$(PROGRAM=$hipstress check n3; state n3)" \
 	'*drained hipstress: bad GPU: *'
 resume n3
+# This stands for hipstress on a node whose runtime answers error 802.
+cat >not-ready <<'END'
+#!/bin/bash
+[ "$1" = run ] || exit
+echo 'ERROR: could not test: not ready' >"$4"
+echo '{"cause": "not-ready"}' >"$6"
+exit 3
+END
+chmod +x not-ready
+booting() { PROGRAM=$work/not-ready HIPSTRESS_DRAIN_UNTESTED=yes check n3 && state n3; }
+expect "a node that waits for Fabric Manager is not drained" "$(booting)" '*idle none'
+touch --date='11 minutes ago' health/n3.not-ready
+expect "until it has waited for long" "$(booting)" '*drained hipstress: could not test: not ready'
+resume n3
 leak n3 $((40 << 30))
 expect "so does leaked memory" "$(check n3; state n3)" '*drained hipstress: bad GPU: *leaked memory*'
 resume n3

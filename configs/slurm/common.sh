@@ -90,6 +90,14 @@ act() {
 	if [[ $line == INCOMPLETE* ]] && grep -qs '"verdict": "fail"' "$2.json"; then
 		line="FAIL: ${line#*; }"
 	fi
+	# slurmd runs the check as the node boots, when Fabric Manager may still be starting. The file says since when.
+	local waiting=$out/$node.not-ready
+	if grep -qs '"cause": "not-ready"' "$2.json" && [[ $line == ERROR* ]]; then
+		[ -e "$waiting" ] || touch "$waiting"
+		[ -n "$(find "$waiting" -mmin +10)" ] || finish "${line#ERROR: }"
+	elif [ "$2" = "$out/$node" ]; then # An inspection does not start the runtime, and so cannot tell.
+		rm -f "$waiting"
+	fi
 	case $1:$line in
 	0:PASS*) finish "$line" ;;
 	*:FAIL*) drain "bad GPU: ${line#FAIL: }" "$2" ;;
