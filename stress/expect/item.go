@@ -36,7 +36,7 @@ var setupItems = []item{
 		},
 	},
 	limit{
-		key: "units", action: report.ActionReplace,
+		key: "units", unit: "compute units", action: report.ActionReplace,
 		bound: func(s *plan.Sheet) float64 { return float64(s.Units) },
 		read:  func(g gpu) float64 { return float64(g.Units) },
 		write: writeUsual("%g"),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/internal/suggest"
@@ -193,7 +194,7 @@ func oneOf[T any](item func(*T) Shape) func(*[]T) Shape {
 // wordShape is text that says something. An empty one would be met by everything.
 func wordShape(dst *string) Shape {
 	return Text(dst).Then(func(v Value) error {
-		if !strings.ContainsAny(strings.ToLower(*dst), "abcdefghijklmnopqrstuvwxyz0123456789") {
+		if !strings.ContainsFunc(*dst, unicode.IsLetter) && !strings.ContainsFunc(*dst, unicode.IsDigit) {
 			return v.expected("a name or a version")
 		}
 		if strings.ContainsAny(*dst, "<>=*") {
