@@ -69,3 +69,11 @@ workloads: [vector-ops, compute, {memory: {size: 64KiB}}, {transfer: {mebibytes:
 		}
 	}
 }
+
+// Hardened systems bind every symbol at start-up, when NVML is not loaded yet.
+func TestSensorsAreReadUnderBindNow(t *testing.T) {
+	run := runOnNode(t, append(simnode.H100(1).Install(t), "LD_BIND_NOW=1"), "", "inspect")
+	if run.Verdict != report.Pass || run.Devices[0].KnownHealth().Inventory.Serial == "" {
+		t.Error(run.output)
+	}
+}
