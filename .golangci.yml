@@ -19,7 +19,8 @@ linters:
     exhaustive:
       check: [switch, map]
       default-signifies-exhaustive: false
-      ignore-enum-types: '^(syscall|reflect|time|go/token|debug/elf|github.com/NVIDIA/.*|go.yaml.in/.*)\.'
+      # A health reading holds only those quantities that a driver gave.
+      ignore-enum-types: '^(syscall|reflect|time|go/token|debug/elf|github.com/NVIDIA/.*|go.yaml.in/.*)\.|health\.quantity$'
     lll: {line-length: 120, tab-width: 4}
   exclusions:
     presets: [std-error-handling]

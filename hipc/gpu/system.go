@@ -71,12 +71,12 @@ func (e noDriver) Unwrap() []error { return []error{e.error, ErrNoDriver} }
 
 // noDevice adds the likely reasons to the runtime's refusal to start.
 func (b *backend) noDevice(refusal error) error {
+	//exhaustive:ignore // The advice below serves every other code.
 	switch hipc.CodeOf(refusal) {
 	case codeSystemNotReady:
 		return noDriver{fmt.Errorf("%w: %w", refusal, ErrNotReady)}
 	case codeDriverMismatch:
 		refusal = fmt.Errorf("%w: %w", refusal, ErrDeadDriver)
-	default:
 	}
 	var advice strings.Builder
 	if trouble := b.driverTrouble(); trouble != "" {

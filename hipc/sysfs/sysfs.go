@@ -7,6 +7,7 @@ package sysfs
 import (
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -29,11 +30,14 @@ func Text(path ...string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// Number reads the number that a file starts with.
+// Number reads the number that a file starts with. Nothing that is read here can be negative or infinite.
 func Number(path ...string) (float64, bool) {
 	first, _, _ := strings.Cut(Text(path...), " ")
 	v, err := strconv.ParseFloat(first, 64)
-	return v, err == nil
+	if err != nil || v < 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		return 0, false
+	}
+	return v, true
 }
 
 // Pairs reads lines of a name, with or without a colon, and a whole number.

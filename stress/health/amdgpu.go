@@ -103,7 +103,6 @@ func (s *amdgpuSensor) listen() bool {
 }
 
 func (s *amdgpuSensor) profile() profile {
-	modes := sysfs.Text(s.dir, "current_compute_partition") + "/" + sysfs.Text(s.dir, "current_memory_partition")
 	memory, _ := sysfs.Number(s.dir, "mem_info_vram_total")
 	const memoryPerBadPage = 100 << 20 // RAS_BAD_PAGE_COVER, in the driver's amdgpu_ras.c
 	p := profile{
@@ -119,7 +118,7 @@ func (s *amdgpuSensor) profile() profile {
 		},
 		consumer:          s.consumer,
 		ecc:               s.eccMode(),
-		partition:         strings.Trim(modes, "/"),
+		partition:         s.partitionModes(),
 		retiredName:       "bad pages",
 		retiredLimit:      float64(int(memory / memoryPerBadPage)),
 		powerLimit:        s.sensor("power1_cap", 1e6),
@@ -133,6 +132,19 @@ func (s *amdgpuSensor) profile() profile {
 		speed: linkValue(s.port, "max_link_speed"),
 	})
 	return p
+}
+
+// partitionModes is such as "SPX/NPS1". It is empty unless every mode that the GPU has can be read, since half of it
+// would seem to differ from a twin's.
+func (s *amdgpuSensor) partitionModes() string {
+	var modes []string
+	for _, path := range sysfs.Glob(s.dir, "current_*_partition") {
+		modes = append(modes, sysfs.Text(path))
+	}
+	if slices.Contains(modes, "") {
+		return ""
+	}
+	return strings.Join(modes, "/")
 }
 
 // eccMode goes by the memory controller, which has a counter only while it corrects errors. A GPU whose sensors

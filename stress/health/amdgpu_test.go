@@ -162,6 +162,7 @@ func TestAMDGPUReads(t *testing.T) {
 			values{linkReplays: 70},
 		},
 		{"replays in version 1.9", files{"gpu_metrics": string(taggedTable(residencies{}))}, values{linkReplays: 90}},
+		{"a sensor that gives nonsense", files{"hwmon/hwmon3/temp3_input": "Inf\n"}, values{memoryTemperature: absent}},
 		{"deep sleep", files{"pp_dpm_sclk": "S: 19Mhz *\n0: 615Mhz\n"}, values{clock: 19}},
 		{"a sensor that gives 0", files{"hwmon/hwmon3/temp3_input": "0\n"}, values{memoryTemperature: absent}},
 		{

@@ -236,7 +236,7 @@ func TestSharedDeviceIsNotCalledSlow(t *testing.T) {
 func TestOwnWorkersAreNotTakenForOtherUsers(t *testing.T) {
 	m := NewMonitor(planWith(t, true, ""))
 	halves := &card{devices: []int{0, 1}}
-	for status, want := range map[report.Status]int{report.CaseSkipped: 2, report.CasePassed: 4} {
+	for want, status := range map[int]report.Status{2: report.CaseSkipped, 4: report.CasePassed} {
 		r := &report.Report{
 			Devices:   make([]report.Device, 4),
 			Workloads: []report.Workload{{Name: "transfer", Cases: []report.Case{{Name: "peer", Status: status}}}},

@@ -86,7 +86,7 @@ func (l *lineReader) take() []string {
 	buffer := make([]byte, 8192) // The kernel refuses a buffer that is too small for a whole record of its log.
 	for range mostReads {
 		n, err := unix.Read(l.descriptor, buffer)
-		if err == unix.EPIPE || err == unix.EINTR { //nolint:errorlint // These come straight from the call.
+		if err == unix.EPIPE || err == unix.EINTR {
 			continue // The first says that older records were overwritten.
 		}
 		if n <= 0 {

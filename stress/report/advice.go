@@ -40,9 +40,9 @@ func (r *Report) usualAction(f *Fault, alone bool) Action {
 		return ActionRetest
 	case KindHang, KindCrash, KindAPIError:
 		return ActionReset
-	default:
-		return ActionRetest
+	case KindHealth, KindSlow, KindOrder, KindLeak, KindLatency:
 	}
+	return ActionRetest
 }
 
 // devicesFlag matches that flag in a replay command, which spells it in one way.

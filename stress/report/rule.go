@@ -102,6 +102,7 @@ func (p *policy) level(cause Cause, otherwise plan.Level) plan.Level {
 	return level
 }
 
+//exhaustive:ignore // The other levels make no finding.
 var levelSeverities = map[plan.Level]Severity{plan.LevelUntested: SeverityUntested, plan.LevelWarn: SeverityWarning}
 
 // Flag records the breach of a rule at the level that the run gives to it: as a fault, as a finding, or not at all.

@@ -51,6 +51,8 @@ var (
 )
 
 // TwinRules has the rule for each trait in which the GPUs of one node can differ.
+//
+//exhaustive:ignore // They all have the same driver.
 var TwinRules = map[Trait]*Rule{
 	TraitPowerCap:  RuleDifferentPowerCap,
 	TraitUnits:     RuleDifferentUnits,
