@@ -75,6 +75,7 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 	blameWorseEnd(record.Faults)
 	if s.monitor != nil {
 		s.monitor.Finish(record.Report)
+		s.refresh() // The last readings may have waited for a reset.
 	}
 	if p.Expect != nil {
 		s.checkSetup()
