@@ -12,10 +12,20 @@ phases:
     duration: 2h
     workloads: [memory]
   - name: transfer
-    duration: 1h
+    duration: 30m
     workloads: [transfer]
+  - name: links
+    duration: 15m
+    workloads: [links]
+  # Marginal links fail when the board is hot and its supply is loaded.
+  - name: mixed-links
+    duration: 4h
+    workloads: [compute, memory, {links: {cases: all-to-all}}]
+  - name: hot-links
+    duration: 15m
+    workloads: [links]
   - name: mixed
-    duration: 6h
+    duration: 2h
     workloads: [compute, memory]
   - name: hot-memory
     duration: 1h

@@ -11,10 +11,17 @@ phases:
     duration: 2m
     workloads: [memory]
   - name: transfer
-    duration: 1m
+    duration: 30s
     workloads: [transfer]
+  - name: links
+    duration: 30s
+    workloads: [links]
+  # Marginal links fail when the board is hot and its supply is loaded.
+  - name: mixed-links
+    duration: 4m
+    workloads: [compute, memory, {links: {cases: all-to-all}}]
   - name: mixed
-    duration: 7m
+    duration: 3m
     workloads: [compute, memory]
   # Weak cells lose their charge sooner when they are hot.
   - name: hot-memory

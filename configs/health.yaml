@@ -14,10 +14,14 @@ phases:
   - name: memory
     duration: 4s
     workloads: [memory]
-  # Copies between GPUs are left out, as they need a context on every GPU from every worker.
+  # Copies between GPUs are left to links, which measures each pair as well.
   - name: transfer
-    duration: 2s
+    duration: 1s
     workloads: [{transfer: {cases: "pinned,pageable,unaligned"}}]
   - name: mixed
-    duration: 6s
+    duration: 5s
     workloads: [compute, memory]
+  # It comes last, because one worker takes the place of each GPU's own for it.
+  - name: links
+    duration: 2s
+    workloads: [links]

@@ -13,6 +13,8 @@ const (
 	OpMemInfo             // -> Bytes (free), Total
 	OpCanAccessPeer       // Device (the one that accesses), SrcDevice -> Done
 	OpEnablePeer          // Device; enabling it twice is no error
+	OpDisablePeer         // Device
+	OpPeerLink            // Device (the one that accesses), SrcDevice -> Done (atomics), Priority (the rank)
 	OpPriorityRange       // -> Priority (the highest), LowPriority
 	OpStreamCreate        // Flags, Priority -> Stream
 	OpStreamDestroy       // Stream
@@ -132,6 +134,8 @@ var operations = [NumOps]struct {
 	OpMemInfo:          {"hipMemGetInfo", noStream, NoEffect},
 	OpCanAccessPeer:    {"hipDeviceCanAccessPeer", noStream, NoEffect},
 	OpEnablePeer:       {"hipDeviceEnablePeerAccess", noStream, NoEffect},
+	OpDisablePeer:      {"hipDeviceDisablePeerAccess", noStream, NoEffect},
+	OpPeerLink:         {"hipDeviceGetP2PAttribute", noStream, NoEffect},
 	OpPriorityRange:    {"hipDeviceGetStreamPriorityRange", noStream, NoEffect},
 	OpStreamCreate:     {"hipStreamCreateWithFlags", noStream, CreatesStream},
 	OpStreamDestroy:    {"hipStreamDestroy", onStream, DestroysStream},

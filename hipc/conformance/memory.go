@@ -176,6 +176,12 @@ func peerAccess(p *probe) {
 	s := p.stream()
 	p.stepper()(here, there, 7, s)
 	p.expect("a kernel's read of the peer's memory", here, s, stepped(pattern(2), 7))
+
+	p.PeerLink(p.Device.Index, p.Peer.Index)
+	p.DisablePeer(p.Peer.Index)
+	p.EnablePeer(p.Peer.Index)
+	p.stepper()(here, there, 9, s)
+	p.expect("the same once access was taken away and given again", here, s, stepped(pattern(2), 9))
 }
 
 func bytesOf(data []uint32) []byte {

@@ -29,6 +29,8 @@ var captureRules = [hipc.NumOps]captureRule{
 	hipc.OpMemInfo:          allowed,
 	hipc.OpCanAccessPeer:    allowed,
 	hipc.OpEnablePeer:       allowed,
+	hipc.OpDisablePeer:      allowed,
+	hipc.OpPeerLink:         allowed,
 	hipc.OpPriorityRange:    allowed,
 	hipc.OpStreamCreate:     allowed,
 	hipc.OpStreamDestroy:    refusedOnItsStreams,

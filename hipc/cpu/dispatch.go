@@ -54,7 +54,7 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 	case hipc.OpMemInfo:
 		c.Bytes = d.MemoryBytes - d.used
 		c.Total = d.MemoryBytes
-	case hipc.OpCanAccessPeer, hipc.OpEnablePeer:
+	case hipc.OpCanAccessPeer, hipc.OpEnablePeer, hipc.OpDisablePeer, hipc.OpPeerLink:
 		_, err = b.device(c.Device)
 		c.Done = c.Device != c.SrcDevice
 	case hipc.OpPriorityRange:

@@ -36,6 +36,10 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		c.Done, err = b.canAccessPeer(c.Device, c.SrcDevice)
 	case hipc.OpEnablePeer:
 		return b.enablePeer(c.Device)
+	case hipc.OpDisablePeer:
+		return b.disablePeer(c.Device)
+	case hipc.OpPeerLink:
+		return b.describePeerLink(c)
 	case hipc.OpPriorityRange:
 		out, err := b.call(fnPriorityRange, nil)
 		c.LowPriority = int(int32(out[0]))

@@ -56,6 +56,8 @@ const (
 	fnMemInfo
 	fnCanAccessPeer
 	fnEnablePeer
+	fnDisablePeer
+	fnPeerAttribute
 	fnPriorityRange
 	fnStreamCreate
 	fnStreamCreatePriority
@@ -169,6 +171,12 @@ var functions = [numFunctions]struct {
 	fnMemInfo:         {symbol{"hipMemGetInfo", "WW"}, symbol{"cuMemGetInfo_v2", "WW"}, 0},
 	fnCanAccessPeer:   {symbol{"hipDeviceCanAccessPeer", "Iii"}, symbol{"cuDeviceCanAccessPeer", "Iii"}, contextFree},
 	fnEnablePeer:      {symbol{"hipDeviceEnablePeerAccess", "ii"}, symbol{"cuCtxEnablePeerAccess", "wi"}, 0},
+	fnDisablePeer:     {symbol{"hipDeviceDisablePeerAccess", "i"}, symbol{"cuCtxDisablePeerAccess", "w"}, 0},
+	fnPeerAttribute: {
+		symbol{"hipDeviceGetP2PAttribute", "Iiii"},
+		symbol{"cuDeviceGetP2PAttribute", "Iiii"},
+		contextFree,
+	},
 	fnPriorityRange: {
 		symbol{"hipDeviceGetStreamPriorityRange", "II"},
 		symbol{"cuCtxGetStreamPriorityRange", "II"},

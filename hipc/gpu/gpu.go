@@ -194,10 +194,11 @@ func (b *backend) contextHandle(index int) (uint64, error) {
 	}
 	// Threads that race here all get the same context.
 	context, err := get[uint64](b, fnContextRetain, device)
-	if err == nil {
-		b.primary.Store(index, context)
+	if err != nil {
+		return 0, b.explainNoContext(device, err)
 	}
-	return context, err
+	b.primary.Store(index, context)
+	return context, nil
 }
 
 func (b *backend) setDevice(index int) error {

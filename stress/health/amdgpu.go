@@ -231,6 +231,7 @@ func (s *amdgpuSensor) read(totals bool) reading {
 		s.readBadPages(&r)
 		s.readFatalEvents(&r)
 		s.readReplays(table, &r)
+		r.fabric = tableFabric(table)
 		s.readErrors(&r)
 	}
 	return r

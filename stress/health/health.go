@@ -142,6 +142,7 @@ func (m *Monitor) Admit(r *report.Report, unload Unload) {
 	}
 	// A difference is known from the start, and nobody should wait hours to hear of it.
 	findOddTwins(r)
+	findOddLinks(r)
 }
 
 func (m *Monitor) admit(r *report.Report, device int, w *watch, unload Unload) {
@@ -257,6 +258,7 @@ func (m *Monitor) Finish(r *report.Report) {
 	m.blameReset(r)
 	m.findShared(r)
 	findOddTwins(r)
+	findOddLinks(r)
 	// Emulated devices share the host's cores, so their rates say nothing of each other.
 	if !r.Emulated() {
 		m.judgeRates(r)

@@ -236,14 +236,8 @@ func TestSharedDeviceIsNotCalledSlow(t *testing.T) {
 func TestOwnWorkersAreNotTakenForOtherUsers(t *testing.T) {
 	m := NewMonitor(planWith(t, true, ""))
 	halves := &card{devices: []int{0, 1}}
-	for want, status := range map[int]report.Status{2: report.CaseSkipped, 4: report.CasePassed} {
-		r := &report.Report{
-			Devices:   make([]report.Device, 4),
-			Workloads: []report.Workload{{Name: "transfer", Cases: []report.Case{{Name: "peer", Status: status}}}},
-		}
-		if got := m.ownProcesses(r, halves); got != want {
-			t.Errorf("with the peer case at %q: %d processes are the run's own, want %d", status, got, want)
-		}
+	if got := m.ownProcesses(halves); got != 2 {
+		t.Errorf("%d processes are the run's own, want one for each partition", got)
 	}
 }
 

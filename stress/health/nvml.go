@@ -229,6 +229,7 @@ func (s *nvmlSensor) read(totals bool) reading {
 	if totals {
 		s.readBlocks(&r)
 		s.readReplays(&r)
+		r.fabric = s.readFabric()
 		s.readRetired(&r)
 		s.readDamage(&r)
 		s.readRecovery(&r)

@@ -56,18 +56,6 @@ func (s *nvmlSensor) readReplays(r *reading) {
 	if n, ret := s.device.GetPcieReplayCounter(); s.ok(ret) {
 		r.set(linkReplays, float64(n))
 	}
-	var sum float64
-	for link := range s.nvlinks {
-		n, ok := s.field(nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, link)
-		if !ok {
-			// A partial sum would seem to rise when the link answers again.
-			return
-		}
-		sum += n
-	}
-	if s.nvlinks > 0 {
-		r.set(fabricReplays, sum)
-	}
 }
 
 // readPCIeErrors turns to the GPU's own count of fatal errors where the kernel has none, as in a virtual machine.

@@ -94,11 +94,11 @@ func TestNVML(t *testing.T) {
 		{"healthy", "", values{
 			temperature: 61, memoryTemperature: 70, power: 698.5, clock: 1755, memoryClock: 2619,
 			linkWidth: 16, linkSpeed: 32, powerCapped: 1, thermalSlowdown: 0, hardwareSlowdown: 0,
-			correctable: 3, uncorrectable: 0, linkReplays: 2, fabricReplays: 18,
+			correctable: 3, uncorrectable: 0, linkReplays: 2,
 			retired: 1, retirePending: 0, retireFailed: 0, resetNeeded: 0,
 		}},
 		{"consumer card", "FIELD82=0 ECC0=-3 ECC1=-3 ROWS=-3 FIELD91=0 GENERATION=2", values{
-			memoryTemperature: absent, uncorrectable: absent, retired: absent, fabricReplays: absent, linkSpeed: 5,
+			memoryTemperature: absent, uncorrectable: absent, retired: absent, linkSpeed: 5,
 		}},
 		{"clocks set by choice", "REASONS=0x113", values{powerCapped: 0, thermalSlowdown: 0, hardwareSlowdown: 0}},
 		{"software thermal", "REASONS=0x20", values{thermalSlowdown: 1, hardwareSlowdown: 0}},
@@ -108,7 +108,6 @@ func TestNVML(t *testing.T) {
 		{"power brake", "REASONS=0x88", values{thermalSlowdown: 0, hardwareSlowdown: 1}},
 		{"fast trigger", "REASONS=0x8", values{hardwareSlowdown: 1}},
 		{"no reasons", "REASONS=-4", values{thermalSlowdown: absent}},
-		{"an NVLink that gives no count", "FIELD161=-3", values{fabricReplays: absent}},
 		{"in use", "PID=7", values{processes: 1}},
 		{"remap pending", "ROWS_PENDING=1", values{retirePending: 1, retireFailed: 0}},
 		{"remap failed", "ROWS_FAILED=1", values{retirePending: 0, retireFailed: 1}},

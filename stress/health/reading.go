@@ -23,7 +23,6 @@ const (
 
 	// These are totals and lasting states. They cost more to read, so most readings leave them out.
 	linkReplays
-	fabricReplays // on NVLink
 	pcieCorrected // This and the next two are the counts of PCIe's advanced error reporting, at both ends of the link.
 	pcieNonFatal
 	pcieFatal
@@ -53,6 +52,8 @@ type reading struct {
 
 	blocks   []blockCounts
 	badPages []report.BadPage
+	// fabric is nil unless the totals were read, and the GPU has links to others.
+	fabric *report.Fabric
 	// events are what the driver has announced since the last reading.
 	events []event
 	// linkAwake is set if the PCIe link is known not to be saving power.

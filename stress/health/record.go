@@ -25,7 +25,6 @@ var gauges = []gauge{
 // counters are the totals, beside the ECC counts, whose rise during the run is charted and reported.
 var counters = []gauge{
 	{linkReplays, "link replays", ""},
-	{fabricReplays, "NVLink replays", ""},
 }
 
 const (
@@ -93,6 +92,7 @@ type record struct {
 	badPages []report.BadPage
 	logLines []string
 	link     linkHistory
+	fabric   fabricHistory
 	// phasePower holds the power under load, by phase.
 	phasePower map[string]*tally
 	// seconds is the time of the latest reading.

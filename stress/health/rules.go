@@ -49,6 +49,7 @@ func (j judge) judgeReading(now moment) {
 		j.judgeErrorCounts()
 		j.judgeMemory(now)
 		j.judgeLinkErrors()
+		j.judgeFabric(now.reading)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"hipstress/hipc/sysfs"
 	"hipstress/stress/report"
-	"hipstress/stress/workload/catalog"
 )
 
 // This file has the rules that look at several devices at once.
@@ -160,7 +159,7 @@ func (m *Monitor) findShared(r *report.Report) {
 		if w == nil {
 			continue
 		}
-		joined := !w.shared && w.record.tallies[processes].loadedPeak > float64(m.ownProcesses(r, w.card))
+		joined := !w.shared && w.record.tallies[processes].loadedPeak > float64(m.ownProcesses(w.card))
 		d.Health.Shared = w.shared || joined
 		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
 			r.Flag(
@@ -174,23 +173,9 @@ func (m *Monitor) findShared(r *report.Report) {
 }
 
 // ownProcesses is the number of the run's workers that may be on a card. The driver counts over all its partitions.
-func (m *Monitor) ownProcesses(r *report.Report, c *card) int {
-	switch {
-	case !m.plan.HasWorkerForEachDevice():
+func (m *Monitor) ownProcesses(c *card) int {
+	if !m.plan.HasWorkerForEachDevice() {
 		return m.plan.Processes()
-	case usedPeers(r):
-		return len(r.Devices)
-	default:
-		return len(c.devices)
 	}
-}
-
-// usedPeers reports whether the run had a case that puts each worker on every device.
-func usedPeers(r *report.Report) bool {
-	return slices.ContainsFunc(r.Workloads, func(w report.Workload) bool {
-		known, err := catalog.Find(w.Name)
-		return err == nil && slices.ContainsFunc(w.Cases, func(c report.Case) bool {
-			return slices.Contains(known.PeerCases, c.Name) && c.Status != report.CaseSkipped
-		})
-	})
+	return len(c.devices)
 }

@@ -160,7 +160,6 @@ func (j judge) judgeLinkErrors() {
 	}{
 		{pcieCorrected, "PCIe", "corrected PCIe errors"},
 		{linkReplays, "PCIe", "PCIe replays"},
-		{fabricReplays, "NVLink", "NVLink replays"},
 	} {
 		t := &j.tallies[counter.quantity]
 		f := j.breach(report.RuleLinkReplays, "%s rose by %s in %.0f s, over the limit of %s",

@@ -48,6 +48,7 @@ func (c *record) summary(d *report.Device) *report.Health {
 		Partition:              c.profile.partition,
 		ECC:                    c.profile.ecc,
 		PCIe:                   c.link.summary(c.profile.link),
+		Fabric:                 c.fabric.latest,
 		State:                  c.state(),
 		Readings:               c.readings(d),
 		BadPages:               c.badPages,
@@ -153,10 +154,7 @@ func (c *record) unavailable() []string {
 	check(linkWidth, "link width")
 	check(linkReplays, "link replays")
 	check(pcieFatal, "PCIe errors")
-	if c.profile.hasFabric {
-		check(fabricReplays, "NVLink replays")
-	}
-	return names
+	return append(names, c.fabric.unavailable(&c.profile)...)
 }
 
 func (c *record) unreadableBlocks() []string {

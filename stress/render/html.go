@@ -59,6 +59,7 @@ func WriteHTML(w io.Writer, saved *report.Report) error {
 			{Title: "Damage", Tables: r.damageTables(maxPageRows)},
 			{Title: "Results", Tables: r.Tables},
 			throughput,
+			r.routeSection(),
 			health,
 			page.TableSection(r.latencyTable()),
 			workloads,

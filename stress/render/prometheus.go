@@ -51,6 +51,7 @@ func WritePrometheus(w io.Writer, saved *report.Report) error {
 		r.addDevice(e, d, run.With("device", index(d.Index), "uuid", d.UUID))
 	}
 	r.addFindings(e, run)
+	r.addRoutes(e, run)
 	for _, l := range r.Latency {
 		const help = "Host time in a runtime call."
 		of := run.With("call", l.Call)

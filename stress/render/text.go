@@ -23,6 +23,7 @@ func WriteText(w io.Writer, saved *report.Report) error {
 		printTitled(p, workloadTable(&r.Workloads[i]))
 	}
 	p.Table(r.workTable(maxDeviceColumns))
+	r.printRoutes(p)
 	p.Table(r.healthTable(maxDeviceColumns))
 	p.Table(r.boardTable())
 	for _, t := range r.damageTables(maxDamageRows) {

@@ -23,6 +23,8 @@ type Health struct {
 	// Link is the worst speed and width of the PCIe link, and PCIe has the figures.
 	Link string    `json:"link,omitempty"`
 	PCIe *PCIeLink `json:"pcie,omitempty"`
+	// Fabric is the state of the links to other GPUs. It is absent where there are none.
+	Fabric *Fabric `json:"fabric,omitempty"`
 	// State is what holds the clocks down at the moment, such as "power cap".
 	State string `json:"state,omitempty"`
 	// Shared is set if another process used the device, so that its rates and readings are not its own.

@@ -31,6 +31,12 @@ func Merge(whole, step *Report, name string) {
 		m.mergeWorkload(&step.Workloads[i])
 	}
 	m.mergeLatency()
+	for _, route := range step.Routes {
+		route.Phase = m.phase(route.Phase)
+		route.From = m.index(route.From)
+		route.To = m.index(route.To)
+		whole.Routes = append(whole.Routes, route)
+	}
 	for _, t := range step.Tables {
 		t.Title = m.named(t.Title)
 		whole.Tables = append(whole.Tables, t)

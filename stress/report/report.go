@@ -50,6 +50,8 @@ type Report struct {
 	Workloads []Workload `json:"workloads"`
 	Faults    []Fault    `json:"faults"`
 	Latency   []Latency  `json:"latency,omitempty"`
+	// Routes holds what was measured between each two devices, and between each device and the host.
+	Routes []Route `json:"routes,omitempty"`
 	// Matrix holds the cells of a scenario that runs once for each combination of settings.
 	Matrix []Cell `json:"matrix,omitempty"`
 	// Benchmarks holds the timings of the bench command.

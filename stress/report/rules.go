@@ -34,6 +34,17 @@ var (
 	RulePCIeErrors    = failing("pcie-errors", ActionReseat, "uncorrectable PCIe errors").underLoad()
 	RuleOldPCIeErrors = warning("old-pcie-errors", ActionRetest, "earlier PCIe errors").underLoad()
 
+	RuleFabricLinkDown  = failing("fabric-link-down", ActionReseat, "link down")
+	RuleFabricSpeed     = failing("fabric-speed", ActionReseat, "link below its twins' speed")
+	RuleFabricErrors    = failing("fabric-errors", ActionReseat, "link errors").underLoad()
+	RuleFewFabricErrors = warning("few-fabric-errors", ActionRetest, "corrected link errors").underLoad()
+	RuleFabricDegraded  = failing("fabric-degraded", ActionReset, "degraded fabric")
+	RuleFabricStarting  = untested("fabric-starting", ActionFixSetup, "fabric not ready")
+	RuleDoubtfulFabric  = warning("doubtful-fabric", ActionReseat, "links down on all twins")
+	RulePeerAccess      = failing("peer-access", ActionReset, "no peer access").underLoad()
+	RuleSlowRoute       = failing("slow-route", ActionReseat, "slow link").underLoad()
+	RuleDoubtfulRoute   = warning("doubtful-route", ActionRetest, "route that looks slow").underLoad()
+
 	RuleDifferentPowerCap  = failing("different-power-cap", ActionFixSetup, "another power cap than its twins")
 	RuleDifferentUnits     = failing("different-units", ActionReplace, "other compute units than its twins")
 	RuleDifferentMemory    = failing("different-memory", ActionReplace, "other memory than its twins")

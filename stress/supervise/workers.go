@@ -8,6 +8,7 @@ import (
 	"hipstress/hipc"
 	"hipstress/stress/expect"
 	"hipstress/stress/health"
+	"hipstress/stress/interconnect"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
@@ -67,12 +68,12 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 	s.start(&worker.Order{Plan: *p, Probe: p.NeedsProbe()})
 	s.watch(ctx)
 	if p.NeedsProbe() && s.opened != nil && !record.Stopped && s.workers[0].clean {
-		s.startAfterProbe()
-		s.watch(ctx)
+		s.runAfterProbe(ctx)
 	}
 
 	s.refresh()
 	blameWorseEnd(record.Faults)
+	interconnect.Judge(record.Report)
 	if s.monitor != nil {
 		s.monitor.Finish(record.Report)
 		s.refresh() // The last readings may have waited for a reset.
@@ -112,8 +113,8 @@ func (s *supervisor) missing(device int) string {
 	return s.job.Missing(s.record, device)
 }
 
-// startAfterProbe starts the workers that do the job, now that the devices are known.
-func (s *supervisor) startAfterProbe() {
+// runAfterProbe runs the workers that do the job, now that the devices are known.
+func (s *supervisor) runAfterProbe(ctx context.Context) {
 	// A device that has been dropped is not even a peer, since that would put a context on it.
 	working := slices.DeleteFunc(
 		slices.Clone(s.opened.Selected),
@@ -125,14 +126,13 @@ func (s *supervisor) startAfterProbe() {
 	}
 	opened := &worker.Opened{System: s.opened.System, Selected: working}
 	if s.plan.HasWorkerForEachDevice() {
-		for _, d := range working {
-			s.start(&worker.Order{Plan: *s.plan, Opened: opened, Own: &d.Index})
-		}
+		s.runStages(ctx, opened)
 		return
 	}
 	for process := range s.plan.Processes() {
 		s.start(&worker.Order{Plan: *s.plan, Opened: opened, Process: process})
 	}
+	s.watch(ctx)
 }
 
 // watch returns when every worker has ended or been given up.

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"slices"
+
 	"hipstress/hipc"
 	"hipstress/stress/report"
 	"hipstress/stress/worker/inject"
@@ -150,5 +152,10 @@ func (h laneHost) Spawn(f func(*hipc.Thread)) (err error) {
 	return err
 }
 
+// Idle makes the host a [workload.Waiter].
+func (h laneHost) Idle(wait func()) { h.lane.driver.Thread.Idle(wait) }
+
 // Withdrawn makes the host a [workload.Roster].
-func (h laneHost) Withdrawn(device int) bool { return h.board.Stopping(device) && !h.Stopping() }
+func (h laneHost) Withdrawn(device int) bool {
+	return slices.Contains(h.order.Without, device) || h.board.Stopping(device) && !h.Stopping()
+}

@@ -48,7 +48,8 @@ type Tally struct {
 // RunPhases runs the plan's phases, one after another.
 func RunPhases(w *Worker) error {
 	// Starting the runtime is most of a short run, so the first phase's data is made meanwhile.
-	shared := prepare(w.Plan, 0)
+	stage := w.order.stage()
+	shared := prepare(w.Plan, stage.First)
 	if err := w.Open(); err != nil {
 		return err
 	}
@@ -57,8 +58,9 @@ func RunPhases(w *Worker) error {
 		return err
 	}
 	w.reportIdleDevices(layouts)
-	for i, layout := range layouts {
-		if i > 0 {
+	for i := stage.First; i < stage.End; i++ {
+		layout := layouts[i]
+		if i > stage.First {
 			shared = prepare(w.Plan, i)
 		}
 		p := &phase{Layout: layout, worker: w, index: i, shared: shared, tallies: map[TallyKey]*Tally{}}
@@ -164,7 +166,7 @@ func (p *phase) run() error {
 
 	shared, err := p.shared()
 	// After the last phase the process's exit frees the memory, and sooner.
-	if isLast := p.index == len(p.worker.Plan.Phases)-1; !isLast {
+	if isLast := p.index == p.worker.order.stage().End-1; !isLast {
 		for _, s := range shared {
 			s.Close()
 		}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"hipstress/hipc"
@@ -19,12 +20,18 @@ type Order struct {
 	Opened *Opened
 	// Own, if set, limits the worker to one of the selected devices.
 	Own *int
+	// Stage, if set, limits the worker to some of the phases, and Without keeps it off devices that an earlier
+	// stage has lost.
+	Stage   *Stage
+	Without []int
 	// Process numbers the workers of a job that runs several alike.
 	Process int
 }
 
 // Drives reports whether the worker with this order puts work on a selected device.
-func (o *Order) Drives(device int) bool { return o.Own == nil || *o.Own == device }
+func (o *Order) Drives(device int) bool {
+	return (o.Own == nil || *o.Own == device) && !slices.Contains(o.Without, device)
+}
 
 // Opened is a runtime that works, and the devices that the plan selects from it.
 type Opened struct {

@@ -75,3 +75,12 @@ func (d *Digester) Holds(data hipc.Ptr, want []byte) bool {
 	d.Queue(data, uint64(len(want)))
 	return d.lane.Sync() && d.Matches(want)
 }
+
+// ExpectedDigest works out the digest that [Lane.Verify] needs from an output's Value. It suits a short digest.
+func (l *Lane) ExpectedDigest(out *Output, c Check) uint64 {
+	words := make([]uint32, c.DigestTo-c.DigestFrom)
+	for i := range words {
+		words[i] = uint32(out.Value(l.Origin, out.First+c.DigestFrom+uint64(i)).Low)
+	}
+	return Digest(uint32(c.DigestFrom), words)
+}

@@ -52,6 +52,8 @@ type Lane struct {
 	Tally Tally
 
 	deferred []func()
+	// finally is set by [Lane.Finally].
+	finally func()
 	// peer is set by [Lane.UsePeer].
 	peer *int
 }
@@ -136,6 +138,9 @@ func (l *Lane) Defer(step func()) {
 
 // Close tears the lane down. If its stream cannot be drained, what it may still use is left allocated.
 func (l *Lane) Close() {
+	if l.finally != nil {
+		l.finally()
+	}
 	if l.Workload.Scope != PerThread && !l.Sync() {
 		return
 	}

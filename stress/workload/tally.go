@@ -14,6 +14,8 @@ type Tally struct {
 	Amount  float64
 	Cases   []report.Case
 	Metrics []report.Metric
+	// Routes holds the routes that have new figures.
+	Routes []report.Route `json:",omitempty"`
 }
 
 // Did adds work done, in the workload's unit.
@@ -77,6 +79,8 @@ func (t *Tally) Take(from *Tally) {
 	t.Amount += from.Amount
 	from.Counts = report.Counts{}
 	from.Amount = 0
+	t.Routes = append(t.Routes, from.Routes...)
+	from.Routes = nil
 	for _, m := range from.Metrics {
 		t.setMetric(m)
 	}

@@ -20,8 +20,11 @@ type Workload struct {
 	DeviceBound bool
 	// NeedsPools is set for a workload that cannot run at all on a device without memory pools.
 	NeedsPools bool
-	// PeerCases names the cases that use other devices than the lane's, so that the worker shows up on those too.
+	// PeerCases names the cases that use other devices than the lane's. One process then drives all devices.
 	PeerCases []string
+	// PairCase, if set, names the case that measures a route between every two devices. No device passes without all
+	// of its routes.
+	PairCase string
 	// Tiny holds the options for the smallest run of every case, which the self-test and the mutation test make.
 	// A workload whose size follows [Setup.Elements], and whose cases all run by default, needs none.
 	Tiny map[string]string

@@ -88,6 +88,7 @@ func (g *GPU) metricsTable() string {
 	case 7:
 		put(40, [6]uint32{1000})
 		put(112, g.Replays)
+		g.putXGMI(put)
 	}
 	return string(table)
 }
@@ -113,6 +114,7 @@ func (t tree) addTopology(n *Node) {
 			dir := nodes + strconv.Itoa(number)
 			number++
 			t.set(dir+"/gpu_id", g.kfdID(partition))
+			t.addXGMI(n, dir, g)
 			t.set(dir+"/properties", fmt.Sprintf(
 				"simd_count %d\nsimd_per_cu %d\nwave_front_size %d\ngfx_target_version %d\n"+
 					"location_id %d\ndomain 0\nunique_id %d",

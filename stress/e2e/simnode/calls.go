@@ -77,12 +77,7 @@ func sharedFunctions() []sharedFunction {
 			func(*args) uint64 { return do(&hipc.Call{Op: hipc.OpDeviceSync}) },
 		},
 		{"hipMemGetInfo", "cuMemGetInfo_v2", memoryInfo},
-		{"hipDeviceCanAccessPeer", "cuDeviceCanAccessPeer", func(a *args) uint64 {
-			c := hipc.Call{Op: hipc.OpCanAccessPeer, Device: a.int(1), SrcDevice: a.int(2)}
-			status := do(&c)
-			*at[uint32](a[0]) = oneIf(c.Done)
-			return status
-		}},
+		{"hipDeviceCanAccessPeer", "cuDeviceCanAccessPeer", canAccessPeer},
 		{"hipDeviceGetStreamPriorityRange", "cuCtxGetStreamPriorityRange", func(a *args) uint64 {
 			*at[int32](a[0]) = 0
 			*at[int32](a[1]) = -1

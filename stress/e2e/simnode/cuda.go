@@ -46,6 +46,9 @@ func cudaFunctions() map[string]function {
 			return 0
 		},
 		"cuDevicePrimaryCtxRetain": func(a *args) uint64 {
+			if status := started().devices[a.int(1)].gpu().refusesContext(); status != 0 {
+				return status
+			}
 			started().open(a.int(1))
 			*at[uint64](a[0]) = firstContext + uint64(a.int(1))
 			return 0
@@ -53,7 +56,9 @@ func cudaFunctions() map[string]function {
 		"cuCtxSetCurrent": plain(func(a *args) hipc.Call {
 			return hipc.Call{Op: hipc.OpSetDevice, Device: contextDevice(a[0])}
 		}),
-		"cuCtxEnablePeerAccess": func(a *args) uint64 { return enablePeer(contextDevice(a[0])) },
+		"cuCtxDisablePeerAccess":  func(a *args) uint64 { return disablePeer(contextDevice(a[0])) },
+		"cuDeviceGetP2PAttribute": peerAttribute(3),
+		"cuCtxEnablePeerAccess":   func(a *args) uint64 { return enablePeer(contextDevice(a[0])) },
 		"cuMemcpyPeer": func(a *args) uint64 {
 			return copyBetween(hipc.OpCopy, contextDevice(a[1]), contextDevice(a[3]), a, 0)
 		},
@@ -92,6 +97,7 @@ func cudaAttribute(a *args) uint64 {
 		10: warpSize,
 		16: uint32(g.deviceUnits()),
 		18: oneIf(g.Integrated),
+		20: g.ComputeMode,
 		38: uint32(g.Cache),
 		75: major,
 		76: minor,

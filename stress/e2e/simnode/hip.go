@@ -28,7 +28,9 @@ func hipFunctions() map[string]function {
 		"hipSetDevice": plain(func(a *args) hipc.Call {
 			return hipc.Call{Op: hipc.OpSetDevice, Device: a.int(0)}
 		}),
-		"hipDeviceEnablePeerAccess": func(a *args) uint64 { return enablePeer(a.int(0)) },
+		"hipDeviceDisablePeerAccess": func(a *args) uint64 { return disablePeer(a.int(0)) },
+		"hipDeviceGetP2PAttribute":   peerAttribute(2),
+		"hipDeviceEnablePeerAccess":  func(a *args) uint64 { return enablePeer(a.int(0)) },
 
 		"hipMemcpy":      func(a *args) uint64 { return copyBytes(hipc.OpCopy, hipc.CopyKind(a[3]), a, 0) },
 		"hipMemcpyAsync": func(a *args) uint64 { return copyBytes(hipc.OpCopyAsync, hipc.CopyKind(a[3]), a, a[4]) },

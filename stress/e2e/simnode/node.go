@@ -41,6 +41,11 @@ type Node struct {
 	// Abort, unless it is empty, is printed by each process that then calls the runtime, before it aborts.
 	Abort string
 
+	// Routes holds what is wrong with the ways between the GPUs. PeersAcrossSockets is set for processors that pass
+	// the traffic between GPUs on to each other.
+	Routes             []RouteTrouble
+	PeersAcrossSockets bool
+
 	later []stage
 }
 
@@ -115,6 +120,12 @@ type GPU struct {
 	Driver string
 	// Withheld is set for a GPU that the container was not given, and OffBus for one that no longer answers.
 	Withheld, OffBus bool
+
+	// Socket is the processor that the GPU hangs on: 0 or 1.
+	Socket       int
+	Fabric       Fabric
+	NoPeerAccess bool
+	ComputeMode  uint32
 
 	// KernelTime is added to each launch.
 	KernelTime time.Duration

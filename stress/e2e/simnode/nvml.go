@@ -261,8 +261,9 @@ func nvmlSensors() map[string]gpuFunction {
 		"ValidateInforom": func(g *GPU, _ *args) uint64 {
 			return uint64(oneIf(g.CorruptInfoROM)) * uint64(nvml.ERROR_CORRUPTED_INFOROM)
 		},
-		"GetFieldValues": fieldValues,
-		"RegisterEvents": registerEvents,
+		"GetGpuFabricInfoV": fabricInfo,
+		"GetFieldValues":    fieldValues,
+		"RegisterEvents":    registerEvents,
 	}
 }
 
@@ -303,7 +304,7 @@ func (g *GPU) giveErrors(kind int, result uint64, blocks ...string) uint64 {
 }
 
 // field returns one of the values that have no function of their own. The scope is a link's number, or 0.
-func (g *GPU) field(id, _ uint32) (value uint64, supported bool) {
+func (g *GPU) field(id, scope uint32) (value uint64, supported bool) {
 	switch id {
 	case nvml.FI_DEV_MEMORY_TEMP:
 		return uint64(g.MemoryTemperature), !g.Consumer
@@ -314,7 +315,7 @@ func (g *GPU) field(id, _ uint32) (value uint64, supported bool) {
 	case nvml.FI_DEV_GET_GPU_RECOVERY_ACTION:
 		return g.RecoveryAction, true
 	default:
-		return 0, false
+		return g.linkField(id, scope)
 	}
 }
 

@@ -104,9 +104,13 @@ func do(c *hipc.Call) uint64 {
 	if c.Op == hipc.OpLaunch && g.LaunchError != 0 {
 		return uint64(g.LaunchError)
 	}
+	if status := r.admit(c); status != 0 {
+		return status
+	}
 	if err := r.emulator.Do(c); err != nil {
 		return uint64(hipc.CodeOf(err))
 	}
+	r.carry(c)
 	r.afterCall(g, c)
 	return 0
 }

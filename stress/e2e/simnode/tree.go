@@ -93,6 +93,7 @@ func (n *Node) tree() tree {
 		t.addTopology(other)
 		t.addAMDGPU(t.addPCIDevice(other, &other.GPUs[0]), &other.GPUs[0])
 	}
+	t.addSockets(n)
 	for i := range n.GPUs {
 		g := &n.GPUs[i]
 		dir := t.addPCIDevice(n, g)
@@ -109,7 +110,7 @@ func (t tree) addPCIDevice(n *Node, g *GPU) string {
 	if n.NVIDIA {
 		vendor = 0x10de
 	}
-	dir := "sys/devices/pci0000:00"
+	dir := fmt.Sprintf("sys/devices/pci%04x:00", g.Socket)
 	add := func(address string, vendor int, device uint16, class int, now, best Link, errors AER) {
 		dir += "/" + address
 		t["sys/bus/pci/devices/"+address] = linkMark + "../../../../" + dir
@@ -150,6 +151,7 @@ func (t tree) addPCIDevice(n *Node, g *GPU) string {
 		add(g.Address(), vendor, g.DeviceID, graphics, g.Card, g.Card, AER{})
 	}
 	t.set(fmt.Sprintf("sys/bus/pci/slots/%d/address", g.Bus/3), strings.TrimSuffix(slot, ".0"))
+	t.set(dir+"/numa_node", g.Socket)
 	// A read of a device that does not answer gives ones.
 	t[dir+"/config"] = strings.Repeat("\x00", 64)
 	if g.OffBus {

@@ -32,6 +32,9 @@ func (j *Job) Missing(record *supervise.Record, device int) string {
 			if missing := missingCases(member, total); missing != "" {
 				return member.Name + " " + missing
 			}
+			if missing := j.missingPair(record, phase, member, device); missing != "" {
+				return member.Name + " " + missing
+			}
 			if total.Iterations < lanes || !reachedItsEnd(layout, member, total, record.Stopped) {
 				return member.Name + " stopped early"
 			}

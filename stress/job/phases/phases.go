@@ -22,13 +22,16 @@ type Job struct {
 	// totals holds all the work of each workload, device and phase, and sums that of each workload.
 	totals map[worker.TallyKey]*worker.Tally
 	sums   workload.Sums
+	// routes gives the place of each route in the report.
+	routes map[routeKey]int
 	// idled holds the time that each device has spent in each idle phase. Its keys have no workload.
 	idled map[worker.TallyKey]time.Duration
 }
 
 // New returns the job of a plan that has phases.
 func New(p *plan.Plan) *Job {
-	return &Job{plan: p, totals: map[worker.TallyKey]*worker.Tally{}, idled: map[worker.TallyKey]time.Duration{}}
+	return &Job{plan: p, totals: map[worker.TallyKey]*worker.Tally{},
+		routes: map[routeKey]int{}, idled: map[worker.TallyKey]time.Duration{}}
 }
 
 // Run runs the phases in a worker.
@@ -125,6 +128,7 @@ func (j *Job) addTally(r *report.Report, news *worker.Tally) {
 		now := time.Since(r.Started).Seconds()
 		r.Device(news.Device).Sample(news.Workload, member.Unit+"/s", now, news.Amount/seconds)
 	}
+	j.addRoutes(r, news)
 	j.sums.Add(news.Workload, news.Tally)
 	total.Take(&news.Tally)
 	total.Seconds = news.Seconds

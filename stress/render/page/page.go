@@ -45,6 +45,7 @@ type Section struct {
 	Fields     []display.Field
 	Charts     []Chart
 	Histograms []Histogram
+	HeatMaps   []HeatMap
 	Tables     []display.Table
 }
 
@@ -92,7 +93,7 @@ type Line struct {
 }
 
 func (s Section) empty() bool {
-	return len(s.Cards)+len(s.Fields)+len(s.Charts)+len(s.Histograms) == 0 &&
+	return len(s.Cards)+len(s.Fields)+len(s.Charts)+len(s.Histograms)+len(s.HeatMaps) == 0 &&
 		!slices.ContainsFunc(s.Tables, func(t display.Table) bool { return len(t.Rows)+len(t.Notes) > 0 })
 }
 

@@ -60,6 +60,8 @@ var callRules = [hipc.NumOps]callRule{
 	hipc.OpMemInfo:        {noEffect, ""},
 	hipc.OpCanAccessPeer:  {noEffect, ""},
 	hipc.OpEnablePeer:     {noEffect, ""},
+	hipc.OpDisablePeer:    {noEffect, ""},
+	hipc.OpPeerLink:       {noEffect, ""},
 	hipc.OpPriorityRange:  {noEffect, ""},
 	hipc.OpStreamCreate:   {noEffect, "StreamCreate StreamCreateWithFlags StreamCreateWithPriority"},
 	hipc.OpStreamDestroy:  {noEffect, "StreamDestroy"},

@@ -57,6 +57,8 @@ var opRules = [hipc.NumOps]*opRule{
 	hipc.OpMemInfo:          plainCall,
 	hipc.OpCanAccessPeer:    plainCall,
 	hipc.OpEnablePeer:       plainCall,
+	hipc.OpDisablePeer:      plainCall,
+	hipc.OpPeerLink:         plainCall,
 	hipc.OpPriorityRange:    plainCall,
 	hipc.OpStreamCreate:     {returns: streamHandle},
 	hipc.OpStreamDestroy:    plainCall,

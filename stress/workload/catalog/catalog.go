@@ -11,6 +11,7 @@ import (
 	"hipstress/stress/workload/cluster"
 	"hipstress/stress/workload/compute"
 	"hipstress/stress/workload/launch"
+	"hipstress/stress/workload/links"
 	"hipstress/stress/workload/memory"
 	"hipstress/stress/workload/prefetch"
 	"hipstress/stress/workload/tracer"
@@ -23,6 +24,7 @@ var workloads = []*workload.Workload{
 	cluster.Workload,
 	compute.Workload,
 	launch.Workload,
+	links.Workload,
 	memory.Workload,
 	prefetch.Workload,
 	tracer.Workload,

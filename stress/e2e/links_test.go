@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"hipstress/stress/e2e/simnode"
+	"hipstress/stress/report"
+)
+
+// linksBurnIn has work for each device alone on both sides of the work between devices.
+const linksBurnIn = `
+version: 1
+burn-in: true
+iterations: 1
+threads-per-device: 1
+streams: 1
+elements: 1024
+phases:
+  - {name: before, workloads: [vector-ops]}
+  - {name: links, workloads: [links]}
+  - {name: after, workloads: [vector-ops]}
+`
+
+// blamed lists what a run's faults point to, as "3" for a device and "2-5" for a pair.
+func blamed(r *report.Report) string {
+	var all []string
+	for _, f := range r.Faults {
+		if f.Peer == nil {
+			all = append(all, fmt.Sprint(f.Device))
+		} else {
+			all = append(all, fmt.Sprint(min(f.Device, *f.Peer), "-", max(f.Device, *f.Peer)))
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), " ")
+}
+
+func withAllLinksOf(n *simnode.Node, place int, trouble simnode.RouteTrouble) *simnode.Node {
+	for other := range n.GPUs {
+		if other != place {
+			n.Break(place, other, trouble)
+		}
+	}
+	return n
+}
+
+func hgx() *simnode.Node { return simnode.H100(8).Join(8) }
+
+func hive() *simnode.Node { return simnode.MI300X(8).Join(8) }
+
+var (
+	halfSpeed = simnode.RouteTrouble{Speed: 0.5}
+	corrupts  = simnode.RouteTrouble{Corrupts: true}
+)
+
+func TestSickLinksAreBlamed(t *testing.T) {
+	slow(t)
+	oneWay := hgx()
+	oneWay.Routes = []simnode.RouteTrouble{{From: 6, To: 1, Speed: 0.5}}
+	for name, c := range map[string]struct {
+		node         *simnode.Node
+		title, blame string
+	}{
+		"a link at half speed":  {hive().Break(2, 5, halfSpeed), "slow link to device", "2-5"},
+		"slow in one direction": {oneWay, "slow link to device 1", "1-6"},
+		"all links slow":        {withAllLinksOf(hgx(), 3, halfSpeed), "slow link to every other device", "3"},
+		"slow to the host":      {simnode.H100(4).Break(2, simnode.Host, halfSpeed), "slow link to the host", "2"},
+		"slow across sockets": {
+			acrossSockets(simnode.H100(4)).Break(0, 3, halfSpeed), "slow link to device", "0-3",
+		},
+		"a link that corrupts": {simnode.MI300X(4).Join(4).Break(1, 2, corrupts), "wrong result from the", "1-2"},
+		"lost peer access": {
+			oneGPU(hgx(), 4, func(g *simnode.GPU) { g.NoPeerAccess = true }), "no peer access to every other", "4",
+		},
+	} {
+		run := runOnNode(t, c.node.Install(t), "", "--workload links --iterations 1")
+		if run.Verdict != report.Fail || blamed(run.Report) != c.blame ||
+			!strings.Contains(run.Faults[0].Title, c.title) {
+			t.Errorf("%s: blamed %q\n%s", name, blamed(run.Report), run.output)
+		}
+	}
+}
+
+func TestAGPUThatCorruptsAllItsLinksFailsAlone(t *testing.T) {
+	slow(t)
+	node := withAllLinksOf(simnode.H100(4).Join(4), 2, corrupts)
+	run := runOnNode(t, node.Install(t), linksBurnIn, "scenario.yaml")
+	for _, d := range run.Devices {
+		if want := map[bool]report.Verdict{true: report.Fail, false: report.Pass}[d.Index == 2]; d.Verdict != want {
+			t.Fatalf("device %d: %s\n%s", d.Index, d.Verdict, run.output)
+		}
+	}
+}
+
+func acrossSockets(n *simnode.Node) *simnode.Node {
+	n.PeersAcrossSockets = true
+	return n.TwoSockets()
+}
+
+func TestUnevenButHealthyNodesPass(t *testing.T) {
+	slow(t)
+	virtual := acrossSockets(simnode.H100(4))
+	virtual.Virtual = true
+	for name, node := range map[string]*simnode.Node{
+		"NVSwitch":                 hgx(),
+		"xGMI":                     hive(),
+		"bridged pairs":            simnode.H100(4).Join(2),
+		"a bridged pair and one":   simnode.GeForce(3).Join(2),
+		"no peer access":           simnode.GeForce(4),
+		"two sockets":              simnode.H100(6).TwoSockets(),
+		"peers across sockets":     acrossSockets(simnode.H100(6)),
+		"a virtual machine":        virtual,
+		"ten on PCIe":              simnode.H100(10),
+		"two models":               simnode.H100(4).Join(4).With(simnode.GeForce(1)),
+		"partitions of three GPUs": simnode.MI300X(3).Join(3).Each(func(g *simnode.GPU) { g.Partitions = 2 }),
+	} {
+		run := runOnNode(t, node.Install(t), "", "--workload links --iterations 1")
+		devices := len(run.Devices)
+		if run.Verdict != report.Pass || len(run.Routes) != devices*(devices+1) {
+			t.Errorf("%s: %d routes\n%s", name, len(run.Routes), run.output)
+		}
+	}
+}
+
+func TestSixtyFourPartitionsBlameOneLink(t *testing.T) {
+	slow(t)
+	node := hive().Each(func(g *simnode.GPU) { g.Partitions = 8 }).Break(2, 5, halfSpeed)
+	run := runOnNode(t, node.Install(t), "", "--workload links --iterations 1 --option links.cases=peer-copy")
+	if run.Verdict != report.Fail || len(run.Routes) != 64*63 || len(run.Faults) != 1 {
+		t.Fatalf("%d routes, blamed %s\n%s", len(run.Routes), blamed(run.Report), run.Summary())
+	}
+	if f := run.Faults[0]; f.Peer == nil || min(f.Device, *f.Peer)/8 != 2 || max(f.Device, *f.Peer)/8 != 5 {
+		t.Errorf("blamed %s", blamed(run.Report))
+	}
+}
+
+func TestComputeModes(t *testing.T) {
+	slow(t)
+	exclusive := simnode.H100(3).Join(3).Each(func(g *simnode.GPU) { g.ComputeMode = simnode.ModeExclusiveProcess })
+	if run := runOnNode(t, exclusive.Install(t), linksBurnIn, "scenario.yaml"); run.Verdict != report.Pass {
+		t.Errorf("exclusive:\n%s", run.output)
+	}
+	closed := oneGPU(simnode.H100(2), 1, func(g *simnode.GPU) { g.ComputeMode = simnode.ModeProhibited })
+	run := runOnNode(t, closed.Install(t), linksBurnIn, "scenario.yaml")
+	if run.Verdict != report.Error || !strings.Contains(run.output, "the compute mode is PROHIBITED") {
+		t.Errorf("prohibited:\n%s", run.output)
+	}
+}

@@ -1,0 +1,206 @@
+package interconnect
+
+import (
+	"fmt"
+	"slices"
+
+	"hipstress/stress/internal/display"
+	"hipstress/stress/report"
+)
+
+// Workload is the name of the workload that measures routes.
+const Workload = "links"
+
+// Judge adds to a report the routes that are slow among their like, and the devices that have lost peer access.
+func Judge(r *report.Report) {
+	if r.Emulated() {
+		return
+	}
+	// A device that has failed is explained already, and one that another process uses has no rate of its own.
+	excused := r.FaultyDevices()
+	for i := range r.Devices {
+		if d := &r.Devices[i]; d.Shared() {
+			excused[d.Index] = true
+		}
+	}
+	routes := RoutesOf(r, func(device int) bool { return excused[device] })
+	for _, blame := range Blame(routes, lostAccess(r, routes)) {
+		r.Flag(blame.breach(r, report.RulePeerAccess))
+	}
+	for _, blame := range Blame(routes, slowRoutes(r, routes)) {
+		breach := blame.breach(r, report.RuleSlowRoute)
+		breach.Kind = report.KindSlow
+		r.Flag(breach)
+	}
+}
+
+// slowRoutes returns the routes that are slow beyond doubt, and warns of those that only look it.
+func slowRoutes(r *report.Report, routes []*report.Route) []Trouble {
+	usual := UsualOf(routes)
+	var troubles []Trouble
+	for _, route := range routes {
+		slow, byAll := usual.SlowMethods(route)
+		unconfirmed := func(method report.Method) bool { return Unconfirmed(route.Figures[method]) > 0 }
+		if len(slow) == 0 || slices.ContainsFunc(slow, unconfirmed) {
+			continue
+		}
+		message := usual.Describe(route, slow[0])
+		if byAll && route.Firm {
+			troubles = append(troubles, Trouble{route, message})
+			continue
+		}
+		doubt := "the paths may differ in ways that this machine does not show"
+		if !byAll {
+			doubt = "other methods reach the usual rate, so the link itself is sound"
+		}
+		subject := route.Subject()
+		breach := report.RuleDoubtfulRoute.Breach(subject.Device, "%s; %s", message, doubt)
+		breach.Peer = subject.Peer
+		r.Flag(breach)
+	}
+	return troubles
+}
+
+// lostAccess returns the routes that are not direct although their like are. Many healthy machines have peer access
+// only within a switch, a processor or a bridged pair, so it is expected only where at least half of the routes between
+// the same models are on a fabric, or most on the same kind of path have it.
+func lostAccess(r *report.Report, routes []*report.Route) []Trouble {
+	const fewestRoutes = 4 * 3
+	type group struct {
+		from, to string
+		path     report.Path
+	}
+	type count struct{ all, direct int }
+	models := map[int]string{}
+	for _, d := range r.Devices {
+		models[d.Index] = d.Name
+	}
+	counts := map[group]count{}
+	add := func(g group, direct bool) {
+		c := counts[g]
+		c.all++
+		if direct {
+			c.direct++
+		}
+		counts[g] = c
+	}
+	for _, route := range routes {
+		if !route.ToHost() {
+			add(group{models[route.From], models[route.To], ""}, route.Direct && route.Path.IsFabric())
+			add(group{models[route.From], models[route.To], route.Path}, route.Direct)
+		}
+	}
+	var troubles []Trouble
+	for _, route := range routes {
+		if route.Direct {
+			continue
+		}
+		fabric := counts[group{models[route.From], models[route.To], ""}]
+		alike := counts[group{models[route.From], models[route.To], route.Path}]
+		fabricExpected := fabric.all >= fewestRoutes && 2*fabric.direct >= fabric.all
+		pathExpected := route.Path != report.PathPCIe && 2*alike.direct > alike.all
+		if route.Path.IsFabric() || fabricExpected || pathExpected {
+			message := fmt.Sprintf("device %d cannot address device %d, though its twins can address each other",
+				route.From, route.To)
+			troubles = append(troubles, Trouble{route, message})
+		}
+	}
+	return troubles
+}
+
+// Trouble is something wrong with one route.
+type Trouble struct {
+	Route   *report.Route
+	Message string
+}
+
+// Culprit is what some troubles point to: the link between two devices, a device's link to the host, or a device.
+type Culprit struct {
+	report.Subject
+	// AllPeers is set for a device that has trouble with each of its peers.
+	AllPeers bool
+	Troubles []Trouble
+}
+
+// Blame puts troubles down to as few causes as it can. A device is to blame if it has trouble with all of its peers,
+// of which there are several. Any other trouble is the link's.
+func Blame(routes []*report.Route, troubles []Trouble) []*Culprit {
+	var troubled []*report.Route
+	for _, trouble := range troubles {
+		troubled = append(troubled, trouble.Route)
+	}
+	peers := peersOf(routes)
+	troubledPeers := peersOf(troubled)
+	guilty := func(device int) bool {
+		return len(peers[device]) > 1 && len(troubledPeers[device]) == len(peers[device])
+	}
+
+	var culprits []*Culprit
+	byEnds := map[[2]int]*Culprit{}
+	for _, trouble := range troubles {
+		route := trouble.Route
+		low := min(route.From, route.To)
+		high := max(route.From, route.To)
+		ends := [2]int{low, high}
+		culprit := &Culprit{Subject: route.Subject()}
+		for _, end := range []int{route.From, route.To} {
+			if !route.ToHost() && guilty(end) {
+				ends = [2]int{end, end}
+				culprit = &Culprit{Subject: report.Subject{Device: end}, AllPeers: true}
+			}
+		}
+		if byEnds[ends] == nil {
+			byEnds[ends] = culprit
+			culprits = append(culprits, culprit)
+		}
+		byEnds[ends].Troubles = append(byEnds[ends].Troubles, trouble)
+	}
+	return culprits
+}
+
+// peersOf returns, for each device, the devices that it has a route with in either direction.
+func peersOf(routes []*report.Route) map[int]map[int]bool {
+	peers := map[int]map[int]bool{}
+	for _, route := range routes {
+		if route.ToHost() {
+			continue
+		}
+		for _, ends := range [][2]int{{route.From, route.To}, {route.To, route.From}} {
+			if peers[ends[0]] == nil {
+				peers[ends[0]] = map[int]bool{}
+			}
+			peers[ends[0]][ends[1]] = true
+		}
+	}
+	return peers
+}
+
+// Towards completes "slow link ...".
+func (c *Culprit) Towards() string {
+	switch {
+	case c.AllPeers:
+		return "to every other device"
+	case c.Peer != nil:
+		return "to " + EndName(*c.Peer)
+	}
+	return "to the host"
+}
+
+func (c *Culprit) breach(r *report.Report, rule *report.Rule) report.Fault {
+	const mostDetails = 15
+	first := c.Troubles[0]
+	f := rule.Breach(c.Device, "%s", first.Message)
+	f.Title += " " + c.Towards()
+	f.Peer = c.Peer
+	f.Phase = first.Route.Phase
+	f.Workload = Workload
+	f.Replay = r.Replay
+	others := c.Troubles[1:]
+	for _, trouble := range others[:min(len(others), mostDetails)] {
+		f.Details = append(f.Details, trouble.Message)
+	}
+	if more := len(others) - mostDetails; more > 0 {
+		f.Details = append(f.Details, "and "+display.Plural(more, "more route"))
+	}
+	return f
+}

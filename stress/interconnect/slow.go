@@ -1,0 +1,93 @@
+package interconnect
+
+import (
+	"fmt"
+	"slices"
+
+	"hipstress/stress/internal/display"
+	"hipstress/stress/report"
+)
+
+const (
+	// SlowShare is the share of its class's usual rate below which a route is slow. A link that has lost half of its
+	// lanes, or a generation of its speed, is well below it.
+	SlowShare = 0.75
+	// confirmations is how often a route is measured with the node to itself before it can fail.
+	confirmations = 3
+)
+
+// Standard names the figures that are held against each other.
+type Standard struct {
+	Phase, Class string
+	// Direction tells the routes from the host from those to it. It is 0 for a route between devices.
+	Direction int
+	Method    report.Method
+}
+
+// StandardOf returns the standard that a route's figure is held to.
+func StandardOf(route *report.Route, method report.Method) Standard {
+	standard := Standard{Phase: route.Phase, Class: route.Class, Method: method}
+	if route.From == report.HostEnd {
+		standard.Direction = 1
+	} else if route.To == report.HostEnd {
+		standard.Direction = -1
+	}
+	return standard
+}
+
+// Usual holds the usual bandwidth of each standard.
+type Usual map[Standard]float64
+
+// UsualOf takes the upper quartile of each standard's figures. No fault makes a route faster, and one slow GPU of four
+// already has half of all routes.
+func UsualOf(routes []*report.Route) Usual {
+	values := map[Standard][]float64{}
+	for _, route := range routes {
+		for _, method := range report.BandwidthMethods() {
+			if figure, measured := route.Figures[method]; measured {
+				standard := StandardOf(route, method)
+				values[standard] = append(values[standard], figure.Value)
+			}
+		}
+	}
+	usual := Usual{}
+	for standard, all := range values {
+		slices.Sort(all)
+		usual[standard] = all[len(all)*3/4]
+	}
+	return usual
+}
+
+// SlowMethods returns the methods by which a route is slow, and reports whether those are all that were measured.
+func (u Usual) SlowMethods(route *report.Route) (slow []report.Method, all bool) {
+	measured := 0
+	for _, method := range report.BandwidthMethods() {
+		if figure, ok := route.Figures[method]; ok {
+			measured++
+			if figure.Value < SlowShare*u[StandardOf(route, method)] {
+				slow = append(slow, method)
+			}
+		}
+	}
+	return slow, len(slow) > 0 && len(slow) == measured
+}
+
+// Unconfirmed returns how many more times a slow figure has to be measured alone. Routes that are measured together
+// may share a switch or a processor, and a thread that is held up makes any one measurement slow.
+func Unconfirmed(figure report.Figure) int { return max(confirmations-figure.Alone, 0) }
+
+// Describe words a route's figure beside the usual one.
+func (u Usual) Describe(route *report.Route, method report.Method) string {
+	own := display.Quantity(route.Figures[method].Value, method.Unit())
+	usual := display.Quantity(u[StandardOf(route, method)], method.Unit())
+	return fmt.Sprintf("%s from %s to %s reaches %s, where others on such a path (%s) reach %s",
+		method, EndName(route.From), EndName(route.To), own, route.Path, usual)
+}
+
+// EndName is "device 3", or "the host".
+func EndName(end int) string {
+	if end == report.HostEnd {
+		return "the host"
+	}
+	return fmt.Sprint("device ", end)
+}
