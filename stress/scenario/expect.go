@@ -163,6 +163,10 @@ func (b *expectBlock) finish(block Value) (*plan.Expect, error) {
 			return nil, fmt.Errorf("the model %s is listed twice; remove one", quote(sheet.Model))
 		}
 		e.Sheets = append(e.Sheets, sheet)
+		// Too few are found by the total, in which a model without a count could stand in for a missing GPU.
+		if (sheet.Count == 0) != (e.Sheets[0].Count == 0) {
+			return nil, errors.New("only some of the models have a count; give one to each, or to none")
+		}
 	}
 	for _, trait := range report.Traits() {
 		unstated := func(s plan.Sheet) bool { return !states(&s, trait) }

@@ -22,10 +22,11 @@ func TestBadSheets(t *testing.T) {
 		"{rates: {compute.fp61: 1 TFLOPS}}": "unknown case",
 		"{rates: {compute: 600}}":           "with its unit",
 		"{rates: {compute: 1 TB/s}}":        "not in B/s",
-		"{rates: {compute: 1 TOPS, Compute: 2 TOPS}}": "set twice",
-		"{count: 8, models: [{model: a}]}":            "in each of the models",
-		"{models: [{count: 8}]}":                      `"model" is missing`,
-		"{models: [{model: a}, {model: A}]}":          "listed twice",
+		"{rates: {compute: 1 TOPS, Compute: 2 TOPS}}":  "set twice",
+		"{count: 8, models: [{model: a}]}":             "in each of the models",
+		"{models: [{model: a, count: 8}, {model: b}]}": "give one to each",
+		"{models: [{count: 8}]}":                       `"model" is missing`,
+		"{models: [{model: a}, {model: A}]}":           "listed twice",
 	} {
 		_, err := Parse("f", []byte(computeOnly+"expect: "+block))
 		if err == nil || !strings.Contains(err.Error(), want) {
