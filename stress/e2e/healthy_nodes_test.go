@@ -67,11 +67,19 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 		{"a GeForce at its target temperature", sleepy(geforce(1)).Each(func(g *card) {
 			g.Throttle = simnode.SoftwareThermal
 		}), longRun + " --max-slowdown 2s", ""},
-		{"a Grace superchip", h100(1).Each(func(g *card) {
+		{"a Grace superchip, with the host's page cache in its memory", h100(1).Each(func(g *card) {
 			g.Coherent = true
 			g.Link.Width = 1
 			g.UsedMemory = 20 << 30
+		}), burnIn + " --leave-busy", ""},
+		{"a server's Radeon with an idle link", mi210(2).Each(func(g *card) {
+			g.LinkLevels = true
+			g.Link = pcie{Width: 1, Speed: 2.5}
 		}), inspect, ""},
+		{"a job with some of AMD's GPUs", oneGPU(mi300(4), 1, func(g *card) { g.Withheld = true }), inspect, ""},
+		{"another job's GPU with a fatal Xid", xid(oneGPU(h100(2), 1, func(g *card) {
+			g.Withheld = true
+		}), time.Minute, "94, pid=7, Contained"), inspect, ""},
 		{
 			"a sound GPU beside a lost one",
 			oneGPU(h100(2), 1, func(g *card) { g.OffBus = true }),

@@ -13,6 +13,13 @@ func xid(n *machine, age time.Duration, text string) *machine {
 	return n
 }
 
+// failedStart leaves one of NVIDIA's GPUs on the bus and with its driver, which no longer lists it.
+func failedStart(n *machine, place int) *machine {
+	n.GPUs[place].Unstarted = true
+	n.Log(time.Second, "NVRM: GPU %s: RmInitAdapter failed! (0x62:0x40:2015)", n.GPUs[place].Address())
+	return n
+}
+
 func TestNodesWithBadMemory(t *testing.T) {
 	checkNodes(t, []nodeCase{
 		{"uncorrectable errors from the last job", oneGPU(mi300(8), 3, func(g *card) {
@@ -142,6 +149,13 @@ func TestHotNodes(t *testing.T) {
 		{"a power brake", oneGPU(sleepy(h100(2)), 0, func(g *card) {
 			g.Throttle = simnode.PowerBrake
 		}), soon, "0:hardware-slowdown"},
+		{"a power brake on an idle GPU", oneGPU(h100(2), 1, func(g *card) {
+			g.Throttle = simnode.PowerBrake
+		}), inspect, "1:hardware-slowdown"},
+		{"120 C, where the driver gives no limit", oneGPU(mi300(2), 1, func(g *card) {
+			g.Temperature = 120
+			g.TemperatureLimit = 0
+		}), inspect, "1:over-temperature"},
 		{"a GeForce whose fan has failed", oneGPU(sleepy(geforce(1)), 0, func(g *card) {
 			g.Throttle = simnode.SoftwareThermal
 			g.Clock = 600
@@ -153,6 +167,10 @@ func TestNodesWithOddTwins(t *testing.T) {
 	checkNodes(t, []nodeCase{
 		{"a low power cap", oneGPU(mi300(8), 2, func(g *card) { g.PowerCap = 300 }), quickRun, "2:different-power-cap"},
 		{"one of two", oneGPU(h100(2), 0, func(g *card) { g.PowerCap = 300 }), inspect, "0:different-power-cap"},
+		{"a low cap that the firmware has as its default", oneGPU(mi300(8), 4, func(g *card) {
+			g.PowerCap = 300
+			g.DefaultPowerCap = 300
+		}), inspect, "4:different-power-cap"},
 		{"one of 64", oneGPU(h100(64), 41, func(g *card) { g.PowerCap = 500 }), inspect, "41:different-power-cap"},
 		{"missing units", oneGPU(mi300(8), 7, func(g *card) { g.Units = 6 }), quickRun, "7:different-units"},
 		{"missing memory", oneGPU(h100(8), 1, func(g *card) { g.Memory = 64 << 30 }), inspect, "1:different-memory"},
@@ -230,6 +248,20 @@ func TestNodesWithDriverTrouble(t *testing.T) {
 			burnIn,
 			"node:missing-gpu",
 		},
+		{"a GPU that NVIDIA's driver failed to start", failedStart(h100(8), 5), inspect, "node:missing-gpu"},
+		{"the only GPU failed to start", failedStart(h100(1), 0), burnIn, "node:missing-gpu untested:node:no-device"},
+		{"a driver that counts no GPU", h100(2).Each(func(g *card) {
+			g.Unstarted = true
+		}), inspect + " --expect-devices 2", "node:missing-gpu untested:node:no-device"},
+		{"a GPU that AMD's compute driver lacks", oneGPU(mi300(8), 2, func(g *card) {
+			g.Unstarted = true
+		}), inspect, "node:missing-gpu"},
+		{"a GPU that fell off the bus and was removed", changed(h100(7), func(n *machine) {
+			n.Log(time.Minute, "NVRM: Xid (PCI:0000:e1:00): 79, pid=7, GPU has fallen off the bus.")
+		}), inspect, "node:missing-gpu"},
+		{"a fatal error of an NVSwitch", changed(h100(8), func(n *machine) {
+			n.Log(time.Minute, "nvidia-nvswitch1: SXid (PCI:0000:e6:00.0): 20034, Fatal, Link 48 LTSSM Fault Up")
+		}), inspect, "node:driver-error"},
 		{"a GPU is not even on the bus", h100(7), inspect + " --expect-devices 8", "node:missing-gpu"},
 		{
 			"no driver",

@@ -21,6 +21,8 @@ type amdgpuSensor struct {
 	hwmon, die, memory string
 	// consumer is set for a card with display connectors. Instinct accelerators have none.
 	consumer bool
+	// linkRests is set for a card that may slow its PCIe link to save power.
+	linkRests bool
 	// answered holds the blocks that have ever given their error counts.
 	answered map[string]bool
 	metrics  metricsReader
@@ -44,6 +46,8 @@ func openAMDGPU(sys string, nodes []sysfs.KFDNode, address string) (sensor, erro
 	isReal := func(connector string) bool { return !strings.Contains(filepath.Base(connector), "Virtual") }
 	s.consumer = slices.ContainsFunc(sysfs.Glob(s.dir, "drm/card*/card*-*"), isReal)
 	s.wake()
+	// The driver lists a level for each state that the firmware may choose. An MI100 or later has at most one.
+	s.linkRests = s.consumer || strings.Contains(sysfs.Text(s.dir, "pp_dpm_pcie"), "\n")
 	if found := sysfs.Glob(s.dir, "hwmon/hwmon*"); len(found) > 0 {
 		s.hwmon = found[0]
 	}
@@ -197,6 +201,22 @@ func (s *amdgpuSensor) users() (queued []string, holding bool) {
 	return queued, holding
 }
 
+// evictedSeconds is the longest that the driver has kept the queues of one of the processes off the GPU, as it does
+// while the host moves their pages.
+func (s *amdgpuSensor) evictedSeconds(pids []string) float64 {
+	var longest float64
+	for _, pid := range pids {
+		for _, node := range s.nodes {
+			milliseconds, _ := sysfs.Number(
+				filepath.Join(s.sys, sysfs.KFD, "proc", pid),
+				"stats_"+node.ID+"/evicted_ms",
+			)
+			longest = max(longest, milliseconds/1000)
+		}
+	}
+	return longest
+}
+
 func (s *amdgpuSensor) instantPower() float64 {
 	if watts := s.sensor("power1_input", 1e6); watts > 0 {
 		return watts
@@ -221,9 +241,10 @@ func (s *amdgpuSensor) read(totals bool) reading {
 	r.setGauge(memoryClock, currentLevel(sysfs.Text(s.dir, "pp_dpm_mclk")))
 	r.setGauge(linkWidth, linkValue(s.port, "current_link_width"))
 	r.setGauge(linkSpeed, linkValue(s.port, "current_link_speed"))
-	r.linkAwake = !s.consumer // AMD's acceptance guide demands the full link of an idle Instinct.
+	r.linkAwake = !s.linkRests // AMD's acceptance guide demands the full link of an idle Instinct.
 	queued, _ := s.users()
 	r.set(processes, float64(len(queued)))
+	r.set(evicted, s.evictedSeconds(queued))
 	table, _ := os.ReadFile(filepath.Join(s.dir, "gpu_metrics")) // A table that cannot be read is an empty one.
 	s.metrics.readThrottling(table, &r)
 	if totals {

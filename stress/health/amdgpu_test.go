@@ -228,6 +228,17 @@ func TestAMDGPUReads(t *testing.T) {
 	}
 }
 
+func TestEvictionsAreThoseOfTheGPUsOwnProcesses(t *testing.T) {
+	root, s := openTree(t, nil)
+	files{
+		"proc/77/stats_111/evicted_ms": "9000\n",
+		"proc/78/queues/0/gpuid":       "111\n",
+		"proc/78/stats_111/evicted_ms": "1500\n",
+		"proc/78/stats_222/evicted_ms": "7000\n",
+	}.write(t, filepath.Join(root, sysfs.KFD))
+	checkValues(t, s.read(false), values{processes: 1, evicted: 1.5})
+}
+
 func TestAMDGPUProfile(t *testing.T) {
 	root, s := openTree(t, nil)
 	want := profile{

@@ -23,6 +23,8 @@ type Listing struct {
 	hipc.System
 	// Breaches are GPUs that the driver counts and cannot reach, or a driver that does not work.
 	Breaches []report.Fault
+	// Counted is set if NVIDIA's driver gave its number of GPUs, even if that is 0.
+	Counted bool
 	// LeftOut names the other vendor's back end, if the machine has GPUs of both. A report has only one.
 	LeftOut string
 }
@@ -69,6 +71,7 @@ func listDevices(backend string) (Listing, error) {
 		}
 		listing, err := lister.list()
 		chosen.Breaches = append(chosen.Breaches, listing.Breaches...)
+		chosen.Counted = chosen.Counted || listing.Counted
 		switch {
 		case len(listing.Devices) == 0:
 			tried = append(tried, lister.vendor+": "+cmp.Or(err, errors.New("the driver lists no GPU")).Error())
@@ -101,6 +104,7 @@ func listNVIDIA() (Listing, error) {
 	if ret != nvml.SUCCESS {
 		return listing, fmt.Errorf("NVML did not count its GPUs: %w", ret)
 	}
+	listing.Counted = true
 	for index := range count {
 		switch device, ret := lib.DeviceGetHandleByIndex(index); ret {
 		case nvml.SUCCESS:

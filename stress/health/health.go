@@ -43,10 +43,12 @@ type Monitor struct {
 	cards   []*card
 	watches map[int]*watch
 	// log is nil where the kernel's log cannot be read. uptime is the machine's when the run began.
-	log     *kernelLog
-	uptime  time.Duration
-	started bool
-	stopped bool
+	log    *kernelLog
+	uptime time.Duration
+	// strayLines holds the latest line about each device that is none of the run's, if it is the node's concern.
+	strayLines map[string]logLine
+	started    bool
+	stopped    bool
 }
 
 // A card is a GPU, which the runtime may have split into several devices.
@@ -69,6 +71,7 @@ type watch struct {
 // NewMonitor returns a monitor that has read nothing yet. The plan must have limits on health.
 func NewMonitor(p *plan.Plan) *Monitor {
 	m := &Monitor{plan: p, settings: *p.Health, findSource: sourceFor, watches: map[int]*watch{}, uptime: uptime()}
+	m.strayLines = map[string]logLine{}
 	if _, err := os.Stat(sysfs.Path("/dev/nvidiactl")); err == nil && !m.settings.Off && mayUse(p.Backend, "cuda") {
 		// This takes time, which can pass while a worker starts the runtime.
 		go systemNVML() //nolint:errcheck // The result is kept for the pollers.
@@ -196,12 +199,21 @@ func (m *Monitor) sortLog() {
 		return
 	}
 	for _, line := range m.log.take() {
-		for _, c := range m.cards {
-			if c.address == line.address+".0" {
-				c.logLines = append(c.logLines, line)
-			}
+		switch c := m.cardAt(line.address + ".0"); {
+		case c != nil:
+			c.logLines = append(c.logLines, line)
+		case line.event.weight == gone || line.event.title == switchError:
+			m.strayLines[line.address+".0"] = line
 		}
 	}
+}
+
+// cardAt returns nil for an address that is none of the run's.
+func (m *Monitor) cardAt(address string) *card {
+	if i := slices.IndexFunc(m.cards, func(c *card) bool { return c.address == address }); i >= 0 {
+		return m.cards[i]
+	}
+	return nil
 }
 
 // Stop asks for the last readings, which can then be taken while the workers exit. [Monitor.Finish] does if nothing
@@ -236,9 +248,7 @@ func (m *Monitor) Finish(r *report.Report) {
 		answered[c] = closed(c.poller.done)
 	}
 	m.fold(r, NothingToUnload)
-	if m.log != nil {
-		m.log.lines.close()
-	}
+	m.log.close()
 
 	for i := range r.Devices {
 		d := &r.Devices[i]
@@ -289,5 +299,6 @@ func (m *Monitor) finishDevice(r *report.Report, d *report.Device, w *watch, ans
 	if m.log == nil && m.thorough() {
 		d.Health.Unavailable = append(d.Health.Unavailable, "kernel log")
 	}
+	w.record.braked = answered && w.card.poller.braked
 	judge{record: w.record, report: r, device: d}.finish(answered)
 }

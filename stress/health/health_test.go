@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,8 @@ import (
 type scripted struct {
 	openErr error
 	// These are times since start. A stuck call returns when the test ends.
-	busyUntil, leakedUntil, stuckFrom time.Duration
-	// always are the values throughout, and late those after 2 s. rate is that of the device's work.
+	busyUntil, leakedUntil, stuckFrom, lateFrom time.Duration
+	// always are the values throughout, and late those after lateFrom, or else 2 s. rate is that of the device's work.
 	always, late values
 	rate         float64
 	start        time.Time
@@ -51,7 +52,7 @@ func (s *scripted) read(bool) reading {
 	}
 	v := maps.Clone(healthy)
 	maps.Copy(v, s.always)
-	if time.Since(s.start) > 2*time.Second {
+	if time.Since(s.start) > cmp.Or(s.lateFrom, 2*time.Second) {
 		maps.Copy(v, s.late)
 	}
 	return v.reading()
@@ -166,6 +167,21 @@ func TestASlowLimitThatWasNotAppliedIsNoPass(t *testing.T) {
 func TestHeatThatBeginsJustBeforeTheEnd(t *testing.T) {
 	o := simulate(t, "", false, 2100*time.Millisecond, &scripted{late: values{temperature: 120}})
 	o.checkBreaches(t, "over-temperature")
+}
+
+func TestABrakeIsJudgedInTheShortestRun(t *testing.T) {
+	braked := values{hardwareSlowdown: 1}
+	simulate(t, "", false, 0, &scripted{always: braked}).checkBreaches(t, "hardware-slowdown")
+	// This one ends a second into the run, as at a change of clocks.
+	changing := &scripted{always: braked, late: values{hardwareSlowdown: 0}, lateFrom: time.Second}
+	simulate(t, "", false, 0, changing).checkBreaches(t, "")
+}
+
+func TestEvictedQueuesAreNotASlowGPU(t *testing.T) {
+	for seconds, want := range map[float64]string{0.1: "slow", 2: "warning:busy-host"} {
+		slower := &scripted{rate: 70, late: values{evicted: seconds}}
+		simulate(t, "", false, 8*time.Second, &scripted{rate: 100}, slower).checkBreaches(t, want)
+	}
 }
 
 func TestASensorThatOnlyOneTwinLacks(t *testing.T) {

@@ -1,7 +1,9 @@
 package health
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +25,12 @@ type logLine struct {
 	old       bool
 }
 
+// stamped is the line as dmesg prints it.
+func (l logLine) stamped() string { return fmt.Sprintf("[%.3f] %s", l.sinceBoot.Seconds(), l.text) }
+
+// age is how long before the run the line was written, given the uptime at the run's start.
+func (l logLine) age(uptime time.Duration) time.Duration { return max(0, uptime-l.sinceBoot) }
+
 // kernelLog follows the kernel's log, which most systems show only to root.
 type kernelLog struct {
 	lines    lineReader
@@ -38,6 +46,12 @@ func openKernelLog(path string) *kernelLog {
 	// This skips what `dmesg -C` has cleared. If it fails, reading starts at the oldest line.
 	_, _ = unix.Seek(descriptor, 0, unix.SEEK_DATA)
 	return &kernelLog{lines: lineReader{descriptor: descriptor}}
+}
+
+func (k *kernelLog) close() {
+	if k != nil {
+		k.lines.close()
+	}
 }
 
 // uptime is 0 if it is not known.
@@ -75,14 +89,18 @@ var (
 	xidLine    = regexp.MustCompile(`^NVRM: Xid \([^)]*\): (\d+),`)
 )
 
+// switchError is the title of an event that is about no GPU, and so is the node's.
+const switchError = "a fatal NVSwitch error"
+
 // logPatterns has the drivers' own words for each kind of trouble. The first that matches counts.
 var logPatterns = []struct {
 	pattern *regexp.Regexp
 	weight  weight
 	title   string
 }{
-	{regexp.MustCompile(`fallen off the bus|device lost from bus`), fatal, "a GPU off the bus"},
-	{regexp.MustCompile(`RmInitAdapter failed|Fatal error during GPU init`), fatal, "a failed start"},
+	{regexp.MustCompile(`fallen off the bus|device lost from bus`), gone, "a GPU off the bus"},
+	{regexp.MustCompile(`RmInitAdapter failed|Fatal error during GPU init`), gone, "a failed start"},
+	{regexp.MustCompile(`SXid \([^)]*\): \d+, Fatal`), fatal, switchError},
 	{regexp.MustCompile(`[1-9]\d* (new )?(uncorrectable|deferred) hardware errors`), fatal, "an uncorrectable error"},
 	{regexp.MustCompile(`reaches threshold value|RAS records:\d+ exceed threshold`), fatal, "too many bad pages"},
 	{regexp.MustCompile(`GPU reset\(\d+\) failed|GPU Recovery Failed`), fatal, "a failed reset"},
@@ -96,7 +114,8 @@ var logPatterns = []struct {
 
 func parseLogLine(text string) (logLine, bool) {
 	// Most of the log is about other things, and this test is far cheaper than the patterns.
-	if !strings.Contains(text, "NVRM") && !strings.Contains(text, "amdgpu") && !strings.Contains(text, "PCIe Bus") {
+	mentions := func(word string) bool { return strings.Contains(text, word) }
+	if !slices.ContainsFunc([]string{"NVRM", "SXid", "amdgpu", "PCIe Bus"}, mentions) {
 		return logLine{}, false
 	}
 	line := logLine{address: pciAddress.FindString(strings.ToLower(text)), text: text}

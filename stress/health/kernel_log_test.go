@@ -10,12 +10,12 @@ import (
 func TestLogLines(t *testing.T) {
 	const amd = "amdgpu 0000:1b:00.0: amdgpu: "
 	for text, want := range map[string]weight{
-		"NVRM: Xid (PCI:0000:1b:00): 79, pid='<unknown>', GPU has fallen off the bus.":   fatal,
+		"NVRM: Xid (PCI:0000:1b:00): 79, pid='<unknown>', GPU has fallen off the bus.":   gone,
 		"NVRM: Xid (0000:1B:00): 13, Graphics Exception":                                 suspicious,
 		"NVRM: Xid (PCI:0000:1b:00): 45, Ch 00000010":                                    harmless,
 		"NVRM: Xid (PCI:0000:1b:00): 145, RLW_CTRL Nonfatal XC0 i0 Link 02 (0x1 0x2)":    suspicious,
 		"NVRM: Xid (PCI:0000:1b:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x1 0x2)": fatal,
-		"NVRM: GPU 0000:1b:00.0: RmInitAdapter failed! (0x23:0x65:1552)":                 fatal,
+		"NVRM: GPU 0000:1b:00.0: RmInitAdapter failed! (0x23:0x65:1552)":                 gone,
 
 		amd + "socket: 2, die: 0, 1 new uncorrectable hardware errors detected in umc block": fatal,
 		amd + "0 uncorrectable hardware errors detected in total in umc block":               harmless,

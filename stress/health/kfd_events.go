@@ -11,7 +11,7 @@ import (
 )
 
 // The numbers of the kernel's enum kfd_smi_event. The events that follow them, such as the eviction of a queue, go
-// only to the process that they concern, and happen to healthy GPUs whenever the host moves a page.
+// only to the process that they concern. The time that evictions take is read from sysfs instead.
 const (
 	kfdPageFault = 1
 	kfdThrottle  = 2

@@ -59,12 +59,22 @@ func openNVML(lib nvml.Interface, d hipc.Device) (sensor, error) {
 	}
 	s.nvlinks = uint32(s.gaugeField(nvml.FI_DEV_NVLINK_LINK_COUNT))
 	_, measured := nvmlMemory(lib, device)
-	s.coherent = s.gaugeField(nvml.FI_DEV_C2C_LINK_COUNT) > 0 || measured == nvml.ERROR_NOT_SUPPORTED
+	s.coherent = s.hasLinkToHost() || measured == nvml.ERROR_NOT_SUPPORTED
 	if brand, ret := device.GetBrand(); s.ok(ret) && desktopBrands[brand] {
 		s.consumer = true
 		s.fullClock = s.number(device.GetMaxClockInfo(nvml.CLOCK_SM))
 	}
 	return s, nil
+}
+
+// hasLinkToHost reports whether any NVLink-C2C link is up. The count alone is of those that the chip has.
+func (s *nvmlSensor) hasLinkToHost() bool {
+	for link := range uint32(s.gaugeField(nvml.FI_DEV_C2C_LINK_COUNT)) {
+		if active, _ := s.field(nvml.FI_DEV_C2C_LINK_GET_STATUS, link); active > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 var desktopBrands = map[nvml.BrandType]bool{
@@ -195,7 +205,10 @@ func (s *nvmlSensor) occupancy() (occupancy, error) {
 	}
 	drawing, drawingListed := s.device.GetGraphicsRunningProcesses()
 	noProcess := listed == nvml.SUCCESS && drawingListed == nvml.SUCCESS && len(drawing) == 0 && seesAllProcesses()
-	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess && !s.coherent), nil
+	if noProcess && s.coherent {
+		memory.Used = 0 // The host manages this memory, and keeps the pages of files and of ended processes in it.
+	}
+	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess), nil
 }
 
 func (s *nvmlSensor) corruptRecords() bool {

@@ -15,6 +15,8 @@ const (
 	// has leaked memory, only if it is found so this many times running.
 	busyLooks = 4
 	leakLooks = 8
+	// brakeReadings is how many readings, a period apart, tell a brake that is held on from a change of clocks.
+	brakeReadings = 4
 )
 
 var (
@@ -42,6 +44,8 @@ type poller struct {
 	occupancy    occupancy
 	occupancyErr error
 	corrupt      bool
+	// braked is set if the hardware slowed the GPU in every reading. It may be read once done is closed.
+	braked bool
 
 	mu       sync.Mutex
 	readings []reading
@@ -90,8 +94,10 @@ func (p *poller) askOccupancy(s sensor, glance bool) {
 }
 
 func (p *poller) poll(s sensor, started time.Time) {
+	p.braked = !p.profile.consumer
 	read := func(totals bool) reading {
 		r := s.read(totals)
+		p.braked = p.braked && r.values[hardwareSlowdown] == 1
 		r.totals = totals
 		r.seconds = time.Since(started).Seconds()
 		p.mu.Lock()
@@ -108,6 +114,10 @@ func (p *poller) poll(s sensor, started time.Time) {
 		case <-tick.C:
 			read(n%totalsEvery == 0)
 		case crashed := <-p.stop:
+			for ; p.braked && n < brakeReadings; n++ {
+				<-tick.C
+				read(false)
+			}
 			read(false) // It takes two readings to fail a gauge, and trouble may have begun since the last.
 			// The errors that brought on a reset can be read only after it.
 			for giveUp := time.Now().Add(resetWait); read(true).inReset(crashed) && time.Now().Before(giveUp); {

@@ -14,6 +14,7 @@ const (
 	linkWidth                         // PCIe lanes
 	linkSpeed                         // GT/s
 	processes                         // that compute on the device, the run's own among them
+	evicted                           // the longest that any of them has had its queues taken off the device, in s
 
 	// These are the share of the time since the last reading, from 0 to 1, in which something held
 	// the clocks down. A driver that knows only the present state gives 0 or 1.

@@ -95,27 +95,32 @@ type record struct {
 	fabric   fabricHistory
 	// phasePower holds the power under load, by phase.
 	phasePower map[string]*tally
+	// phaseEvicted holds the seconds for which the queues were evicted, by phase.
+	phaseEvicted map[string]float64
 	// seconds is the time of the latest reading.
 	seconds float64
 	// work is any sum that grows as the device works, and loadedUntil follows from its last change.
 	work, loadedUntil float64
 	loadedSeconds     float64
 
-	hotDie, hotMemory int
+	hotDie, hotMemory heat
 	thermal, hardware slowdown
 	lost, stalled     bool
+	// braked is set if the hardware slowed the GPU in every reading, under load or not.
+	braked bool
 	// reset is nil unless the GPU was reset during the run.
 	reset *resetSeen
 }
 
 func newRecord(m *Monitor, p *poller) *record {
 	c := &record{
-		settings:   m.settings,
-		inspecting: m.inspecting(),
-		uptime:     m.uptime,
-		profile:    p.profile,
-		corrupt:    p.corrupt,
-		phasePower: map[string]*tally{},
+		settings:     m.settings,
+		inspecting:   m.inspecting(),
+		uptime:       m.uptime,
+		profile:      p.profile,
+		corrupt:      p.corrupt,
+		phasePower:   map[string]*tally{},
+		phaseEvicted: map[string]float64{},
 	}
 	if m.settings.MaxTemp > 0 {
 		c.profile.tempLimit = m.settings.MaxTemp
@@ -151,6 +156,7 @@ func (c *record) add(r *reading, phase string) moment {
 	if now.loaded {
 		c.loadedSeconds += now.step
 	}
+	c.phaseEvicted[phase] += max(0, r.values[evicted]-c.tallies[evicted].last)
 	for q := range quantities {
 		t := &c.tallies[q]
 		v, known := r.get(q)

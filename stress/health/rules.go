@@ -57,6 +57,7 @@ func (j judge) judgeReading(now moment) {
 func (j judge) finish(answered bool) {
 	j.device.Health.State = ""
 	j.judgeBriefSlowdown()
+	j.judgeEvictions()
 	j.judgeLinkAtEnd()
 	if j.profile.ecc == "off" && !j.profile.consumer {
 		j.flag(report.RuleECCOff, "ECC is off, so errors in its memory are neither corrected nor counted")
@@ -113,7 +114,7 @@ func (j judge) judgeEvent(e event, line []string) {
 	case stalled:
 		j.stalled = true
 	case suspicious:
-	case fatal:
+	case fatal, gone:
 		f = j.breach(report.RuleDriverError, "the driver reported %s", e.text)
 	}
 	f.Title = e.title
@@ -124,17 +125,17 @@ func (j judge) judgeEvent(e event, line []string) {
 // judgeLogLine judges a line from before the run only if it is fatal, since applications cause the others. The log
 // does not say whether the GPU has been reset since, so an old one only warns.
 func (j judge) judgeLogLine(line logLine) {
-	text := fmt.Sprintf("[%.3f] %s", line.sinceBoot.Seconds(), line.text)
+	text := line.stamped()
 	j.logLines = append(j.logLines[max(0, len(j.logLines)+1-keptLogLines):], text)
 	if !line.old {
 		j.judgeEvent(line.event, []string{text})
 		return
 	}
-	if line.event.weight != fatal {
+	if !line.event.weight.isFatal() {
 		return
 	}
 	f := j.breach(report.RuleDriverEvent, "long before this run, the driver reported %s", line.event.text)
-	if age := max(0, j.uptime-line.sinceBoot); age < j.settings.LogAge {
+	if age := line.age(j.uptime); age < j.settings.LogAge {
 		f = j.breach(report.RuleDriverError, "%s before this run, the driver reported %s; "+
 			"once the GPU has been reset, clear the log with dmesg -C",
 			display.Seconds(age.Round(time.Second).Seconds()), line.event.text)
@@ -154,11 +155,16 @@ func (m *Monitor) checkLimits(r *report.Report, device int, c *record) {
 		}
 	}
 	wideEnough := c.link.judged > 0 || c.link.best.width >= s.MinLinkWidth
+	// A reading that has stopped holds the rest of the run to nothing.
+	lasted := func(q quantity) bool {
+		t := &c.tallies[q]
+		return t.seen > 0 && (!t.missing || c.seconds-t.lastSeconds <= sensorGap && q < firstTotal)
+	}
 	check(s.MaxTemp > 0, c.tallies[temperature].seen > 0, "max-temp", "its temperature")
-	check(s.MaxSlowdown != plan.DefaultSlowdown, c.tallies[thermalSlowdown].seen > 0, "max-slowdown", "its throttling")
+	check(s.MaxSlowdown != plan.DefaultSlowdown, lasted(thermalSlowdown), "max-slowdown", "its throttling")
 	check(s.MaxCorrectable != plan.Unset, c.countsErrors(), "max-correctable", "its ECC counts")
-	check(s.MaxReplays != plan.Unset, c.tallies[linkReplays].seen > 0, "max-replays", "its count of replays")
-	check(s.MinLinkWidth > 0, wideEnough, "min-link-width", "its link's width under load")
+	check(s.MaxReplays != plan.Unset, lasted(linkReplays), "max-replays", "its count of replays")
+	check(s.MinLinkWidth > 0, wideEnough && lasted(linkWidth), "min-link-width", "its link's width under load")
 	if unchecked != nil && !c.lost {
 		r.Flag(
 			report.RuleUncheckedLimit.Breach(device, "%s, which could not be read", strings.Join(unchecked, ", and ")),

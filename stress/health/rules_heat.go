@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,20 +9,35 @@ import (
 	"hipstress/stress/report"
 )
 
-// hotReadings counts the readings in a row that must be over a limit, so that one glitch fails nothing.
-const hotReadings = 2
+const (
+	// heatWindow is the time within which two readings over a limit are no glitch, in seconds.
+	heatWindow = 10
+	// hottestRated is the limit of a sensor whose driver gives none. No GPU is made to run hotter.
+	hottestRated = 115
+	// hottestBelievable is a temperature that no GPU lives to report. A sensor that does not answer may give 511.
+	hottestBelievable = 150
+)
 
+// heat follows the readings of one sensor that were over its limit.
+type heat struct {
+	// doubtedUntil is the end of the window in which a second reading bears out the first.
+	doubtedUntil float64
+	flagged      bool
+}
+
+// judgeHeat takes two readings to fail a GPU, so that one glitch does not. One is enough for a limit of the user's,
+// who would otherwise find a peak above that limit in a report that passes.
 func (j judge) judgeHeat(now moment) {
-	judgeSensor := func(q quantity, streak *int, limit float64, what string) {
-		celsius, known := now.get(q)
-		if !known || limit == 0 {
+	judgeSensor := func(q quantity, h *heat, limit float64, what string) {
+		limit = cmp.Or(limit, hottestRated)
+		celsius := now.values[q]
+		if celsius <= limit || h.flagged {
 			return
 		}
-		*streak++
-		if celsius <= limit {
-			*streak = 0
-		}
-		if *streak != hotReadings {
+		isUsersLimit := q == temperature && j.settings.MaxTemp > 0
+		h.flagged = now.seconds < h.doubtedUntil || isUsersLimit && celsius < hottestBelievable
+		h.doubtedUntil = now.seconds + heatWindow
+		if !h.flagged {
 			return
 		}
 		message := fmt.Sprintf("%s reached %.0f C, over the limit of %.0f C", what, celsius, limit)
@@ -73,6 +89,11 @@ func (j judge) judgeSlowdown(now moment) {
 
 // judgeBriefSlowdown judges a slowdown that was never sustained, which only the end of the run can tell.
 func (j judge) judgeBriefSlowdown() {
+	// This is all that an inspection or a short run can see of a brake that is held on.
+	if j.braked && !j.hardware.sustained && j.settings.MaxSlowdown == plan.DefaultSlowdown {
+		j.hardware.sustained = true
+		j.flag(report.RulePowerBrake, "the hardware held its clocks down in every reading")
+	}
 	for name, s := range map[string]*slowdown{"thermal slowdown": &j.thermal, "hardware slowdown": &j.hardware} {
 		if !s.sustained && s.total >= plan.MinSlowdown.Seconds() {
 			j.flagAs(report.RuleBriefSlowdown, "brief "+name,

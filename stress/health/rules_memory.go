@@ -49,7 +49,7 @@ func (j judge) judgeErrorCounts() {
 		j.flag(report.RuleCorrectable, "correctable errors rose by %s, over the limit of %s",
 			j.byBlock(corrected, newOnes), count(limit))
 	case correctable.before > oldLimit:
-		j.flag(report.RuleCorrectable, "correctable errors since the driver was loaded: %s, over the limit of %s",
+		j.flag(report.RuleCorrectable, "correctable errors since the driver was loaded: %s, over the %s allowed by now",
 			j.byBlock(corrected, (*tally).total), count(oldLimit))
 	case correctable.rise > 0 && !isSet:
 		j.flag(report.RuleFewCorrectable, "correctable errors rose by %s", j.byBlock(corrected, newOnes))

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +24,7 @@ func (m *Monitor) judgeNode(r *report.Report) {
 	}
 	// A run on chosen devices is about those alone.
 	if (m.thorough() || m.plan.ExpectDevices > 0) && len(m.plan.Devices) == 0 && m.plan.Backend != "cpu" {
+		m.judgeStrayLines(r)
 		m.judgeBus(r)
 	}
 }
@@ -93,42 +93,6 @@ func (m *Monitor) judgeFatalEvents(r *report.Report) {
 		}
 	}
 }
-
-// judgeBus looks for GPUs that the bus has and the driver does not. One that another driver has taken, such as for a
-// virtual machine, is left alone, and so is one of another model, such as for the console.
-func (m *Monitor) judgeBus(r *report.Report) {
-	gpus := gpusOnBus(sysfs.Path("/sys"))
-	working := map[string]bool{}
-	for _, gpu := range gpus {
-		if driver := gpu.driver(); driver == "amdgpu" || driver == "nvidia" {
-			working[gpu.id()] = true
-		}
-	}
-	foundNone := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Cause == report.CauseNoDevice })
-	switch {
-	case len(working) > 0 || !foundNone:
-	case slices.ContainsFunc(gpus, pciDevice.unclaimed):
-		r.Flag(report.RuleDeadDriver.Breach(report.Nowhere, "the PCI bus has GPUs, and no driver has taken any"))
-	case m.plan.ExpectDevices > 0:
-		r.Flag(report.TooFewDevices(0, m.plan.ExpectDevices))
-	}
-	for _, gpu := range gpus {
-		address := filepath.Base(gpu.dir)
-		if slices.ContainsFunc(m.cards, func(c *card) bool { return c.address == address }) || !working[gpu.id()] {
-			continue
-		}
-		f := report.RuleMissingGPU.Breach(report.Nowhere, "the GPU at %s no longer answers on the PCI bus", address)
-		f.Title += " at " + address
-		if gpu.unclaimed() {
-			f.Message = "the GPU at " + address + " is on the PCI bus, and the driver has taken only its twins"
-		}
-		if gpu.unclaimed() || gpu.offBus() {
-			r.Flag(f)
-		}
-	}
-}
-
-func (p pciDevice) unclaimed() bool { return p.driver() == "" }
 
 // findOddTwins flags each device that is not set up as the others of its model, unless the run allows for that.
 func findOddTwins(r *report.Report) {

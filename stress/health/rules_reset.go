@@ -52,10 +52,8 @@ func (m *Monitor) resetCards(r *report.Report) map[*card]resetSeen {
 // cardOfNode returns nil for a node that is none of the run's.
 func (m *Monitor) cardOfNode(number string) *card {
 	for _, node := range sysfs.KFDNodes(m.source.sys) {
-		for _, c := range m.cards {
-			if strconv.Itoa(node.Number) == number && c.address == sysfs.Card(node.Address) {
-				return c
-			}
+		if strconv.Itoa(node.Number) == number {
+			return m.cardAt(sysfs.Card(node.Address))
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"slices"
+
 	"hipstress/stress/internal/display"
 	"hipstress/stress/internal/robust"
 	"hipstress/stress/plan"
@@ -50,6 +52,32 @@ func findSlow(r *report.Report, percent float64) map[int]bool {
 		}
 	}
 	return compared
+}
+
+// judgeEvictions sets apart the rates of a phase in which the driver kept the run's queues off the GPU.
+func (j judge) judgeEvictions() {
+	const mostPercent = 5
+	for i := range j.device.Work {
+		w := &j.device.Work[i]
+		if w.Seconds < report.SustainedSeconds {
+			continue
+		}
+		percent := 100 * j.phaseEvicted[w.Phase] / w.Seconds
+		if percent <= mostPercent || !(report.Mix{*w}).Firm() {
+			continue
+		}
+		w.Metrics = append(
+			slices.Clip(w.Metrics),
+			report.Metric{Name: report.MetricKeptWaiting, Value: percent, Unit: "%"},
+		)
+		j.flagAs(
+			report.RuleBusyHost,
+			"evicted queues",
+			"the driver evicted its queues for over %d%% of a phase, so its "+
+				"rate there is not compared; the usual cause is NUMA balancing or a lack of host memory",
+			mostPercent,
+		)
+	}
 }
 
 // judgeRates finds the slow devices. If the user has set the limit, a sound device with sound peers has to be compared.

@@ -39,20 +39,24 @@ func (c *record) chart(d *report.Device, now moment) {
 
 func (c *record) summary(d *report.Device) *report.Health {
 	h := &report.Health{
-		Source:                 c.profile.source,
-		Inventory:              c.profile.inventory,
-		Unavailable:            c.unavailable(),
-		PowerLimitWatts:        c.profile.powerLimit,
-		DefaultPowerLimitWatts: c.profile.defaultPowerLimit,
-		MaxTempCelsius:         c.profile.tempLimit,
-		Partition:              c.profile.partition,
-		ECC:                    c.profile.ecc,
-		PCIe:                   c.link.summary(c.profile.link),
-		Fabric:                 c.fabric.latest,
-		State:                  c.state(),
-		Readings:               c.readings(d),
-		BadPages:               c.badPages,
-		KernelLog:              c.logLines,
+		Source:          c.profile.source,
+		Inventory:       c.profile.inventory,
+		Unavailable:     c.unavailable(),
+		PowerLimitWatts: c.profile.powerLimit,
+		MaxTempCelsius:  c.profile.tempLimit,
+		Partition:       c.profile.partition,
+		ECC:             c.profile.ecc,
+		PCIe:            c.link.summary(c.profile.link),
+		Fabric:          c.fabric.latest,
+		State:           c.state(),
+		Readings:        c.readings(d),
+		BadPages:        c.badPages,
+		KernelLog:       c.logLines,
+	}
+	// The makers of desktop cards choose their own caps. On a server's GPU another default is the wrong firmware,
+	// which must not cost the GPU its twins.
+	if c.profile.consumer {
+		h.DefaultPowerLimitWatts = c.profile.defaultPowerLimit
 	}
 	if h.PCIe != nil && !h.PCIe.Idle {
 		h.Link = fmt.Sprintf("%g GT/s x%g", h.PCIe.Speed, h.PCIe.Width)

@@ -25,7 +25,11 @@ const (
 	// fatal events are uncorrectable memory errors, NVLink errors, and those for which the vendor
 	// prescribes a reset, a reboot or a look at the cabling.
 	fatal
+	// gone is a fatal event after which the driver may no longer list the GPU.
+	gone
 )
+
+func (w weight) isFatal() bool { return w == fatal || w == gone }
 
 func xidEvent(xid uint64) event {
 	weight, meaning := xidMeaning(xid)
@@ -56,7 +60,7 @@ func xidMeaning(xid uint64) (weight, string) {
 	case 74, 155:
 		return fatal, "an NVLink error"
 	case 79:
-		return fatal, "the GPU fell off the bus"
+		return gone, "the GPU fell off the bus"
 	case 94:
 		return fatal, "an uncorrectable memory error, contained"
 	case 95:

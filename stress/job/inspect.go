@@ -27,6 +27,9 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 		}
 	}
 	if err != nil {
+		if listing.Counted && p.ExpectDevices > 0 {
+			r.Flag(report.TooFewDevices(0, p.ExpectDevices))
+		}
 		r.Add(report.Untested(report.Nowhere, report.CauseNoDevice, "%v", err))
 		monitor.Finish(r)
 		return nil

@@ -14,7 +14,7 @@ type Health struct {
 	// off. Each is absent if unknown.
 	PowerLimitWatts float64 `json:"power_limit_watts,omitempty"`
 	MaxTempCelsius  float64 `json:"max_temp_celsius,omitempty"`
-	// DefaultPowerLimitWatts is the cap that the board comes with.
+	// DefaultPowerLimitWatts is the cap that a desktop card comes with, which tells its makers apart.
 	DefaultPowerLimitWatts float64 `json:"default_power_limit_watts,omitempty"`
 	// ECC is "on" or "off", or absent if the driver does not say.
 	ECC string `json:"ecc,omitempty"`

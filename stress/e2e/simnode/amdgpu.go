@@ -49,6 +49,9 @@ func (t tree) addAMDGPU(dir string, g *GPU) {
 	set("hwmon/hwmon0/power1_cap_default", int(1e6*g.DefaultPowerCap))
 	set("pp_dpm_sclk", fmt.Sprintf("0: 500Mhz\n1: %dMhz *", g.Clock))
 	set("pp_dpm_mclk", "0: 1300Mhz *")
+	if g.LinkLevels {
+		set("pp_dpm_pcie", "0: 2.5GT/s, x1 310Mhz *\n1: 16.0GT/s, x16 619Mhz ")
+	}
 	t[dir+"/gpu_metrics"] = g.metricsTable()
 	// Only older chips count in this file.
 	set("pcie_replay_count", uint64(oneIf(g.Arch == "gfx90a"))*g.Replays)
@@ -103,6 +106,12 @@ func (t tree) addTopology(n *Node) {
 	const nodes = "sys/" + sysfs.KFD + "/topology/nodes/"
 	t.set(nodes+"0/gpu_id", 0)
 	number := 1
+	for _, g := range n.GPUs {
+		if g.Withheld { // Its folder is there, and no file in it can be read.
+			t[nodes+strconv.Itoa(number)+"/"] = ""
+			number++
+		}
+	}
 	for _, place := range n.listed() {
 		g := &n.GPUs[place]
 		digits := strings.TrimPrefix(g.Arch, "gfx")

@@ -91,6 +91,8 @@ type GPU struct {
 	// Link is the state of the PCIe link, and Card and Slot are the best that its two ends can do.
 	Link, Card, Slot Link
 	Replays          uint64
+	// LinkLevels is set for an AMD GPU whose firmware slows the link when it is idle.
+	LinkLevels bool
 	// AER counts the errors that the card's end of the link has reported, and SlotAER those of the other end.
 	AER, SlotAER AER
 	// MetricsVersion is the minor version of AMD's gpu_metrics table.
@@ -120,6 +122,8 @@ type GPU struct {
 	Driver string
 	// Withheld is set for a GPU that the container was not given, and OffBus for one that no longer answers.
 	Withheld, OffBus bool
+	// Unstarted is set for a GPU that the driver has taken, and then failed to start.
+	Unstarted bool
 
 	// Socket is the processor that the GPU hangs on: 0 or 1.
 	Socket       int
@@ -185,7 +189,7 @@ func (n *Node) driver() string {
 func (n *Node) listed() []int {
 	var places []int
 	for i := range n.GPUs {
-		if n.GPUs[i].Driver == n.driver() && !n.GPUs[i].Withheld {
+		if n.GPUs[i].Driver == n.driver() && !n.GPUs[i].Withheld && !n.GPUs[i].Unstarted {
 			places = append(places, i)
 		}
 	}

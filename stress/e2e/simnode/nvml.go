@@ -311,7 +311,9 @@ func (g *GPU) field(id, scope uint32) (value uint64, supported bool) {
 	case nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR:
 		return g.AER.Fatal, true
 	case nvml.FI_DEV_C2C_LINK_COUNT:
-		return 10, g.Coherent
+		return 10, !g.Consumer
+	case nvml.FI_DEV_C2C_LINK_GET_STATUS:
+		return uint64(oneIf(g.Coherent)), !g.Consumer
 	case nvml.FI_DEV_GET_GPU_RECOVERY_ACTION:
 		return g.RecoveryAction, true
 	default:
