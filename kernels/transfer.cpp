@@ -14,7 +14,7 @@ struct Parcel {
     }
 
     // Words i to i + 3. The sequence runs on into the margins, with the bits of `margin` flipped in each byte.
-    DEVICE u32x4 operator()(u32 i) const {
+    DEVICE u32x4 parcel_words(u32 i) const {
         const i32 at = i * 4 - u32(offset);
         const u32 shift = (at & 7) * 8;
         u32x4 words;
@@ -36,10 +36,11 @@ KERNEL(transfer_fill, CHECK_THREADS, u32x4* dst, u32x4* src, u64 words, u64 key,
        u64 dst_margin, u64 src_offset, u64 src_margin) {
     const u32 i = global_idx();
     if (i * 4 >= words) return;
-    dst[i] = Parcel{key, dst_offset, 0, dst_margin}(i * 4);
-    src[i] = Parcel{key, src_offset, bytes, src_margin}(i * 4);
+    dst[i] = Parcel{key, dst_offset, 0, dst_margin}.parcel_words(i * 4);
+    src[i] = Parcel{key, src_offset, bytes, src_margin}.parcel_words(i * 4);
 }
 
 KERNEL(transfer_check, CHECK_THREADS, CHECK_PARAMETERS, u64 key, u64 bytes, u64 offset, u64 margin) {
-    check_words(CHECK_ARGUMENTS, 0, Parcel{key, offset, bytes, margin});
+    const Parcel parcel = {key, offset, bytes, margin};
+    check_words(CHECK_ARGUMENTS, 0, [=](u32 i) { return parcel.parcel_words(i); });
 }

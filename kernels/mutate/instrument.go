@@ -74,12 +74,8 @@ type instrumenter struct {
 
 // instrument returns the IR with its hooks, and the sites in the order of the array mutant_sites.
 func instrument(ir string) (string, []*Site) {
-	ir = strings.NewReplacer(
-		"@clock_gettime(",
-		"@mutant_clock_gettime(",
-		"@nanosleep(",
-		"@mutant_nanosleep(",
-	).Replace(
+	ir = strings.NewReplacer("@clock_gettime(", "@mutant_clock_gettime(", "@nanosleep(",
+		"@mutant_nanosleep(").Replace(
 		ir,
 	)
 	in := &instrumenter{info: readDebugInfo(ir), constants: map[string]string{}}
@@ -189,10 +185,8 @@ func (in *instrumenter) store(line string, match []string) {
 	typ := match[1]
 	address := in.address(StoreAddress, "store", match[3], bytesOf(typ))
 	value := in.hook("mutant_data", in.site(StoredData, "store"), typ, match[2])
-	in.emit(
-		"%s",
-		strings.Replace(unaligned(line), typ+" "+match[2]+", ptr "+match[3], typ+" "+value+", ptr "+address, 1),
-	)
+	in.emit("%s",
+		strings.Replace(unaligned(line), typ+" "+match[2]+", ptr "+match[3], typ+" "+value+", ptr "+address, 1))
 }
 
 // blockCopy only has the addresses checked, as a whole structure has no neighbour to be mistaken for.

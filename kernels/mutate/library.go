@@ -49,8 +49,9 @@ type Library struct {
 func Open(sources, scratch string) (*Library, error) {
 	lib := &Library{sources: sources, scratch: scratch, modules: map[string][]*Site{}}
 	// The fibers rely on the builtins of GCC.
-	err := compile("g++", "-O2", "-shared", "-Wl,-Bsymbolic", "-U_FORTIFY_SOURCE", "-o", lib.built("core.so"),
-		filepath.Join(sources, "emulator.cpp"), filepath.Join(sources, "mutate", "hooks", "hooks.cpp"))
+	err := compile("g++", "-O2", "-fno-semantic-interposition", "-shared", "-Wl,-Bsymbolic", "-U_FORTIFY_SOURCE",
+		"-o", lib.built("core.so"), filepath.Join(sources, "emulator.cpp"),
+		filepath.Join(sources, "mutate", "hooks", "hooks.cpp"))
 	if err != nil {
 		return nil, err
 	}
@@ -104,15 +105,8 @@ func (lib *Library) build(module, source string) error {
 		return err
 	}
 	// An optimiser would take for granted that no value is damaged.
-	if err := compile(
-		Compiler,
-		"-O0",
-		"-shared",
-		"-o",
-		lib.built(module+".so"),
-		irPath,
-		lib.built("core.so"),
-	); err != nil {
+	if err := compile(Compiler, "-O0", "-fno-plt", "-shared", "-o", lib.built(module+".so"), irPath,
+		lib.built("core.so")); err != nil {
 		return err
 	}
 	handle, err := load(lib.built(module + ".so"))
@@ -219,8 +213,11 @@ var (
 	ErrEndless        = errors.New("the kernel did not end")
 )
 
-// Run runs a launch on the calling thread, and returns how many comparisons it made.
-func (lib *Library) Run(l Launch) (steps uint64, err error) {
+// Counts are the comparisons that a launch has made, and the times that the fault has changed something in it.
+type Counts struct{ Steps, Strikes uint64 }
+
+// Run runs a launch on the calling thread.
+func (lib *Library) Run(l Launch) (_ Counts, err error) {
 	launch := C.emu_launch{
 		grid_x: C.uint32_t(l.Grid.X), grid_y: C.uint32_t(l.Grid.Y),
 		block_x: C.uint32_t(l.Block.X), block_y: C.uint32_t(l.Block.Y),
@@ -246,5 +243,5 @@ func (lib *Library) Run(l Launch) (steps uint64, err error) {
 	case C.MUTANT_NO_MEMORY:
 		err = errors.New("no memory for the stacks of emulated threads")
 	}
-	return uint64(lib.state.steps), err
+	return Counts{Steps: uint64(lib.state.steps), Strikes: uint64(lib.state.strikes)}, err
 }

@@ -88,6 +88,11 @@ bool strikes(mutant_site* site, u64 value) {
     return false;
 }
 
+void note_strike(mutant_site* site) {
+    site->struck = 1;
+    mutant.strikes++;
+}
+
 u64 damaged_value(u64 value, u64 previous, u32 width) {
     const u64 bit = 1ull << mutant.bit % width;
     switch (mutant.damage) {
@@ -120,7 +125,7 @@ u64 mutant_value(mutant_site* site, u64 value, u32 width) {
     const u64 previous = std::exchange(site->previous, value);
     if (!strikes(site, value)) return value;
     const u64 damaged = damaged_value(value, previous, width);
-    site->struck |= damaged != value;
+    if (damaged != value) note_strike(site);
     return damaged;
 }
 
@@ -148,7 +153,7 @@ u64 mutant_address(mutant_site* site, u64 address, u64 bytes) {
     const u64 damaged = damaged_address(address, bytes);
     // An address that leaves the allocation would only stop the launch, which proves nothing about a check.
     if (damaged != u64(nowhere) && space_of(damaged, bytes) != space) return address;
-    site->struck |= damaged != address;
+    if (damaged != address) note_strike(site);
     return damaged;
 }
 
@@ -166,7 +171,7 @@ u64 mutant_divisor(u64 divisor, u32 is_signed) { return divisor == 0 || (is_sign
 
 void mutant_barrier(mutant_site* site, u32 scope) {
     if (strikes(site, emu::state.place.thread)) {
-        site->struck = 1;
+        note_strike(site);
         return;
     }
     Frame* const own = frame;
@@ -196,6 +201,7 @@ int mutant_run(const emu_kernel* kernel, const emu_launch* launch, u64 blocks) {
     ending = MUTANT_FINISHED;
     clock_ns = 0;
     mutant.steps = 0;
+    mutant.strikes = 0;
     return emu_run(&guarded, launch, 0, blocks) ? MUTANT_NO_MEMORY : ending;
 }
 

@@ -56,4 +56,5 @@ typedef struct {
     mutant_region regions[EMU_MAX_ARGS];
     uint64_t most_steps;
     uint64_t steps;
+    uint64_t strikes;
 } mutant_state;

@@ -38,10 +38,12 @@ type device struct {
 	// What happened.
 	copies []hipc.Call
 	// steps has the most that a launch took, for each kernel.
-	steps     map[string]uint64
-	changes   []change
-	stoppedBy error
-	buildErr  error
+	steps   map[string]uint64
+	changes []change
+	// overwritten is set if a copy has replaced what a damaged one wrote, before anything read that.
+	overwritten bool
+	stoppedBy   error
+	buildErr    error
 }
 
 // A change is memory that a fault has left different.
@@ -52,6 +54,8 @@ type change struct {
 	argument int
 	// offset is that of the first changed byte, from the start of the allocation or the copy.
 	offset int
+	// unread is the memory that a copy has damaged, until a copy or a kernel may have read it.
+	unread mutate.Region
 }
 
 // image returns a module whose kernels have hooks.
@@ -83,9 +87,17 @@ func (d *device) do(next hipc.Doer, c *hipc.Call) error {
 	isCopy := (c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync) && c.Bytes > 0 && !d.capturing
 	if isCopy {
 		d.copies = append(d.copies, *c)
+		d.read(mutate.Region{Start: c.Src, Bytes: c.Bytes})
+		d.overwrite(mutate.Region{Start: c.Dst, Bytes: c.Bytes})
 	}
 	if isCopy && d.copyFault != nil && d.copyFault.strikes(c) {
 		return d.damagedCopy(next, c)
+	}
+	if c.Op == hipc.OpLaunch {
+		regions, _ := d.regionsOf(c.Args[:c.NumArgs])
+		for _, r := range regions {
+			d.read(r)
+		}
 	}
 	if err := next.Do(c); err != nil {
 		return err
@@ -125,9 +137,49 @@ func (d *device) damagedCopy(next hipc.Doer, c *hipc.Call) error {
 	right := slices.Clone(destination)
 	d.copyFault.damage(destination, before)
 	if offset := firstDifference(destination, right); offset >= 0 {
-		d.changes = append(d.changes, change{writer: c.Kind.String(), offset: offset})
+		end := len(right)
+		for destination[end-1] == right[end-1] {
+			end--
+		}
+		damage := change{writer: c.Kind.String(), offset: offset}
+		// The host reads its own memory with no call.
+		if c.Kind != hipc.DeviceToHost && c.Kind != hipc.HostToHost {
+			damage.unread = mutate.Region{Start: c.Dst + uint64(offset), Bytes: uint64(end - offset)}
+		}
+		d.changes = append(d.changes, damage)
 	}
 	return nil
+}
+
+// read notes that a copy reads some memory.
+func (d *device) read(r mutate.Region) {
+	for i := range d.changes {
+		if u := &d.changes[i].unread; u.Start < r.Start+r.Bytes && r.Start < u.Start+u.Bytes {
+			*u = mutate.Region{}
+		}
+	}
+}
+
+// overwrite forgets the damage that a copy replaces before anything has read it.
+func (d *device) overwrite(r mutate.Region) {
+	d.changes = slices.DeleteFunc(d.changes, func(c change) bool {
+		u := c.unread
+		isReplaced := u.Bytes > 0 && r.Start <= u.Start && u.Start+u.Bytes <= r.Start+r.Bytes
+		d.overwritten = d.overwritten || isReplaced
+		return isReplaced
+	})
+}
+
+// regionsOf returns the allocations that a launch's arguments point into, and for each the first such argument.
+func (d *device) regionsOf(args []uint64) (regions []mutate.Region, arguments []int) {
+	for i, arg := range args {
+		at := slices.IndexFunc(d.regions, func(r mutate.Region) bool { return arg-r.Start < r.Bytes })
+		if at >= 0 && !slices.Contains(regions, d.regions[at]) {
+			regions = append(regions, d.regions[at])
+			arguments = append(arguments, i)
+		}
+	}
+	return regions, arguments
 }
 
 func (d *device) launch(kernel mutate.Kernel, l *hipc.HostLaunch) error {
@@ -138,24 +190,18 @@ func (d *device) launch(kernel mutate.Kernel, l *hipc.HostLaunch) error {
 		launch.MostSteps = 8*sound + 100_000
 	}
 	var arguments []int
-	for i, arg := range l.Args {
-		at := slices.IndexFunc(d.regions, func(r mutate.Region) bool { return arg-r.Start < r.Bytes })
-		if at >= 0 && !slices.Contains(launch.Regions, d.regions[at]) {
-			launch.Regions = append(launch.Regions, d.regions[at])
-			arguments = append(arguments, i)
-		}
-	}
+	launch.Regions, arguments = d.regionsOf(l.Args)
 	var before [][]byte
 	if d.compare {
 		before = save(launch.Regions)
 	}
-	steps, err := d.library.Run(launch)
-	d.steps[kernel.Name] = max(d.steps[kernel.Name], steps)
+	counts, err := d.library.Run(launch)
+	d.steps[kernel.Name] = max(d.steps[kernel.Name], counts.Steps)
 	if err != nil {
 		d.stoppedBy = err
 		return &hipc.Error{Call: hipc.OpLaunch.String(), Code: hipc.CodeLaunchFailure, Text: err.Error()}
 	}
-	if !d.compare {
+	if !d.compare || counts.Strikes == 0 {
 		return nil
 	}
 

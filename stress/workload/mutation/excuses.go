@@ -15,12 +15,25 @@ type exemption struct {
 	writer string
 	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
 	arguments []int
-	// functions, if set, limits it to faults that struck in one of these functions of the kernel's source.
-	functions []string
-	reason    string
+	// sharedBy, if set, limits it to faults that struck this function of the source in two places or more: in the work
+	// and in its check, which both call it.
+	sharedBy string
+	reason   string
 }
 
 var exemptions = []exemption{
+	{
+		workload: "compute", writer: "compute_*", arguments: []int{1},
+		reason: "the host reads the stored results only to explain a wrong answer, and the answer was right",
+	},
+	{
+		workload: "memory", writer: "memory_*", sharedBy: "make",
+		reason: "the write and the check made the same unusual word, so the memory was tested all the same",
+	},
+	{
+		workload: "memory", writer: "memory_check*", arguments: []int{2},
+		reason: "the log only explains wrong words, and the tally showed that there were none",
+	},
 	{workload: "reference", writer: "addition_kernel", reason: neverRead},
 	{workload: "reference", writer: "subtract_kernel", reason: neverRead},
 	{workload: "reference", writer: "divide_kernel", reason: neverRead},
@@ -31,6 +44,10 @@ var exemptions = []exemption{
 	{
 		workload: "transfer", writer: "transfer_fill", arguments: []int{1},
 		reason: "the source was wrong only in its margins, which no sound copy reads",
+	},
+	{
+		workload: "transfer", writer: "transfer_check", sharedBy: "parcel_words",
+		reason: "the fill and the check made the same unusual data, so the copies were tested all the same",
 	},
 }
 
@@ -57,7 +74,12 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
 		return false
 	}
-	isExempt := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }
-	inExemptFunction := func(s *mutate.Site) bool { return slices.ContainsFunc(s.Source, isExempt) }
-	return e.functions == nil || slices.ContainsFunc(struck, inExemptFunction)
+	isShared := func(l mutate.Location) bool { return l.Function == e.sharedBy }
+	places := 0
+	for _, site := range struck {
+		if slices.ContainsFunc(site.Source, isShared) {
+			places++
+		}
+	}
+	return e.sharedBy == "" || places >= 2
 }

@@ -22,7 +22,8 @@ const (
 	caught outcome = "caught"
 	// stopped means that the launch failed or never ended, which the runner reports without any check.
 	stopped outcome = "stopped"
-	// unchanged means that the fault struck, and every launch still left the same bytes as it does without it.
+	// unchanged means that the fault struck, and every launch still left the same bytes as it does without it. Or
+	// it damaged a copy whose bytes were replaced before anything read them.
 	unchanged outcome = "unchanged"
 	// excused means that the fault changed only what the table of excuses says is no result.
 	excused outcome = "excused"
@@ -92,7 +93,7 @@ func (s *subject) run(m *mutant, compare bool) (*device, workloadtest.Result) {
 // bypassed names the long kernels in which the fault cannot strike. They run much faster without hooks. The others keep
 // theirs, which stop a launch that damaged data leads astray.
 func (s *subject) bypassed(m *mutant) map[string]bool {
-	const longSteps = 50_000
+	const longSteps = 10_000
 	bypass := map[string]bool{}
 	for name, steps := range s.steps {
 		bypass[name] = steps > longSteps
@@ -110,10 +111,8 @@ func (s *subject) bypassed(m *mutant) map[string]bool {
 // judge runs a mutant. If the workload passes, it runs the mutant again to see what the fault changed.
 func (s *subject) judge(m *mutant) verdict {
 	d, result := s.run(m, false)
-	struck := slices.DeleteFunc(
-		slices.Clone(m.kernelFault.Sites),
-		func(site *mutate.Site) bool { return !site.Struck() },
-	)
+	struck := slices.DeleteFunc(slices.Clone(m.kernelFault.Sites),
+		func(site *mutate.Site) bool { return !site.Struck() })
 	if len(struck) > 0 && len(result.Faults) == 0 && result.Err == nil {
 		d, result = s.run(m, true)
 	}
@@ -126,6 +125,8 @@ func (s *subject) judge(m *mutant) verdict {
 		return verdict{survived, "it gave an error and no fault: " + result.Err.Error()}
 	case len(d.changes) > 0:
 		return excuse(s.workload.Name, struck, d.changes)
+	case d.overwritten:
+		return verdict{unchanged, "a later copy replaced the damaged bytes before anything read them"}
 	case len(struck) > 0:
 		return verdict{unchanged, "every launch left the same bytes as it does without the fault"}
 	default:

@@ -67,6 +67,15 @@ func (p Parcel) Compare(buffer []byte, from, to uint64) (wrong, first uint64) {
 // rightBytes counts, in steps of 8, how many bytes at the start of data are the sequence from its j-th 8 bytes on.
 func (p Parcel) rightBytes(data []byte, j int64) uint64 {
 	rest := data
+	// One branch for a whole cache line lets the processor fetch the next lines early.
+	for ; len(rest) >= 64; rest = rest[64:] {
+		line := (*[64]byte)(rest)
+		differ := func(k int64) uint64 { return binary.LittleEndian.Uint64(line[8*k:]) ^ p.sequence(j+k) }
+		if differ(0)|differ(1)|differ(2)|differ(3)|differ(4)|differ(5)|differ(6)|differ(7) != 0 {
+			break
+		}
+		j += 8
+	}
 	for len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == p.sequence(j) {
 		rest = rest[8:]
 		j++

@@ -52,3 +52,18 @@ func TestOneIterationReadsEveryOffsetOnTheHost(t *testing.T) {
 		}
 	}
 }
+
+func TestOnePeerTooManyIsNoFault(t *testing.T) {
+	refusals := 0
+	faults, err := workloadtest.Run(t, Workload, map[string]string{"cases": "peer"}, 1,
+		func(next hipc.Doer, c *hipc.Call) error {
+			if c.Op != hipc.OpEnablePeer {
+				return next.Do(c)
+			}
+			refusals++
+			return &hipc.Error{Code: hipc.CodeTooManyPeers}
+		})
+	if refusals == 0 || len(faults) > 0 || err != nil {
+		t.Errorf("%d refusals: faults %v, error %v", refusals, faults, err)
+	}
+}

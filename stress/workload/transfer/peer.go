@@ -53,18 +53,27 @@ func (t *transfer) connect(p *peer) {
 	buffer := t.Malloc(peerTrips * t.room)
 	refused := t.TakeOutOfMemory()
 	if direct && !refused {
-		t.EnablePeer(here)
+		direct = t.enable(here)
 	}
 	t.SetDevice(here)
 	if refused {
 		return
 	}
 	p.buffer = buffer
-	if direct {
-		t.EnablePeer(p.index)
-	} else if !t.Emulated() {
+	direct = direct && t.enable(p.index)
+	if !direct && !t.Emulated() {
 		t.Portable(peerCopies, "some devices cannot address each other, so the runtime copies through the host")
 	}
+}
+
+// enable lets the current device address another, and reports whether it may. Some devices can have only eight peers.
+func (t *transfer) enable(device int) bool {
+	t.EnablePeer(device)
+	tooMany := hipc.CodeOf(t.Err()) == hipc.CodeTooManyPeers
+	if tooMany {
+		_ = t.TakeErr()
+	}
+	return !tooMany
 }
 
 func (t *transfer) closePeer(p *peer) {
@@ -119,8 +128,12 @@ func (t *transfer) visit(p *peer) {
 	defer restore()
 	for _, done := range trips {
 		from, to := done.stripeOf(done.to)
-		if t.failed || !t.checkOnPeer(t.slots[0], done, from, to) {
-			return
+		// The margins came and went at the same offsets, so the host reads all of those.
+		end := done.to.Offset + done.to.Bytes
+		for _, stretch := range [...][2]uint64{{from, to}, {0, done.to.Offset}, {end, done.span()}} {
+			if t.failed || !t.checkOnPeer(t.slots[0], done, stretch[0], stretch[1]) {
+				return
+			}
 		}
 	}
 }

@@ -129,9 +129,11 @@ func (t *transfer) pageableBuffer() hipc.Ptr {
 // Submit leaves the work to Check, which sends a slot off again as soon as it is back.
 func (t *transfer) Submit() {}
 
-// These count a case's trips in an iteration, for pinned those of each slot. A parcel has as many stripes, so in each
-// iteration the host reads every offset of a copy, and every byte of the pinned buffers.
+// These count a case's trips in an iteration, for pinned those of each slot.
 const pinnedTrips, pageableTrips, unalignedTrips = 16, 4, 16
+
+// pinnedStripes lets the host read every offset of a copy in each iteration, and every byte of the buffers in two.
+func (t *transfer) pinnedStripes() uint64 { return pinnedTrips * uint64(min(len(t.slots), 2)) }
 
 func (t *transfer) Check() {
 	t.randomState = t.Key(t.Origin, 0)
@@ -139,7 +141,8 @@ func (t *transfer) Check() {
 		switch c {
 		case pinnedCopies:
 			t.travel(c, pinnedTrips*len(t.slots), func(s *slot, i int) *trip {
-				return t.newTrip(t.largest, false, s.pinned).striped(uint64(i/len(t.slots)+s.index), pinnedTrips)
+				stripe := (t.Iteration+uint64(s.index))*pinnedTrips + uint64(i/len(t.slots))
+				return t.newTrip(t.largest, false, s.pinned).striped(stripe, t.pinnedStripes())
 			})
 		case pageableCopies:
 			t.travel(c, pageableTrips, func(s *slot, i int) *trip {
