@@ -2,6 +2,7 @@
 #include "portable_cluster.h"
 
 constexpr u32 THREADS = 32;
+constexpr u32 MOST_BLOCKS = 4;  // In a cluster.
 
 // Set in a block's rank when its load missed the deadline.
 [[maybe_unused]] constexpr u32 LATE = 1u << 31;
@@ -11,7 +12,7 @@ template <class T> struct Window {
     u64 barrier;
 };
 
-// Each block writes its tile to `out`, between its guards if `guarded`, and its rank to `ranks`.
+// Each block writes its tile to `out`, between its guards if `guarded`, and its rank to `ranks`, if there are any.
 // Shared memory starts filled with the byte `sentinel`.
 template <class T, bool NATIVE>
 DEVICE void load_tile(T* out, u32* ranks, const T* in, u32 mask, u8 sentinel, bool guarded) {
@@ -21,7 +22,7 @@ DEVICE void load_tile(T* out, u32* ranks, const T* in, u32 mask, u8 sentinel, bo
     for (u32 i = t; i < sizeof window->cells; i += THREADS) ((u8*)window->cells)[i] = sentinel;
     sync_threads();
 
-    u32 rank = block_idx();
+    u32 rank = block_idx() % MOST_BLOCKS;
     if constexpr (NATIVE) {
 #if HAS_CLUSTERS
         rank = cluster_rank() | (cluster_load(tile, in, mask, &window->barrier) ? 0 : LATE);
@@ -31,7 +32,7 @@ DEVICE void load_tile(T* out, u32* ranks, const T* in, u32 mask, u8 sentinel, bo
     }
     sync_threads();
 
-    if (t == 0) ranks[block_idx()] = rank;
+    if (t == 0 && ranks) ranks[block_idx()] = rank;
     // Each thread writes out cells that another loaded, so the data has to pass through shared memory.
     const u32 count = guarded ? 3 * THREADS : THREADS;
     for (u32 i = THREADS - 1 - t; i < count; i += THREADS)

@@ -4,15 +4,15 @@
 
 constexpr u32 THREADS = 256;
 
-// Data is 16-byte aligned, and shorter than 4 GiB.
+// Data is shorter than 16 GiB.
 KERNEL(digest_bytes, THREADS, u64* parts, const u8* data, u64 bytes) {
     u64 digest = 0;
     for (u64 at = global_idx() * 16; at < bytes; at += grid_dim() * THREADS * 16) {
         u32x4 words = {};
-        if (at + 16 <= bytes) {
+        if (at + 16 <= bytes && u64(data) % 16 == 0) {
             words = *(const u32x4*)(data + at);
         } else {
-            UNROLL for (u32 i = 0; i < 15; i++) {
+            UNROLL for (u32 i = 0; i < 16; i++) {
                 if (at + i < bytes) words[i / 4] |= u32(data[at + i]) << i % 4 * 8;
             }
         }

@@ -16,11 +16,12 @@ template <Form FORM, Cache LEVEL> DEVICE void prefetch_table(const void* table, 
 
 DEVICE u32 folded(u64 bits) { return bits ^ bits >> 32; }
 
-// With `enabled` zero, no prefetch instruction is issued.
+// With `enabled` zero, no prefetch instruction is issued. The input is for so many `blocks`. If the grid has more, they
+// start on it again.
 template <class T, class Word, Form FORM, Cache LEVEL>
-DEVICE void sum(Word* out, const T* in, const T* table, u64 enabled) {
+DEVICE void sum(Word* out, const T* in, const T* table, u64 enabled, u32 blocks) {
     SHARED(T, staged, THREADS);
-    const u32 i = block_idx() * THREADS + thread_idx();
+    const u32 i = block_idx() % blocks * THREADS + thread_idx();
     if (enabled) prefetch_table<FORM, LEVEL>(table, staged + thread_idx());
 
     // This load gives the prefetch time to land. The flat form passes it through shared memory.
@@ -36,12 +37,12 @@ DEVICE void sum(Word* out, const T* in, const T* table, u64 enabled) {
         total += term;
         weighted += u64(folded(bit_cast<Word>(term))) * (2 * k + 1);
     }
-    out[i] = bit_cast<Word>(total) ^ mix(folded(weighted) + i);
+    out[block_idx() * THREADS + thread_idx()] = bit_cast<Word>(total) ^ mix(folded(weighted) + i);
 }
 
-#define CASE(name, T, Word, form, level)                                         \
-    KERNEL(name, THREADS, Word* out, const T* in, const T* table, u64 enabled) { \
-        sum<T, Word, Form::form, Cache::level>(out, in, table, enabled);         \
+#define CASE(name, T, Word, form, level)                                                     \
+    KERNEL(name, THREADS, Word* out, const T* in, const T* table, u64 enabled, u64 blocks) { \
+        sum<T, Word, Form::form, Cache::level>(out, in, table, enabled, blocks);             \
     }
 #define CASES(name, form, level)                \
     CASE(name##_float, float, u32, form, level) \

@@ -20,6 +20,7 @@ type phaseThread struct {
 	markOpened, markReady func()
 
 	streams []hipc.Stream
+	arena   workload.Arena
 	// queues has the lanes of each stream, and one more for each PerThread workload.
 	queues []queue
 }
@@ -84,6 +85,9 @@ func (t *phaseThread) newLanes(shared map[string]workload.Shared) {
 			continue
 		}
 		l.Stream = t.streams[place.Stream]
+		if len(t.streams) > 1 {
+			l.Arena = &t.arena
+		}
 		t.queues[place.Stream].lanes = append(t.queues[place.Stream].lanes, l)
 	}
 }

@@ -31,7 +31,7 @@ type Mirror struct {
 
 // NewMirror returns a mirror that lasts as long as the lane.
 func (l *Lane) NewMirror(bytes uint64) Mirror {
-	return Mirror{Device: l.DeviceBuffer(bytes), Host: l.PinnedBuffer(bytes), Bytes: bytes}
+	return Mirror{Device: l.PackedBuffer(bytes), Host: l.packedPinnedBuffer(bytes), Bytes: bytes}
 }
 
 // View returns the host's side.

@@ -50,7 +50,7 @@ func (l *Lane) NewDigester() *Digester {
 	return &Digester{lane: l, kernel: l.Load("digest", DigestKernel), parts: l.PinnedBuffer(8 * blocks), blocks: blocks}
 }
 
-// Queue starts on a digest, in the order of the lane's stream. The memory is 16-byte aligned.
+// Queue starts on a digest, in the order of the lane's stream.
 func (d *Digester) Queue(data hipc.Ptr, bytes uint64) {
 	if d.lane.Err() == nil {
 		FillPoison(hipc.View[byte](d.parts, 8*d.blocks))
@@ -70,10 +70,14 @@ func (d *Digester) Matches(want []byte) bool {
 	return digest == 0
 }
 
-// Holds takes a digest and waits for it. It reports whether the memory holds these bytes.
-func (d *Digester) Holds(data hipc.Ptr, want []byte) bool {
-	d.Queue(data, uint64(len(want)))
-	return d.lane.Sync() && d.Matches(want)
+// DeviceHolds takes a digest and waits for it. It reports whether the memory holds these bytes. It is for explaining a
+// fault, and loads nothing until then.
+func (l *Lane) DeviceHolds(data hipc.Ptr, want []byte) bool {
+	if l.digester == nil {
+		l.digester = l.NewDigester()
+	}
+	l.digester.Queue(data, uint64(len(want)))
+	return l.Sync() && l.digester.Matches(want)
 }
 
 // ExpectedDigest works out the digest that [Lane.Verify] needs from an output's Value. It suits a short digest.

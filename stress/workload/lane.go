@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"time"
 
 	"hipstress/hipc"
 	"hipstress/hipc/sysfs"
@@ -42,6 +43,8 @@ type Lane struct {
 	Shared   Shared
 	Device   hipc.Device
 	Target   target.Target
+	// Arena, if set, is shared with the other lanes of the thread.
+	Arena *Arena
 	// Stream is the null stream for a [PerThread] workload.
 	Stream hipc.Stream
 	// ThreadIndex and StreamIndex place faults. A workload with streams of its own may change the second.
@@ -54,6 +57,11 @@ type Lane struct {
 	deferred []func()
 	// finally is set by [Lane.Finally].
 	finally func()
+	// lastWait is how long [Lane.SyncAsleep] took, and wakeUp the event on which it sleeps.
+	lastWait time.Duration
+	wakeUp   hipc.Event
+	// digester is nil until [Lane.DeviceHolds] needs it.
+	digester *Digester
 	// peer is set by [Lane.UsePeer].
 	peer *int
 }
@@ -126,6 +134,27 @@ func (l *Lane) Download(dst, src hipc.Ptr, bytes uint64) {
 func (l *Lane) Sync() bool {
 	l.StreamSync(l.Stream)
 	return l.Err() == nil
+}
+
+// SyncAsleep is [Lane.Sync] for a wait that may be long. A runtime keeps a core busy while it waits for a stream, so
+// the thread sleeps on an event if the last wait was much longer than waking up takes.
+func (l *Lane) SyncAsleep() bool {
+	const worthSleeping = 300 * time.Microsecond
+	if l.Emulated() {
+		return l.Sync() // The emulator's own waits sleep.
+	}
+	start := time.Now()
+	if l.lastWait > worthSleeping {
+		if l.wakeUp == 0 {
+			l.wakeUp = l.NewEvent(hipc.EventBlockingSync | hipc.EventDisableTiming)
+		}
+		l.EventRecord(l.wakeUp, l.Stream)
+		l.EventSync(l.wakeUp)
+	}
+	sound := l.Sync()
+	// A stream that was ready at once says little, as the thread may just have waited for another.
+	l.lastWait = max(time.Since(start), l.lastWait/2)
+	return sound
 }
 
 // Defer adds a step to the lane's teardown, unless the lane has failed. Steps run in reverse, after the

@@ -40,6 +40,9 @@ type Output struct {
 	First uint64
 	// Device is where that part lies on the device, for a second read. Zero means that it is gone.
 	Device hipc.Ptr
+	// Input, if set with Device, is what was uploaded for the kernel. [Lane.Compare] then tells a fault of the upload
+	// or of the download from one of the kernel.
+	Input *Mirror
 	// Value, if set, gives the right element of the whole array for any origin.
 	Value func(o Origin, element uint64) Bits
 	// Before, if set, gives what an element held before the kernel, where that was not poison.
@@ -85,8 +88,27 @@ func (l *Lane) Compare(out *Output, got, want []byte) bool {
 	if out.Device != 0 {
 		w.Again = l.ReadAgain(out.Device+w.Element*uint64(out.Width), uint64(out.Width))
 	}
-	l.Failed(out.Case, l.Mismatch(out, w))
+	culprit := *out
+	if out.Input != nil {
+		culprit.Kernel = l.culprit(out, want)
+	}
+	l.Failed(out.Case, l.Mismatch(&culprit, w))
 	return false
+}
+
+// culprit names the step that spoilt an output. It asks a kernel what device memory holds, since another copy could
+// have the same fault as the first.
+func (l *Lane) culprit(out *Output, want []byte) string {
+	uploaded := l.DeviceHolds(out.Input.Device, out.Input.View())
+	computed := l.DeviceHolds(out.Device, want)
+	switch {
+	case computed:
+		return "the download from " + out.Kernel
+	case !uploaded && l.Err() == nil:
+		return "the upload for " + out.Kernel
+	default:
+		return out.Kernel
+	}
 }
 
 // ReadAgain reads an element of device memory once more, for [Wrong.Again]. It returns nil if that fails.

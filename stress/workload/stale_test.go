@@ -17,7 +17,7 @@ func streamWorkloads(iterations uint64) []scenario.Overrides {
 	return []scenario.Overrides{
 		oneLane("vector-ops", iterations),
 		oneLane("vector-ops", iterations, "resident=true"),
-		oneLane("prefetch", iterations),
+		oneLane("prefetch", iterations, "blocks=1", "fill=1"),
 		oneLane("cluster", iterations),
 		oneLane("warp-exchange", iterations),
 		oneLane("launch", iterations, "length=4"),
@@ -49,8 +49,11 @@ func TestAnyCallLostInALaterIterationIsAFault(t *testing.T) {
 			}
 			if r.Verdict != report.Fail {
 				t.Errorf("%v: %s after losing call %d, a %s", o.Workloads, r.Verdict, victim, lost.Op)
-			} else if got := r.Faults[0].Mismatch.Got; isDownload(&lost) && !strings.HasPrefix(got, "0xa5a5a5a5") {
-				t.Errorf("%v: download %d was lost, and its buffer held %s and not poison", o.Workloads, victim, got)
+				continue
+			}
+			m := r.Faults[0].Mismatch
+			if isDownload(&lost) && !strings.HasPrefix(m.Got, "0xa5a5a5a5") && !strings.HasPrefix(m.Looks, "stale") {
+				t.Errorf("%v: download %d was lost, and its buffer looks like %s", o.Workloads, victim, m.Looks)
 			}
 		}
 	}

@@ -3,9 +3,11 @@ package catalog
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"hipstress/hipc"
+	"hipstress/stress/report"
 	"hipstress/stress/workload/workloadtest"
 )
 
@@ -24,6 +26,23 @@ func TestNoWorkloadPassesAFaultOfBothDirections(t *testing.T) {
 			result := workloadtest.Trial{Workload: w, Options: w.Tiny, Iterations: 1, Tamper: tamper}.Run()
 			if changed && len(result.Faults) == 0 {
 				t.Errorf("%s passed %s, with error %v", w.Name, name, result.Err)
+			}
+		}
+	}
+}
+
+func TestAWrongCopyIsNotBlamedOnTheKernel(t *testing.T) {
+	flipMiddle := func(data []byte) { data[len(data)/2] ^= 0x40 }
+	for _, name := range []string{"prefetch", "cluster", "reference"} {
+		for kind, title := range map[hipc.CopyKind]string{
+			hipc.HostToDevice: "wrong result from the upload for ",
+			hipc.DeviceToHost: "wrong result from the download from ",
+		} {
+			w := find(t, name)
+			faults, err := workloadtest.Run(t, w, w.Tiny, 1, workloadtest.DamageCopies(flipMiddle, kind))
+			if err != nil ||
+				!slices.ContainsFunc(faults, func(f report.Fault) bool { return strings.HasPrefix(f.Title, title) }) {
+				t.Errorf("%s, %v: faults %+v, error %v", name, kind, faults, err)
 			}
 		}
 	}

@@ -12,14 +12,19 @@ import (
 
 // Workload describes cluster.
 var Workload = &workload.Workload{
-	Name:     "cluster",
-	Summary:  "Multicast a tile into the shared memory of some blocks of a cluster",
-	Cases:    caseNames(),
-	Unit:     "launches",
-	Bench:    workload.Bench{Batch: true},
-	Launches: len(shapes) * len(widths),
-	Copies:   2,
-	Open:     open,
+	Name:      "cluster",
+	Summary:   "Multicast a tile into the shared memory of some blocks of a cluster",
+	Cases:     caseNames(),
+	Options:   []workload.Option{workload.FillOption(32)},
+	Unit:      "launches",
+	Bench:     workload.Bench{Batch: true, Options: map[string]string{"fill": "0"}},
+	Launches:  len(shapes) * len(widths),
+	Copies:    2,
+	Unchecked: []string{workload.ReplicasKernel},
+	Need: func(s *workload.Setup, d *hipc.Device) workload.Need {
+		return workload.Need{DevicePerLane: replicaBytes(s, d)}
+	},
+	Open: open,
 }
 
 const (
@@ -28,6 +33,9 @@ const (
 	// lateFlag is set in a block's rank when its load missed the deadline.
 	lateFlag = 1 << 31
 )
+
+// broadcastShape is an index into shapes.
+const broadcastShape = 1
 
 type shape struct {
 	name         string
@@ -41,7 +49,7 @@ type shape struct {
 var (
 	shapes = [...]shape{
 		{name: "single", blocks: 1, mask: 0x1, sentinel: 0xFF},
-		{name: "broadcast", blocks: 2, mask: 0x3, sentinel: 0xFF},
+		broadcastShape: {name: "broadcast", blocks: 2, mask: 0x3, sentinel: 0xFF},
 		{name: "partial-mask", blocks: 4, mask: 0x5, sentinel: 0xFF},
 		{name: "bounds", blocks: 1, mask: 0x1, sentinel: 0x00, guards: 1},
 	}
@@ -76,6 +84,10 @@ type cluster struct {
 	cases   []clusterCase
 	in, out workload.Mirror
 	want    []byte
+	// refused is set once the runtime has refused a cluster launch.
+	refused bool
+	// replicas is nil if no launch fills the chip.
+	replicas *workload.Replicas
 }
 
 func open(l *workload.Lane) workload.Runner {
@@ -104,6 +116,7 @@ func open(l *workload.Lane) workload.Runner {
 	}
 	k.in = l.NewMirror(in)
 	k.out = l.NewMirror(out)
+	k.replicas = l.NewReplicas(replicaBytes(l.Setup, &l.Device))
 	return k
 }
 
@@ -131,6 +144,9 @@ func (k *cluster) Submit() {
 		k.StopClock(workload.Work{Case: i, Ceiling: workload.QueuedCeiling, Launches: 1})
 	}
 	k.Fetch(k.out)
+	if k.replicas != nil {
+		k.fill(k.fillingCase())
+	}
 }
 
 func (k *cluster) launch(c *clusterCase) {
@@ -153,13 +169,14 @@ func (k *cluster) launch(c *clusterCase) {
 		}
 		k.Portable(c.index, "the runtime refused the cluster launch: "+k.TakeErr().Error())
 		c.native = nil
+		k.refused = true
 		k.Tally.Launches--
 	}
 	k.Run(c.portable, g, args[:]...)
 }
 
 func (k *cluster) Check() {
-	if !k.Sync() {
+	if !k.SyncAsleep() {
 		return
 	}
 	for i := range k.cases {
@@ -173,11 +190,16 @@ func (k *cluster) Check() {
 		if !k.checkRanks(c, out.Kernel, ranks) {
 			continue
 		}
+		out.Input = &k.in
 		out.Value = func(o workload.Origin, element uint64) workload.Bits {
 			return workload.BitsOf(k.expect(c, o, ranks, nil)[element*c.width:][:c.width])
 		}
 		k.want = k.expect(c, k.Origin, ranks, k.want[:0])
-		k.Compare(&out, k.out.View()[c.out:][:len(k.want)], k.want)
+		right := k.Compare(&out, k.out.View()[c.out:][:len(k.want)], k.want)
+		if right && k.replicas != nil && c == k.fillingCase() {
+			k.replicas.Verify(i, out.Kernel, k.want[:c.tileBytes()])
+			k.Did(1)
+		}
 	}
 }
 

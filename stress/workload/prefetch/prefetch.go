@@ -19,10 +19,12 @@ var Workload = &workload.Workload{
 	Options: []workload.Option{
 		workload.BoolOption("off", "run the same kernels without issuing the prefetch instruction"),
 		workload.IntOption("blocks", "blocks in a launch", 16, 1, 4096),
+		workload.FillOption(8),
 	},
 	Unit: "FLOP",
 	Bench: workload.Bench{
-		Batch: true,
+		Batch:   true,
+		Options: map[string]string{"fill": "0"},
 		Variants: []workload.Variant{
 			{Name: "on", Options: map[string]string{"off": "false"}},
 			{Name: "off", Options: map[string]string{"off": "true"}},
@@ -30,21 +32,29 @@ var Workload = &workload.Workload{
 	},
 	Launches: 2 * len(forms),
 	Copies:   2,
-	Need: func(s *workload.Setup, _ *hipc.Device) workload.Need {
+	Need: func(s *workload.Setup, d *hipc.Device) workload.Need {
 		// Each form has an input and an output of floats and of doubles, and the host keeps what it expects too.
 		array := uint64(len(forms)) * ((4+8)*elementsOf(s) + tableSize)
-		return workload.Need{DevicePerLane: 2 * array, HostPerLane: 3 * array}
+		return workload.Need{DevicePerLane: 2*array + replicaBytes(s, d), HostPerLane: 3 * array}
 	},
-	Tiny: map[string]string{"blocks": "1"},
-	Open: open,
+	Tiny:      map[string]string{"blocks": "1", "fill": "1"},
+	Unchecked: []string{workload.ReplicasKernel},
+	Open:      open,
 }
 
 const (
 	tableSize    = 4096
 	blockThreads = 256
+	// mostBlockBytes is what a block of doubles writes.
+	mostBlockBytes = 8 * blockThreads
 )
 
 func elementsOf(s *workload.Setup) uint64 { return uint64(s.Int("blocks")) * blockThreads }
+
+// replicaBytes is the most that the launch which fills the chip writes.
+func replicaBytes(s *workload.Setup, d *hipc.Device) uint64 {
+	return mostBlockBytes * s.FillBlocks(d, mostBlockBytes)
+}
 
 var forms = [...]struct {
 	name    string
@@ -78,6 +88,8 @@ type prefetch struct {
 	in, out workload.Mirror
 	want    []byte
 	enabled uint64
+	// replicas is nil if no launch fills the chip.
+	replicas *workload.Replicas
 }
 
 func open(l *workload.Lane) workload.Runner {
@@ -105,6 +117,7 @@ func open(l *workload.Lane) workload.Runner {
 	}
 	p.in = l.NewMirror(in)
 	p.out = l.NewMirror(out)
+	p.replicas = l.NewReplicas(replicaBytes(l.Setup, &l.Device))
 	p.want = make([]byte, out)
 	return p
 }
@@ -147,8 +160,7 @@ func (p *prefetch) Submit() {
 	p.Clear(p.out, workload.Poison)
 	for i, c := range p.cases {
 		p.StartClock()
-		p.Run(c.kernel, hipc.Linear(uint32(c.elements/blockThreads), blockThreads),
-			p.out.Device+c.out, p.in.Device+c.in, p.in.Device+c.table, p.enabled)
+		p.launch(&c, p.out.Device+c.out, c.elements/blockThreads)
 		// Bytes are those read, as AMD's prefetch tests count them.
 		p.StopClock(workload.Work{
 			Case:     i,
@@ -159,6 +171,20 @@ func (p *prefetch) Submit() {
 		})
 	}
 	p.Fetch(p.out)
+	if p.replicas != nil {
+		c := &p.cases[p.fillingCase()]
+		blocks := p.FillBlocks(&p.Device, mostBlockBytes)
+		p.launch(c, p.replicas.Device, blocks)
+		p.replicas.QueueCheck(blocks*blockThreads*c.width, p.out.Device+c.out, c.elements*c.width)
+	}
+}
+
+// fillingCase is the case whose turn it is to fill the chip.
+func (p *prefetch) fillingCase() int { return (p.Index + int(p.Iteration)) % len(p.cases) }
+
+func (p *prefetch) launch(c *prefetchCase, out hipc.Ptr, blocks uint64) {
+	p.Run(c.kernel, hipc.Linear(uint32(blocks), blockThreads),
+		out, p.in.Device+c.in, p.in.Device+c.table, p.enabled, c.elements/blockThreads)
 }
 
 func (c *prefetchCase) additions() uint64 { return c.elements * tableSize / c.width }
@@ -166,18 +192,23 @@ func (c *prefetchCase) additions() uint64 { return c.elements * tableSize / c.wi
 func (c *prefetchCase) sums(all []byte) []byte { return all[c.out:][:c.width*c.elements] }
 
 func (p *prefetch) Check() {
-	if !p.Sync() {
+	if !p.SyncAsleep() {
 		return
 	}
 	for i, c := range p.cases {
 		out := workload.Output{Case: i, Kernel: c.kernel.Name, Width: int(c.width), Device: p.out.Device + c.out}
+		out.Input = &p.in
 		out.Value = func(o workload.Origin, element uint64) workload.Bits {
 			// The first elements are enough, as each depends only on its own index.
 			sums := make([]byte, c.width*(element+1))
 			c.generate(p.Key(o, uint64(i)), make([]byte, len(sums)), make([]byte, tableSize), sums)
 			return workload.BitsOf(sums[c.width*element:])
 		}
-		p.Compare(&out, c.sums(p.out.View()), c.sums(p.want))
+		right := p.Compare(&out, c.sums(p.out.View()), c.sums(p.want))
 		p.Did(c.additions())
+		if right && p.replicas != nil && i == p.fillingCase() {
+			p.replicas.Verify(i, c.kernel.Name, c.sums(p.want))
+			p.Did(p.FillBlocks(&p.Device, mostBlockBytes) * blockThreads * tableSize / c.width)
+		}
 	}
 }

@@ -96,8 +96,6 @@ type tracer struct {
 	parcels workload.Mirror
 	sizes   []uint64
 	graph   hipc.GraphExec
-	// digester is nil until a trip fails, so that a sound run's trace has no kernel of another module.
-	digester *workload.Digester
 }
 
 func open(l *workload.Lane) workload.Runner {
@@ -262,12 +260,9 @@ func (k *tracer) checkTrip(i int) {
 	want := slices.Concat(bytes.Repeat([]byte{workload.Poison}, tripShift), sent)
 	culprit := "the copy to the host"
 	if !bytes.Equal(got, want) {
-		if k.digester == nil {
-			k.digester = k.NewDigester()
-		}
-		if !k.digester.Holds(k.parcels.Device+out, sent) {
+		if !k.DeviceHolds(k.parcels.Device+out, sent) {
 			culprit = "the copy from the host"
-		} else if !k.digester.Holds(k.parcels.Device+back, want) {
+		} else if !k.DeviceHolds(k.parcels.Device+back, want) {
 			culprit = "the copy within the device"
 		}
 	}

@@ -22,10 +22,9 @@ func (v *vectorOps) Check() {
 		stored, p := v.parts(chunk)
 		got := hipc.View[byte](landing, 4*p.n)
 		if chunk > 0 {
-			workload.FillPoison(got)
 			v.download(landing, chunk)
 		}
-		if !v.Sync() {
+		if !v.SyncAsleep() {
 			return
 		}
 		if v.verifySteps(&stored, 0, vectorUploads) && v.verifySteps(&p, vectorUploads, len(vectorSteps)) {

@@ -65,7 +65,7 @@ type landings []landing
 
 type landing struct {
 	at hipc.Ptr
-	// holder is the last lane to download there. Until there is one, the buffer is still poisoned.
+	// holder is the last lane to download there.
 	holder *vectorOps
 }
 
@@ -173,14 +173,12 @@ func (d *vectorData) attach(l *workload.Lane) *landings {
 	return d.landings[l.ThreadIndex]
 }
 
-// take returns the next landing, poisoned, once the download that it holds has been checked.
+// take returns the next landing, once the download that it holds has been checked. That download was of another window,
+// so it is as wrong as poison would be, and saves the host a pass over the buffer.
 func (ls *landings) take(v *vectorOps) hipc.Ptr {
 	next := (*ls)[0]
-	if next.holder != nil {
-		if next.holder.landing == next.at {
-			next.holder.Check()
-		}
-		workload.FillPoison(hipc.View[byte](next.at, v.data.landingBytes))
+	if next.holder != nil && next.holder.landing == next.at {
+		next.holder.Check()
 	}
 	copy(*ls, (*ls)[1:])
 	(*ls)[len(*ls)-1] = landing{next.at, v}

@@ -33,20 +33,19 @@ func (d *digests) subtract(other *digests) {
 func (d *vectorData) computeDigests(from, to uint64) (sums digests) {
 	bs := hipc.View[float32](d.b+4*from, to-from)
 	cs := hipc.View[float32](d.c+4*from, to-from)
-	var weights [4]uint32
-	for i, b := range bs {
-		if i%4 == 0 {
-			weights = workload.DigestWeights(uint32(d.position(from + uint64(i))))
+	for i := 0; i < len(bs); i += 4 {
+		weights := workload.DigestWeights(uint32(d.position(from + uint64(i))))
+		for k, b := range bs[i:min(i+4, len(bs))] {
+			weight := uint64(weights[k%4])
+			c := cs[i+k]
+			product := vectorMultiply(b, c)
+			sums[uploadOfB] += weight * uint64(math.Float32bits(b))
+			sums[uploadOfC] += weight * uint64(math.Float32bits(c))
+			sums[addition] += weight * uint64(math.Float32bits(vectorAdd(b, c)))
+			sums[subtraction] += weight * uint64(math.Float32bits(vectorSubtract(b, c)))
+			sums[multiplication] += weight * uint64(math.Float32bits(product))
+			sums[division] += weight * uint64(math.Float32bits(vectorDivide(product, c)))
 		}
-		weight := uint64(weights[i%4])
-		c := cs[i]
-		product := vectorMultiply(b, c)
-		sums[uploadOfB] += weight * uint64(math.Float32bits(b))
-		sums[uploadOfC] += weight * uint64(math.Float32bits(c))
-		sums[addition] += weight * uint64(math.Float32bits(vectorAdd(b, c)))
-		sums[subtraction] += weight * uint64(math.Float32bits(vectorSubtract(b, c)))
-		sums[multiplication] += weight * uint64(math.Float32bits(product))
-		sums[division] += weight * uint64(math.Float32bits(vectorDivide(product, c)))
 	}
 	return sums
 }

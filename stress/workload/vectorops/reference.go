@@ -188,5 +188,7 @@ func (s *referenceStream) compare(first, n, window uint64) {
 		Value:  s.elementOf(vectorMultiply),
 		Before: func(o workload.Origin, element uint64) workload.Bits { return difference(o, place(element)) },
 	}
+	// The quotient has replaced b by now, so only the upload of c can still be examined.
+	out.Input = &workload.Mirror{Device: s.vectors[vectorC], Host: s.host[vectorC], Bytes: 4 * s.Elements}
 	s.Compare(&out, hipc.View[byte](s.host[vectorA]+4*place(first), 4*n), hipc.View[byte](s.data.product+4*window, 4*n))
 }

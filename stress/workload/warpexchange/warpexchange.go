@@ -17,8 +17,11 @@ var Workload = &workload.Workload{
 	Name:    "warp-exchange",
 	Summary: "Trade items among a warp's threads: striped to blocked, blocked to striped, and scattered",
 	Cases:   caseNames(),
-	Unit:    "B",
-	Bench:   workload.Bench{Batch: true, Elements: 32 << 20},
+	Options: []workload.Option{
+		workload.IntOption("rounds", "launches of each case in an iteration; 0 suits the number of items", 0, 0, 64),
+	},
+	Unit:  "B",
+	Bench: workload.Bench{Batch: true, Elements: 32 << 20, Options: map[string]string{"rounds": "1"}},
 	// The last two shapes need wavefronts of 64.
 	Launches:  len(exchanges) * (len(shapes) - 2),
 	Unchecked: []string{"check_striped_to_blocked", "check_blocked_to_striped", "check_scatter_to_striped"},
@@ -96,8 +99,27 @@ type warpExchange struct {
 	cases []exchangeCase
 	n     uint64
 	out   hipc.Ptr
-	// records has a CheckRecord for each of cases.
-	records workload.Mirror
+	// launches has each case once for each round, and records a CheckRecord for each of those.
+	launches []launch
+	records  workload.Mirror
+}
+
+// A launch is one exchange of all the items. All launches write the same array, so no poison is needed between them.
+type launch struct {
+	*exchangeCase
+	round uint64
+}
+
+// rounds keeps the chip busy with long arrays for about as long as vector-ops waits for the link.
+func rounds(l *workload.Lane, items uint64) uint64 {
+	const longArray, roundsOfLongArray = 1 << 22, 5
+	if chosen := l.Int("rounds"); chosen > 0 {
+		return uint64(chosen)
+	}
+	if items >= longArray {
+		return roundsOfLongArray
+	}
+	return 1
 }
 
 func open(l *workload.Lane) workload.Runner {
@@ -120,33 +142,41 @@ func open(l *workload.Lane) workload.Runner {
 		c.check = l.Load("warp_exchange", "check_"+name)
 		x.cases = append(x.cases, c)
 	}
-	x.out = l.DeviceBuffer(4 * x.n)
-	x.records = l.NewMirror(uint64(len(x.cases)) * workload.CheckRecordBytes)
+	for round := range rounds(l, x.n) {
+		for i := range x.cases {
+			x.launches = append(x.launches, launch{&x.cases[i], round})
+		}
+	}
+	x.out = l.PackedBuffer(4 * x.n)
+	l.MemsetAsync(x.out, workload.Poison, 4*x.n, l.Stream)
+	x.records = l.NewMirror(uint64(len(x.launches)) * workload.CheckRecordBytes)
 	return x
 }
 
-func (x *warpExchange) key(c *exchangeCase, o workload.Origin) uint32 {
-	return uint32(x.Key(o, uint64(c.index)))
+func (x *warpExchange) key(c launch, o workload.Origin) uint32 {
+	return uint32(x.Key(o, c.round<<32|uint64(c.index)))
 }
 
-// digestShare says that the host recomputes one item in so many. The exchange and its check share only the hash that
-// picks a permutation, which is all that is left for the host to test.
+// digestShare says that the host recomputes one item in so many of the first round. The exchange and its check share
+// only the hash that picks a permutation, which is all that is left for the host to test.
 const digestShare = 512
 
-func (x *warpExchange) checkOf(c *exchangeCase) workload.Check {
-	return workload.NewCheck(x.n, uint64(x.key(c, x.Origin))).WithDigest(digestShare)
+func (x *warpExchange) checkOf(c launch) workload.Check {
+	check := workload.NewCheck(x.n, uint64(x.key(c, x.Origin)))
+	if c.round > 0 {
+		return check
+	}
+	return check.WithDigest(digestShare)
 }
 
-func (x *warpExchange) exchange(c *exchangeCase) {
+func (x *warpExchange) exchange(c launch) {
 	blocks := uint32(x.n/threadItems/threadTiles) / c.threads
 	x.Run(c.kernel, hipc.Linear(blocks, c.threads), x.out, uint64(x.key(c, x.Origin)))
 }
 
 func (x *warpExchange) Submit() {
 	x.Clear(x.records, 0)
-	for i := range x.cases {
-		c := &x.cases[i]
-		x.MemsetAsync(x.out, workload.Poison, 4*x.n, x.Stream)
+	for i, c := range x.launches {
 		x.StartClock()
 		x.exchange(c)
 		x.StopClock(workload.Work{Case: c.index, Ceiling: workload.WriteCeiling, Bytes: 4 * x.n, Items: x.n})
@@ -158,17 +188,19 @@ func (x *warpExchange) Submit() {
 }
 
 func (x *warpExchange) Check() {
-	if !x.Sync() {
+	if !x.SyncAsleep() {
 		return
 	}
-	records := hipc.View[workload.CheckRecord](x.records.Host, uint64(len(x.cases)))
-	for i := range x.cases {
-		c := &x.cases[i]
+	records := workload.ViewAs[workload.CheckRecord](x.records.View())
+	for i, c := range x.launches {
 		out := workload.Output{Case: c.index, Kernel: c.kernel.Name, Width: 4}
-		out.Value = func(o workload.Origin, element uint64) workload.Bits {
-			var items [mostWarpItems]uint32
-			place := uint32(element) % c.warpItems()
-			return workload.Bits{Low: uint64(c.exchangeWarp(&items, uint32(element)-place, x.key(c, o))[place])}
+		out.Value = func(o workload.Origin, element uint64) workload.Bits { return x.item(c, o, element) }
+		out.Before = func(o workload.Origin, element uint64) workload.Bits {
+			if i > 0 {
+				return x.item(x.launches[i-1], o, element)
+			}
+			o.Iteration--
+			return x.item(x.launches[len(x.launches)-1], o, element)
 		}
 		out.Repeat = func() hipc.Ptr {
 			x.exchange(c)
@@ -178,6 +210,13 @@ func (x *warpExchange) Check() {
 		x.Verify(&out, &records[i], check, c.digest(check, x.key(c, x.Origin)))
 		x.Did(4 * x.n)
 	}
+}
+
+// item returns what a launch leaves in an element.
+func (x *warpExchange) item(c launch, o workload.Origin, element uint64) workload.Bits {
+	var items [mostWarpItems]uint32
+	place := uint32(element) % c.warpItems()
+	return workload.Bits{Low: uint64(c.exchangeWarp(&items, uint32(element)-place, x.key(c, o))[place])}
 }
 
 const mostWarpItems = 64 * threadItems
