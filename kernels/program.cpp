@@ -37,16 +37,26 @@ KERNEL(program_transform, 1024, u32* to, const u32* from, u64 words, u64 addend,
     EACH_WORD(j, words) to[j] = from[j] + u32(addend);
 }
 
-KERNEL(program_check, 1024, ProgramResult* result, const u32* from, u64 words, u64 base, u64 slope, u64 delay_ns) {
+// It steps the expected value by addition, so that it shares no multiplication with the fill. It also flips a bit of
+// one word as it reads it, and only finding that decoy counts as having run.
+KERNEL(program_check, 1024, ProgramResult* result, const u32* from, u64 words, u64 base, u64 slope, u64 delay_ns,
+       u64 decoy) {
     hold(delay_ns);
+    const u32 flip = 1u << decoy % 32;
+    const u32 step = u32(slope) * (grid_dim() * block_dim());
+    u32 want = u32(base) + u32(slope) * u32(global_idx());
     EACH_WORD(j, words) {
-        if (const u32 got = from[j]; got != u32(base) + u32(slope) * u32(j)) {
-            result->found = j << 32 | got;
+        const u32 stored = from[j];
+        const u32 got = j == decoy ? stored ^ flip : stored;
+        if (got != want && j == decoy && stored == want) {
+            result->ran = 1;
+        } else if (got != want || j == decoy) {
+            result->found = j << 32 | stored;
             result->wrong = 1;
             break;
         }
+        want += step;
     }
-    if (global_idx() == 0) result->ran = 1;
 }
 
 // Byte k of a range is byte phase + k of the words that base and slope describe.

@@ -8,19 +8,25 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
+	"hipstress/stress/internal/suggest"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
+	"hipstress/stress/program/edit"
+	"hipstress/stress/program/oracle"
 	"hipstress/stress/scenario"
 )
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
 		Name: "fuzz", Usage: "look for runtime bugs with random stream programs, and shrink what fails",
+		ArgsUsage:   "[SCENARIO]",
+		Description: "With a scenario that has a program, it searches among mutations of that program.",
 		Flags: slices.Concat([]cli.Flag{
 			textFlag("out", "save findings as scenario files in `DIR` (default: findings)"),
 			textFlag("duration", "search for `TIME` (default: 60s, unless --iterations is given)"),
@@ -28,6 +34,8 @@ var _ = registerCommand(func() *cli.Command {
 			textFlag("ops", "give a program about `N` operations (default: 400, or 60 on the emulator)"),
 			textFlag("max-latency", "an asynchronous call that takes over `TIME` is a fault (default: no bound)"),
 			boolFlag("known-bugs", "also make the calls that healthy drivers are known, or allowed, to get wrong"),
+			listFlag("without", "leave `TRAIT` out of the programs, such as wait or null-stream; may be repeated"),
+			cellFlag(),
 			boolFlag("fail-fast", "stop once the first finding is shrunk"),
 			textFlag("timeout", "a call that takes `TIME` is a hang (default: 5s, or 2s with --backend cpu)"),
 		}, labFlags(), formatFlags(reportFormats)),
@@ -69,16 +77,21 @@ func runFuzz(c *cli.Context) error {
 		Timeout:  5 * time.Second,
 		FailFast: c.Bool("fail-fast"),
 	}
+	if c.NArg() > 0 {
+		if err := searchNear(c, &p); err != nil {
+			return err
+		}
+	}
 	if err := readWorkerFlags(c, &p); err != nil {
 		return err
 	}
-	if p.Backend == "cpu" && !c.IsSet("timeout") {
+	if p.Backend == "cpu" && !c.IsSet("timeout") && c.NArg() == 0 {
 		p.Timeout = 2 * time.Second
 	}
 	if err := checkFolder(settings.Out, c.IsSet("out")); err != nil {
 		return fmt.Errorf("findings cannot be saved in %s: %w; name another folder with --out", settings.Out, err)
 	}
-	out, err := openRunOutputs(c, reportFormats)
+	out, err := openRunOutputs(c, reportFormats, c.Args().Slice()...)
 	if err != nil {
 		return err
 	}
@@ -86,10 +99,36 @@ func runFuzz(c *cli.Context) error {
 	return carryOut(c, &p, out)
 }
 
+// searchNear makes a plan mutate the program of the command's argument, under that scenario's settings.
+func searchNear(c *cli.Context, p *plan.Plan) error {
+	_, cells, err := loadProgram(c)
+	if err != nil {
+		return err
+	}
+	if len(cells) > 1 {
+		return errSeveralCells(cells, "")
+	}
+	near := cells[0].Plan
+	if near.Program.Program.Processes > 1 {
+		return errors.New("fuzz mutates a program of one process, or one with `process` lines: remove `processes`")
+	}
+	schedule, err := oracle.Predict(near.Program.Program)
+	if err != nil {
+		return err
+	}
+	p.Fuzz.Near = near.Program.Program
+	p.Env = near.Env
+	p.Timeout = schedule.Patience(near.Timeout)
+	return nil
+}
+
 func readFuzzFlags(c *cli.Context) (*plan.Fuzz, error) {
 	const mostOps = 10_000
-	if err := noArguments(c); err != nil {
-		return nil, err
+	without := strings.FieldsFunc(strings.Join(c.StringSlice("without"), ","), func(r rune) bool { return r == ',' })
+	for _, trait := range without {
+		if !slices.Contains(edit.Traits(), trait) {
+			return nil, fmt.Errorf("--without: %w", suggest.Unknown("trait", trait, edit.Traits()))
+		}
 	}
 	effort, err := readEffort(c)
 	if err != nil {
@@ -97,7 +136,7 @@ func readFuzzFlags(c *cli.Context) (*plan.Fuzz, error) {
 	}
 	settings := &plan.Fuzz{
 		Out:       cmp.Or(c.String("out"), "findings"),
-		Generator: plan.Generator{KnownBugs: c.Bool("known-bugs")},
+		Generator: plan.Generator{KnownBugs: c.Bool("known-bugs"), Avoid: without},
 		Effort:    effort,
 	}
 	err = readFlags(c, map[string]scenario.Shape{

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -134,12 +133,10 @@ func matrixPlan(c *cli.Context, cells []scenario.Cell) plan.Plan {
 			Replay:   fmt.Sprint(replay, " --cell ", i+1),
 			Plan:     cells[i].Plan,
 		}
-		var words []string
 		for _, setting := range cells[i].Settings {
 			cell.Settings[setting.Name] = setting.Value
-			words = append(words, setting.Name+"="+setting.Value)
 		}
-		cell.Name = strings.Join(words, " ")
+		cell.Name = scenario.SettingsText(cells[i].Settings)
 		whole.Cells = append(whole.Cells, cell)
 	}
 	return whole

@@ -4,61 +4,122 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/internal/display"
-	"hipstress/stress/plan"
 	"hipstress/stress/program/export"
 	"hipstress/stress/program/oracle"
+	"hipstress/stress/render/output"
 	"hipstress/stress/scenario"
 )
 
-// loadProgram reads the scenario that is a command's one argument, which has to hold a program.
-func loadProgram(c *cli.Context) (*scenario.Scenario, plan.Plan, *oracle.Schedule, error) {
+func cellFlag() cli.Flag {
+	return textFlag("cell", "take only cell `N` of the scenario's matrix, counting from 1")
+}
+
+// loadProgram reads the scenario that is a command's one argument, which has to hold a program. It returns the
+// cell that --cell names, or else all.
+func loadProgram(c *cli.Context) (*scenario.Scenario, []scenario.Cell, error) {
+	name := c.Args().First()
 	if c.NArg() != 1 {
-		return nil, plan.Plan{}, nil, fmt.Errorf(
-			"%s takes one scenario that has a program: a YAML file, or a pattern's name",
-			c.Command.Name,
-		)
+		const format = "%s takes one scenario that has a program: a YAML file, or a pattern's name"
+		return nil, nil, fmt.Errorf(format, c.Command.Name)
 	}
-	s, err := scenario.Load(c.Args().First())
+	s, err := scenario.Load(name)
 	if err != nil {
-		return nil, plan.Plan{}, nil, err
+		return nil, nil, err
 	}
-	p, err := s.Plan(scenario.Overrides{})
+	cells, err := s.Cells(scenario.Overrides{})
 	if err != nil {
-		return nil, p, nil, err
+		return nil, nil, err
 	}
-	if p.Program == nil {
-		return nil, p, nil, fmt.Errorf("%s runs workloads, and %s needs a scenario with a `program:` section",
-			c.Args().First(), c.Command.Name)
+	if cells[0].Plan.Program == nil {
+		const format = "%s runs workloads, and %s needs a scenario with a `program:` section"
+		return nil, nil, fmt.Errorf(format, name, c.Command.Name)
 	}
-	schedule, err := oracle.Predict(p.Program.Program)
-	return s, p, schedule, err
+	chosen := 0
+	err = readFlags(c, map[string]scenario.Shape{"cell": scenario.Int(&chosen, 1, len(cells))})
+	if chosen > 0 {
+		cells = cells[chosen-1 : chosen]
+	}
+	return s, cells, err
+}
+
+// errSeveralCells is for a command that cannot take more than one cell as it was called.
+func errSeveralCells(cells []scenario.Cell, otherwise string) error {
+	const format = "the scenario has %d cells, from %s to %s: choose one with --cell%s"
+	first := scenario.SettingsText(cells[0].Settings)
+	last := scenario.SettingsText(cells[len(cells)-1].Settings)
+	return fmt.Errorf(format, len(cells), first, last, otherwise)
 }
 
 var _ = registerCommand(func() *cli.Command {
 	return &cli.Command{
-		Name: "export", Usage: "print a scenario's program as one standalone C++ file", ArgsUsage: "SCENARIO",
-		Flags:  []cli.Flag{textFlag("lang", "write for the runtime `NAME`: hip (the default) or cuda")},
+		Name: "export", Usage: "write a scenario's program as one standalone C++ file", ArgsUsage: "SCENARIO",
+		Flags: []cli.Flag{
+			textFlag("lang", "write for the runtime `NAME`: hip (the default) or cuda"),
+			textFlag("out", "save it as `FILE`; with a matrix, as FILE-1, FILE-2 and so on (default: standard output)"),
+			cellFlag(),
+		},
 		Action: exportProgram,
 	}
 })
 
 func exportProgram(c *cli.Context) error {
-	language := string(export.HIP)
-	s, p, schedule, err := loadProgram(c)
-	if err = errors.Join(err, readFlags(c, map[string]scenario.Shape{
-		"lang": scenario.Choice(&language, string(export.HIP), string(export.CUDA)),
-	})); err != nil {
+	language := export.HIP
+	s, cells, err := loadProgram(c)
+	languageErr := readFlags(c, map[string]scenario.Shape{"lang": scenario.Choice(&language, export.HIP, export.CUDA)})
+	if err := errors.Join(err, languageErr); err != nil {
 		return err
 	}
-	_, err = os.Stdout.WriteString(export.Source(schedule, export.Options{
-		Language: export.Language(language),
-		Title:    display.Join(": ", s.Name, s.Description),
-		Timeout:  p.Timeout,
-		Env:      p.Env,
-	}))
-	return cannotTest(err)
+	if runtime := cells[0].Plan.Program.Program.Runtime; runtime != "" && string(runtime) != string(language) {
+		return fmt.Errorf("the program says `runtime %s`, so it takes --lang %[1]s", runtime)
+	}
+	out := c.String("out")
+	if len(cells) > 1 && (out == "" || out == "-") {
+		return errSeveralCells(cells, ", or give --out for a file for each")
+	}
+	set := newOutputSet(c, c.Args().First())
+	var targets []*output.Target
+	for i := range cells {
+		target, err := set.Add("out", exportPath(out, s.Name, i, len(cells)), output.Export)
+		if err != nil {
+			return err
+		}
+		targets = append(targets, target)
+	}
+	for i, cell := range cells {
+		schedule, err := oracle.Predict(cell.Plan.Program.Program)
+		if err != nil {
+			return err
+		}
+		source := export.Source(schedule, export.Options{
+			Language: language,
+			Title:    display.Join(": ", s.Name, s.Description, scenario.SettingsText(cell.Settings)),
+			Timeout:  cell.Plan.Timeout,
+			Env:      cell.Plan.Env,
+		})
+		if err := targets[i].Write([]byte(source)); err != nil {
+			return cannotTest(err)
+		}
+	}
+	return nil
+}
+
+// exportPath is where one of so many cells goes. In a folder, the file is named after the scenario.
+func exportPath(out, name string, cell, cells int) string {
+	if out == "" {
+		return "-"
+	}
+	if info, err := os.Stat(out); err == nil && info.IsDir() {
+		out = filepath.Join(out, filepath.Base(name)+".cpp")
+	}
+	if cells == 1 {
+		return out
+	}
+	extension := filepath.Ext(out)
+	return fmt.Sprint(strings.TrimSuffix(out, extension), "-", cell+1, extension)
 }

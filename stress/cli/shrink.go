@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,8 +14,10 @@ import (
 	"hipstress/stress/internal/display"
 	"hipstress/stress/job/fuzz"
 	"hipstress/stress/plan"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/render/output"
 	"hipstress/stress/report"
+	"hipstress/stress/scenario"
 	"hipstress/stress/supervise"
 )
 
@@ -32,13 +35,29 @@ var _ = registerCommand(func() *cli.Command {
 					"(default: NAME.min.yaml beside the scenario)",
 			),
 			textFlag("timeout", "a call that takes `TIME` is a hang (default: the scenario's)"),
+			listFlag("control", "also run the result with the variable `NAME=VALUE` set; may be repeated"),
+			cellFlag(),
 		}, labFlags()...),
 		Action: runShrink,
 	}
 })
 
 func runShrink(c *cli.Context) error {
-	_, p, schedule, err := loadProgram(c)
+	_, cells, err := loadProgram(c)
+	if err != nil {
+		return err
+	}
+	if len(cells) > 1 {
+		return errSeveralCells(cells, "; a run says which cell fails")
+	}
+	p := cells[0].Plan
+	ownControls := c.StringSlice("control")
+	for _, setting := range ownControls {
+		if name, _, found := strings.Cut(setting, "="); !found || name == "" {
+			return fmt.Errorf("--control %q: write NAME=VALUE", setting)
+		}
+	}
+	source, err := scenario.Source(c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -60,12 +79,13 @@ func runShrink(c *cli.Context) error {
 	lab := &fuzz.Lab{
 		Plan:    p,
 		Version: version,
+		Comment: fuzz.CommentsOf(source),
 		Say:     progressLines(c),
 		Trial: func(ctx context.Context, p *plan.Plan, job supervise.Job) (*report.Report, error) {
 			return supervise.Trial(ctx, p, job, options)
 		},
 	}
-	f := &fuzz.Finding{Program: schedule.Program}
+	f := &fuzz.Finding{Program: p.Program.Program}
 	lab.Say("shrinking %s with seed %d", display.Plural(f.Program.Len(), "operation"), lab.Plan.Seed)
 	err = lab.Shrink(ctx, f, effort)
 	if _, usage := errors.AsType[supervise.UsageError](err); usage {
@@ -77,13 +97,10 @@ func runShrink(c *cli.Context) error {
 		saveErr = cmp.Or(saveErr, target.Write(data))
 		var controls display.Table
 		if err == nil && ctx.Err() == nil {
-			controls, err = lab.Controls(ctx, *f)
+			controls, err = lab.Controls(ctx, *f, ownControls)
 		}
-		err = errors.Join(
-			err,
-			saveErr,
-			printShrunk(display.NewPrinter(cmp.Or(set.Text(), os.Stderr)), f, lab.Replay(path), controls),
-		)
+		printer := display.NewPrinter(cmp.Or(set.Text(), os.Stderr))
+		err = errors.Join(err, saveErr, printShrunk(printer, f, lab.Replay(path), controls))
 	}
 	if ctx.Err() != nil {
 		return exit(report.Interrupted)
@@ -106,11 +123,15 @@ func printShrunk(p *display.Printer, f *fuzz.Finding, replay string, controls di
 	p.Linef(display.Bad, "%s", f.Fault.Heading())
 	p.Fields("  ", []display.Field{
 		{Label: "shows as", Value: f.Fault.Message},
+		{Label: "shape", Value: edit.ShapeOf(f.Program).String()},
 		{Label: "shrunk to", Value: f.Size()},
 		{Label: "reproduces", Value: f.Reproduction()},
 		{Label: "replay", Value: replay},
 		{Label: "program", Value: f.Program.String()},
 	})
+	for _, detail := range f.Fault.Details {
+		p.Linef(display.Plain, "  %s", detail)
+	}
 	p.Table(controls)
 	return p.Flush()
 }

@@ -169,7 +169,7 @@ func (s *amdgpuSensor) occupancy() (occupancy, error) {
 	if queued != nil {
 		return occupancy{busy: "process " + queued[0] + " has a queue on it"}, nil
 	}
-	percent, loadKnown := sysfs.Number(s.dir, "gpu_busy_percent")
+	percent, loadKnown := s.load()
 	used, usedKnown := sysfs.Number(s.dir, "mem_info_vram_used")
 	total, _ := sysfs.Number(s.dir, "mem_info_vram_total")
 	if !loadKnown && !usedKnown {

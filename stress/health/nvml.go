@@ -199,16 +199,13 @@ func (s *nvmlSensor) occupancy() (occupancy, error) {
 	if !s.ok(measured) && listed != nvml.SUCCESS {
 		return occupancy{}, errors.New("NVML gives neither its processes nor its memory")
 	}
-	var percent uint32
-	if rates, ret := s.device.GetUtilizationRates(); s.ok(ret) {
-		percent = rates.Gpu
-	}
+	percent, _ := s.load()
 	drawing, drawingListed := s.device.GetGraphicsRunningProcesses()
 	noProcess := listed == nvml.SUCCESS && drawingListed == nvml.SUCCESS && len(drawing) == 0 && seesAllProcesses()
 	if noProcess && s.coherent {
 		memory.Used = 0 // The host manages this memory, and keeps the pages of files and of ended processes in it.
 	}
-	return occupancyByUse(float64(percent), memory.Used, memory.Total, noProcess), nil
+	return occupancyByUse(percent, memory.Used, memory.Total, noProcess), nil
 }
 
 func (s *nvmlSensor) corruptRecords() bool {

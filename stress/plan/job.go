@@ -58,7 +58,10 @@ func (p *Plan) Inspection() Plan {
 // Processes is the number of worker processes that all run the plan's job on the same devices.
 func (p *Plan) Processes() int {
 	if p.Job == JobProgram {
-		return max(p.Program.Program.Processes, 1)
+		return p.Program.Program.ProcessCount()
+	}
+	if p.Job == JobSearch {
+		return max(p.Search.Roles, 1)
 	}
 	return 1
 }
@@ -71,7 +74,7 @@ func (p *Plan) HasWorkerForEachDevice() bool {
 
 // NeedsProbe reports whether a worker that only lists the devices runs before the others. A burn-in has to know
 // the devices to deal them out, and a program's own calls must be the first that its process makes.
-func (p *Plan) NeedsProbe() bool { return p.BurnIn || p.Job == JobProgram }
+func (p *Plan) NeedsProbe() bool { return p.BurnIn || p.Job == JobProgram || p.Processes() > 1 }
 
 // Program is the input of [JobProgram].
 type Program struct {
@@ -115,6 +118,11 @@ type Generator struct {
 	MaxLatency time.Duration
 	// KnownBugs lets programs do what a healthy device is known, or is allowed, to get wrong.
 	KnownBugs bool
+	// Near, if set, is a program of which the search runs mutations, in place of programs of its own.
+	Near *program.Program
+	// Avoid holds the traits that programs are to do without: at first those that the user names, and then also those
+	// of the findings.
+	Avoid []string
 }
 
 // Effort bounds the work of shrinking a program.
@@ -134,6 +142,10 @@ type Search struct {
 	// Duration, if set, ends the search once each device has had a program.
 	Duration time.Duration
 	Generator
+	// Roles, if above 1, is the number of processes that run each program together.
+	Roles int
+	// FirstLine is the line at which a program starts in a saved finding. Faults cite lines as they will stand there.
+	FirstLine int
 }
 
 // Bench is the input of [JobBench].

@@ -20,14 +20,14 @@ func checkName(name string) error {
 
 // parseRef reads NAME, NAME[3], NAME[i] or NAME[i+1], and after it the +OFFSET of a range.
 func parseRef(text string, role Role, ranged bool) (ref Ref, err error) {
+	if text == NullStream && role.Implicit() || text == PerThreadStream && role != Stream {
+		return ref, fmt.Errorf("%s is a stream, and this place takes the name of %s", text, role.WithArticle())
+	}
 	if text == NullStream || text == PerThreadStream {
-		if role != Stream {
-			return ref, fmt.Errorf("%s is a stream, and this place takes the name of a %s", text, role)
-		}
 		return Ref{Name: text}, nil
 	}
 	if plus := strings.LastIndexByte(text, '+'); ranged && plus > strings.LastIndexByte(text, ']') {
-		if ref.Offset, err = parseSize(text[plus+1:], 0, MaxBytes); err != nil {
+		if ref.Offset, err = quantity.Size(text[plus+1:], 0, maxSize); err != nil {
 			return ref, err
 		}
 		text = text[:plus]
@@ -53,4 +53,18 @@ func parseRef(text string, role Role, ranged bool) (ref Ref, err error) {
 		return ref, errors.New("the null and per-thread streams take no index")
 	}
 	return ref, checkName(name)
+}
+
+// WithArticle names the role's class as a sentence needs it: "an event".
+func (r Role) WithArticle() string {
+	switch noun := r.String(); {
+	case r == Addresses:
+		return "a range of addresses"
+	case r == Physical:
+		return "physical memory"
+	case noun[0] == 'e':
+		return "an " + noun
+	default:
+		return "a " + noun
+	}
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"iter"
 	"slices"
 	"time"
 )
@@ -9,29 +10,30 @@ import (
 // change, except its Body.
 type Op struct {
 	Kind Kind
-	// Flags holds the runtime's flags for a stream or an event, a capture mode, or [OfDevice].
+	// Flags holds the runtime's flags for a stream or an event, a capture mode, or the operation's switches.
 	Flags uint32
 	// Line is where the operation stands in its source.
 	Line int
 	// Bytes is the size of an allocation, of a bound, or of a range, where zero reaches to the end.
 	Bytes uint64
-	// Number is a count of repeats, a device, a priority or a byte.
+	// Number is a count of repeats, a device, a priority, a byte, a percentage or a flag's value.
 	Number int
 	Delay  time.Duration
-	// Expect is the error that the call must return: zero for none, [AnyError] or the runtime's number.
+	// Expect is what the call must give, if that is stated: the runtime's number of an error, [AnyError] or the like.
 	Expect int
 	// Body holds what a [Repeat] repeats.
 	Body []Op
 
 	// operands is replaced and never changed, so that copies of the operation can share it.
 	operands []Operand
+	detail   *Detail
 }
-
-// AnyError is the [Op.Expect] of a call that must fail, with whichever number.
-const AnyError = -1
 
 // OfDevice is the [Op.Flags] of a [MemoryMark] or [MemoryCheck] that looks at device memory.
 const OfDevice uint32 = 1
+
+// Exclusive is the [Op.Flags] of a host function that must overlap no other that has it.
+const Exclusive uint32 = 1
 
 // Operand is an object that an operation names, with the part that it plays there.
 type Operand struct {
@@ -78,6 +80,28 @@ func (op *Op) Set(role Role, ref Ref) {
 	op.operands = operands
 }
 
+// AddArgument appends a buffer to those that a kernel is given.
+func (op *Op) AddArgument(buffer Ref) {
+	op.operands = append(slices.Clip(op.operands), Operand{buffer, Argument})
+}
+
+// Arguments yields a kernel's arguments, each with its buffer if it is one.
+func (op *Op) Arguments() iter.Seq2[Arg, Ref] {
+	return func(yield func(Arg, Ref) bool) {
+		buffers := slices.DeleteFunc(slices.Clone(op.operands), func(o Operand) bool { return o.Role != Argument })
+		for _, arg := range op.Detail().Args {
+			var buffer Ref
+			if arg.IsBuffer {
+				buffer = buffers[0].Ref
+				buffers = buffers[1:]
+			}
+			if !yield(arg, buffer) {
+				return
+			}
+		}
+	}
+}
+
 // Rewrite replaces each of the operation's objects with the one that change returns for it.
 func (op *Op) Rewrite(change func(Operand) Ref) {
 	op.operands = slices.Clone(op.operands)
@@ -105,6 +129,18 @@ const (
 	Flag
 	// BarrierName is the name at which threads meet.
 	BarrierName
+	SignalName
+	// Argument is a buffer that a user's kernel is given. It is the one role that several objects can have.
+	Argument
+	Node
+	// After is the node that another follows, and Child the graph that becomes a node.
+	After
+	Child
+	// Addresses is a reserved range, into which Physical memory can be mapped.
+	Addresses
+	Physical
+	// Handle is what one process exports and others open.
+	Handle
 
 	NumRoles
 )
@@ -127,6 +163,14 @@ var roles = [NumRoles]struct {
 	Exec:        {class: Exec, noun: "exec"},
 	Flag:        {class: Flag, noun: "flag", implicit: true},
 	BarrierName: {class: BarrierName, noun: "barrier", implicit: true},
+	SignalName:  {class: SignalName, noun: "signal", implicit: true},
+	Argument:    {class: Buffer},
+	Node:        {class: Node, noun: "node"},
+	After:       {class: Node},
+	Child:       {class: Graph},
+	Addresses:   {class: Addresses, noun: "addresses"},
+	Physical:    {class: Physical, noun: "physical"},
+	Handle:      {class: Handle, noun: "handle"},
 }
 
 // Class is the role that stands for the type of the object. Each class has names of its own.
@@ -141,7 +185,7 @@ func (r Role) Implicit() bool { return roles[r.Class()].implicit }
 // Named returns the operand in which the object of that name has the role.
 func (r Role) Named(name string) Operand { return Operand{Ref{Name: name}, r} }
 
-// The names of the streams that always exist.
+// The names of the streams that always exist. In the place of any other object, the first is a null pointer.
 const (
 	NullStream      = "null"
 	PerThreadStream = "per-thread"

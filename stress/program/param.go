@@ -16,61 +16,93 @@ type param struct {
 	key, hint string
 	// role is the part that the object plays, if the parameter names one.
 	role Role
+	// made is set if the operation creates that object, and ended if it releases it.
+	made, ended bool
+	keepsCase   bool
 	// parse stores the parameter's text in an operation.
 	parse func(op *Op, text string) error
 	// format is the inverse of parse. It also reports whether the value differs from an option's default.
 	format func(op *Op) (text string, set bool)
 }
 
-// An allocation may ask for more than [MaxBytes], but only in order to be refused.
+// maxSize is far more than any device has, so that a program can ask in order to be refused.
 const maxSize = 1 << 60
 
 var (
-	pStream   = nameParam("STREAM", Stream)
-	pEvent    = nameParam("EVENT", Event)
-	pSince    = nameParam("EARLIER", Since)
-	pBuffer   = nameParam("BUFFER", Buffer)
-	pPool     = nameParam("POOL", Pool)
-	pModule   = nameParam("MODULE", Module)
-	pGraph    = nameParam("GRAPH", Graph)
-	pExec     = nameParam("EXEC", Exec)
-	pFlag     = nameParam("FLAG", Flag)
-	pBarrier  = nameParam("NAME", BarrierName)
-	pFromPool = pPool.keyed("pool")
-	pInModule = pModule.keyed("module")
+	pStream    = nameParam("STREAM", Stream)
+	pEvent     = nameParam("EVENT", Event)
+	pSince     = nameParam("EARLIER", Since)
+	pBuffer    = nameParam("BUFFER", Buffer)
+	pPool      = nameParam("POOL", Pool)
+	pModule    = nameParam("MODULE", Module)
+	pGraph     = nameParam("GRAPH", Graph)
+	pExec      = nameParam("EXEC", Exec)
+	pFlag      = nameParam("FLAG", Flag)
+	pBarrier   = nameParam("NAME", BarrierName)
+	pSignal    = nameParam("NAME", SignalName)
+	pNode      = nameParam("NODE", Node)
+	pEarlier   = nameParam("EARLIER", After)
+	pChild     = nameParam("CHILD", Child)
+	pAddresses = nameParam("ADDRESSES", Addresses)
+	pPhysical  = nameParam("PHYSICAL", Physical)
+	pHandle    = nameParam("HANDLE", Handle)
+	pAfter     = nameParam("NODE", After).keyed("after")
+	pFromPool  = pPool.keyed("pool")
+	pInModule  = pModule.keyed("module")
 
 	pRange = rangeParam("BUFFER", Buffer)
 	pDst   = rangeParam("TO", Buffer)
 	pSrc   = rangeParam("FROM", Source)
+	pPlace = rangeParam("ADDRESSES", Addresses)
 	pTo    = pRange.keyed("to")
 	pFrom  = rangeParam("BUFFER", Source).keyed("from")
 
-	pSize  = sizeParam(WordBytes, maxSize)
-	pBound = sizeParam(0, maxSize)
-	pBytes = sizeParam(WordBytes, MaxBytes).keyed("bytes")
+	pSize  = sizeParam("SIZE", 0)
+	pWidth = sizeParam("WIDTH", 1)
 
 	pDevice   = numberParam("DEVICE", 0, MaxDevices-1)
 	pPriority = numberParam("N", -100, 100).keyed("priority")
 	pByte     = numberParam("BYTE", 0, 255)
+	pValue    = numberParam("N", 1, 1<<30).keyed("value")
+	pBusy     = numberParam("PERCENT", 1, 99).keyed("busy")
 	pCount    = numberParam("COUNT", 1, MaxSteps)
 
-	pTime  = timeParam()
-	pDelay = pTime.keyed("delay")
+	pTime     = timeParam()
+	pDelay    = pTime.keyed("delay")
+	pDeadline = pTime.keyed("deadline")
 
 	pNonBlocking  = switchParam("nonblocking", hipc.StreamNonBlocking)
 	pBlockingSync = switchParam("blocking-sync", hipc.EventBlockingSync)
 	pNoTiming     = switchParam("no-timing", hipc.EventDisableTiming)
+	pInterprocess = switchParam("interprocess", hipc.EventInterprocess)
+	pShareable    = switchParam("shareable", hipc.MemShareable)
+	pForHost      = switchParam("host", hipc.AccessHost)
+	pExclusive    = switchParam("exclusive", Exclusive)
 
 	pMode = choiceParam("global", "thread-local", "relaxed")
 	pSide = choiceParam("host", "device")
 
-	pExpect = &param{key: "expect", hint: "error|N", parse: parseExpect, format: formatExpect}
+	pExpect = &param{key: "expect", hint: "OUTCOME", parse: parseExpect, format: formatExpect}
 )
 
 // keyed returns the parameter as an option.
 func (p param) keyed(key string) *param {
 	p.key = key
 	return &p
+}
+
+// made marks the parameter that names what an operation creates.
+func made(p *param) *param {
+	p = new(*p)
+	p.made = true
+	return p
+}
+
+// ended marks the parameter that names what an operation releases.
+func ended(p *param) *param {
+	p = new(*p)
+	p.ended = true
+	return p
 }
 
 // option writes the parameter as an option with a value.
@@ -99,23 +131,15 @@ func refParam(hint string, role Role, ranged bool) *param {
 	}
 }
 
-func sizeParam(least, most uint64) *param {
+func sizeParam(hint string, least uint64) *param {
 	return &param{
-		hint: "SIZE",
+		hint: hint,
 		parse: func(op *Op, text string) (err error) {
-			op.Bytes, err = parseSize(text, least, most)
+			op.Bytes, err = quantity.Size(text, least, maxSize)
 			return err
 		},
 		format: func(op *Op) (string, bool) { return quantity.FormatSize(op.Bytes), op.Bytes != 0 },
 	}
-}
-
-func parseSize(text string, least, most uint64) (uint64, error) {
-	size, err := quantity.Size(text, least, most)
-	if err == nil && size%WordBytes != 0 {
-		return 0, fmt.Errorf("the size %q is not a multiple of %d bytes", text, WordBytes)
-	}
-	return size, err
 }
 
 func numberParam(hint string, least, most int) *param {
@@ -170,20 +194,4 @@ func choiceParam(choices ...string) *param {
 		},
 		format: func(op *Op) (string, bool) { return choices[op.Flags], true },
 	}
-}
-
-func parseExpect(op *Op, text string) (err error) {
-	if text == "error" {
-		op.Expect = AnyError
-		return nil
-	}
-	op.Expect, err = quantity.Whole(text, 1, 9999)
-	return err
-}
-
-func formatExpect(op *Op) (string, bool) {
-	if op.Expect == AnyError {
-		return "error", true
-	}
-	return strconv.Itoa(op.Expect), op.Expect != 0
 }

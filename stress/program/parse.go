@@ -7,71 +7,168 @@ import (
 	"strings"
 
 	"hipstress/stress/internal/quantity"
-	"hipstress/stress/internal/suggest"
 )
 
-// Error is a fault in a program itself.
-type Error struct {
+// Mistake is a fault in a program itself.
+type Mistake struct {
 	Line    int
 	Message string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+// Mistakes is the error for a program that cannot be accepted. It is in the order of the lines.
+type Mistakes []Mistake
+
+// MaxMistakes is the most that are shown at once.
+const MaxMistakes = 20
+
+func (ms Mistakes) Error() string {
+	lines := make([]string, len(ms))
+	for i, m := range ms {
+		lines[i] = fmt.Sprintf("line %d: %s", m.Line, m.Message)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Parse reads the text form. Letter case and indentation mean nothing, and # starts a comment.
-// Any error is an [*Error].
+// Any error is a [Mistakes].
 func Parse(text string) (*Program, error) {
-	return ParseLines(strings.Split(text, "\n"), func(i int) int { return i + 1 })
+	return ParseLines(strings.Split(text, "\n"), func(i int) int { return i + 1 }, nil)
 }
 
 // ParseLines is like [Parse], for lines that stand in a larger file. It asks number for each one's place there.
-func ParseLines(lines []string, number func(index int) int) (*Program, error) {
-	var ps parser
-	for i, line := range lines {
-		ps.line = number(i)
-		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(strings.ToLower(line)); len(words) > 0 {
-			if err := ps.statement(words); err != nil {
-				return nil, &Error{ps.line, err.Error()}
-			}
-		}
+// Params holds values to use in place of the first that each `param` line gives.
+func ParseLines(texts []string, number func(index int) int, params map[string]string) (*Program, error) {
+	ps := parser{variables: map[string]string{}, chosen: params, known: map[string]Op{}}
+	lines := make([]sourceLine, len(texts))
+	for i, text := range texts {
+		lines[i] = newSourceLine(number(i), text)
 	}
-	if len(ps.open) > 0 {
-		return nil, &Error{ps.open[0].Line, "this repeat has no end"}
+	ps.lines(lines)
+	ps.closeRepeats()
+	if ps.mistakes == nil && ps.program.Len() == 0 {
+		ps.mistake(max(ps.line, 1), errors.New("the program has no operations"))
 	}
-	if ps.program.Len() == 0 {
-		return nil, &Error{max(ps.line, 1), "the program has no operations"}
+	if ps.mistakes == nil && ps.emptyProcess() {
+		ps.mistake(ps.line, errors.New("the last process has no thread"))
+	}
+	if ps.mistakes != nil {
+		slices.SortStableFunc(ps.mistakes, func(a, b Mistake) int { return a.Line - b.Line })
+		return nil, ps.mistakes
 	}
 	return &ps.program, nil
 }
 
 type parser struct {
-	program Program
-	line    int
-	threads int
+	program  Program
+	line     int
+	threads  int
+	mistakes Mistakes
 	// open holds the repeats whose end is still to come, outermost first.
 	open []Op
+	// comment holds the lines of comment that wait for the operation or thread below them.
+	comment string
+	// known holds operations by their text. A long recording has few different lines, and they can share memory.
+	known map[string]Op
+
+	// variables holds the value of each param and loop variable, and chosen the params that the caller set.
+	variables, chosen map[string]string
+	// loops is the depth of for loops, and expanded the number of lines that they have made.
+	loops, expanded int
 }
 
-func (ps *parser) statement(words []string) error {
-	switch words[0] {
-	case "processes", "rounds", "max-latency":
-		return ps.setting(words)
-	case SetupThread:
-		return ps.thread(words)
-	case "thread":
-		return ps.thread(words[1:])
-	case "end":
-		return ps.end(words)
+func (ps *parser) mistake(line int, err error) {
+	if err != nil && len(ps.mistakes) < MaxMistakes {
+		ps.mistakes = append(ps.mistakes, Mistake{line, err.Error()})
+	}
+}
+
+func (ps *parser) lines(lines []sourceLine) {
+	for i := 0; i < len(lines) && len(ps.mistakes) < MaxMistakes; i++ {
+		line := lines[i]
+		ps.line = line.number
+		if line.code == "" {
+			ps.remember(line.comment)
+			continue
+		}
+		code, err := ps.substitute(line.code)
+		if line.startsWith("for") {
+			length := loopEnd(lines[i:])
+			if length < 0 {
+				ps.mistake(line.number, errors.New("this for has no end"))
+				continue
+			}
+			if err == nil {
+				err = ps.forLoop(code, lines[i+1:i+length])
+			}
+			i += length
+		} else if err == nil {
+			err = ps.statement(code, line.comment)
+		}
+		if err != nil && line.startsWith("repeat") {
+			ps.open = append(ps.open, Op{Kind: Repeat, Line: line.number}) // Its end is no further mistake.
+		}
+		ps.mistake(line.number, err)
+	}
+}
+
+func (ps *parser) remember(comment string) {
+	const most = 4 << 10
+	if comment != "" && len(ps.comment) < most {
+		ps.comment += comment + "\n"
+	}
+}
+
+func (ps *parser) takeComment() string {
+	comment := ps.comment
+	ps.comment = ""
+	return comment
+}
+
+func (ps *parser) statement(code, comment string) error {
+	op, known := ps.known[code]
+	if known {
+		return ps.operation(op, comment)
+	}
+	words := strings.Fields(code)
+	if structure := structures[strings.ToLower(words[0])]; structure != nil {
+		ps.remember(comment)
+		return structure(ps, words)
 	}
 	op, err := parseOp(words)
 	if err != nil {
 		return err
 	}
+	ps.known[code] = op
+	return ps.operation(op, comment)
+}
+
+// structures holds the lines that are no operations, by their first word.
+var structures = map[string]func(ps *parser, words []string) error{
+	"processes":   (*parser).setting,
+	"rounds":      (*parser).setting,
+	"max-latency": (*parser).setting,
+	"runtime":     (*parser).setting,
+	"allow-races": (*parser).setting,
+	"param":       (*parser).param,
+	"process":     (*parser).process,
+	"thread":      func(ps *parser, words []string) error { return ps.thread(words[1:]) },
+	SetupThread:   (*parser).thread,
+	"end":         (*parser).end,
+}
+
+func (ps *parser) operation(op Op, comment string) error {
 	op.Line = ps.line
+	if comment != "" || ps.comment != "" {
+		detail := op.Edit()
+		detail.Above = ps.takeComment()
+		detail.Beside = comment
+	}
 	switch {
 	case len(ps.program.Threads) == 0:
+		ps.program.Threads = []Thread{{}} // One mistake says it for all the lines.
 		return errors.New("an operation belongs to a thread: put a line such as `thread main` above it")
+	case ps.emptyProcess():
+		return errors.New("an operation belongs to a thread: put a line such as `thread main` below `process`")
 	case op.Kind != Repeat:
 		ps.add(op)
 	case len(ps.open) == MaxNesting:
@@ -83,6 +180,9 @@ func (ps *parser) statement(words []string) error {
 }
 
 func (ps *parser) add(op Op) {
+	if len(ps.program.Threads) == 0 {
+		return // That has been reported.
+	}
 	list := &ps.program.Threads[len(ps.program.Threads)-1].Ops
 	if len(ps.open) > 0 {
 		list = &ps.open[len(ps.open)-1].Body
@@ -92,115 +192,123 @@ func (ps *parser) add(op Op) {
 
 func (ps *parser) end(words []string) error {
 	if len(ps.open) == 0 || len(words) > 1 {
-		return errors.New("end stands alone on its line, and closes a repeat")
+		return errors.New("end stands alone on its line, and closes a repeat or a for")
 	}
 	repeat := ps.open[len(ps.open)-1]
-	if len(repeat.Body) == 0 {
-		return errors.New("this repeat has no operations")
-	}
 	ps.open = ps.open[:len(ps.open)-1]
 	ps.add(repeat)
+	if len(repeat.Body) == 0 && ps.mistakes == nil {
+		return errors.New("this repeat has no operations")
+	}
 	return nil
+}
+
+func (ps *parser) closeRepeats() {
+	if len(ps.open) > 0 && len(ps.mistakes) < MaxMistakes {
+		ps.mistake(ps.open[0].Line, errors.New("this repeat has no end"))
+	}
+	ps.open = nil
 }
 
 func (ps *parser) setting(words []string) (err error) {
 	p := &ps.program
+	p.Comment += ps.takeComment()
+	name := strings.ToLower(words[0])
+	if name == "allow-races" {
+		p.AllowRaces = true
+		if len(words) != 1 || len(p.Threads) > 0 {
+			return errors.New("allow-races takes no value, and stands above the first thread")
+		}
+		return nil
+	}
 	if len(words) != 2 || len(p.Threads) > 0 {
-		return fmt.Errorf("%s takes one value, and stands above the first thread", words[0])
+		return fmt.Errorf("%s takes one value, and stands above the first thread", name)
 	}
 	var repeated bool
-	switch words[0] {
+	switch value := strings.ToLower(words[1]); name {
 	case "processes":
 		repeated = p.Processes != 0
-		p.Processes, err = quantity.Whole(words[1], 1, MaxProcesses)
+		p.Processes, err = quantity.Whole(value, 1, MaxProcesses)
 	case "rounds":
 		repeated = p.Rounds != 0
-		p.Rounds, err = quantity.Whole(words[1], 1, MaxRounds)
-	default:
+		p.Rounds, err = quantity.Whole(value, 1, MaxRounds)
+	case "max-latency":
 		repeated = p.MaxLatency != 0
-		p.MaxLatency, err = quantity.Time(words[1], 0, MaxDelay)
+		p.MaxLatency, err = quantity.Time(value, 0, MaxDelay)
+	default:
+		repeated = p.Runtime != ""
+		p.Runtime = Runtime(value)
+		if p.Runtime != HIP && p.Runtime != CUDA {
+			err = fmt.Errorf("the runtime is hip or cuda, not %q", value)
+		}
 	}
 	if repeated {
-		return fmt.Errorf("%s is set twice", words[0])
+		return fmt.Errorf("%s is set twice", name)
 	}
 	return err
 }
 
+// emptyProcess reports whether the last `process` line has no thread below it yet.
+func (ps *parser) emptyProcess() bool {
+	p := &ps.program
+	return len(p.Roles) > 0 && (len(p.Threads) == 0 || p.Threads[len(p.Threads)-1].Process < len(p.Roles)-1)
+}
+
+func (ps *parser) process(words []string) error {
+	p := &ps.program
+	ps.closeRepeats()
+	if len(words) != 2 {
+		return errors.New("write `process NAME`")
+	}
+	name := strings.ToLower(words[1])
+	switch {
+	case len(p.Roles) == 0 && len(p.Threads) > 0:
+		return errors.New("in a program with `process` lines, every thread stands below one, and there is no setup")
+	case p.Processes > 1:
+		return errors.New("a program has either `processes N`, which all do the same, or `process` lines")
+	case ps.emptyProcess():
+		return errors.New("the process above has no thread")
+	case len(p.Roles) == MaxProcesses:
+		return fmt.Errorf("the program has more than %d processes", MaxProcesses)
+	case slices.Contains(p.Roles, name):
+		return fmt.Errorf("there are two processes named %s", name)
+	}
+	p.Roles = append(p.Roles, name)
+	return checkName(name)
+}
+
 func (ps *parser) thread(words []string) (err error) {
-	if len(ps.open) > 0 {
-		return fmt.Errorf("the repeat on line %d has no end", ps.open[0].Line)
+	p := &ps.program
+	ps.closeRepeats()
+	// The thread is added whatever is wrong with its line, so that its operations are no further mistakes.
+	p.Threads = append(p.Threads, Thread{Copies: 1, Process: max(len(p.Roles)-1, 0), Comment: ps.takeComment()})
+	t := &p.Threads[len(p.Threads)-1]
+	if len(words) == 0 || len(words) > 2 {
+		return errThreadLine
 	}
-	if len(words) == 0 || len(words) > 2 || len(words) == 2 && !strings.HasPrefix(words[1], "copies=") {
-		return errors.New("write `thread NAME`, `thread NAME copies=N` or `setup`")
-	}
-	t := Thread{Name: words[0], Copies: 1}
 	if len(words) == 2 {
-		if t.Copies, err = quantity.Whole(strings.TrimPrefix(words[1], "copies="), 1, MaxThreads); err != nil {
+		copies, ok := strings.CutPrefix(strings.ToLower(words[1]), "copies=")
+		if !ok {
+			return errThreadLine
+		}
+		if t.Copies, err = quantity.Whole(copies, 1, MaxThreads); err != nil {
 			return err
 		}
 	}
+	name := strings.ToLower(words[0])
 	ps.threads += t.Copies
 	switch {
 	case ps.threads > MaxThreads:
 		return fmt.Errorf("the program has more than %d threads", MaxThreads)
-	case t.Name == SetupThread && ps.threads > 1:
+	case name == SetupThread && len(p.Roles) > 0:
+		return errors.New("a program with `process` lines has no setup: order its threads with a barrier")
+	case name == SetupThread && ps.threads > 1:
 		return errors.New("setup comes first, and has no copies")
-	case slices.ContainsFunc(ps.program.Threads, func(u Thread) bool { return u.Name == t.Name }):
-		return fmt.Errorf("there are two threads named %s", t.Name)
+	case slices.ContainsFunc(p.Threads, func(u Thread) bool { return u.Name == name }):
+		return fmt.Errorf("there are two threads named %s", name)
 	}
-	ps.program.Threads = append(ps.program.Threads, t)
-	return checkName(t.Name)
+	t.Name = name
+	return checkName(name)
 }
 
-func parseOp(words []string) (Op, error) {
-	i := slices.IndexFunc(syntaxes[:], func(s syntax) bool { return s.name == words[0] })
-	if i < 0 {
-		return Op{}, unknownOp(words[0])
-	}
-	op := Op{Kind: Kind(i)}
-	if err := op.setParams(words[1:]); err != nil {
-		return op, fmt.Errorf("%w; the form is `%s`", err, op.Kind.Usage())
-	}
-	return op, nil
-}
-
-func unknownOp(word string) error {
-	known := []string{"thread", SetupThread, "end", "processes", "rounds", "max-latency"}
-	for kind := range NumKinds {
-		known = append(known, kind.String())
-	}
-	return suggest.Unknown("operation", word, known)
-}
-
-// allOptions adds the option that every runtime call has.
-func (s *syntax) allOptions() []*param {
-	if s.traits&call == 0 {
-		return s.options
-	}
-	return append(slices.Clip(s.options), pExpect)
-}
-
-func (op *Op) setParams(words []string) error {
-	s := &syntaxes[op.Kind]
-	for i, p := range s.args {
-		if i == len(words) {
-			return fmt.Errorf("%s is missing", p.hint)
-		}
-		if err := p.parse(op, words[i]); err != nil {
-			return err
-		}
-	}
-	unused := slices.Clone(s.allOptions())
-	for _, word := range words[len(s.args):] {
-		key, value, _ := strings.Cut(word, "=")
-		i := slices.IndexFunc(unused, func(p *param) bool { return p.key == key })
-		if i < 0 {
-			return fmt.Errorf("%q is not an option here, or is given twice", word)
-		}
-		if err := unused[i].parse(op, value); err != nil {
-			return err
-		}
-		unused = slices.Delete(unused, i, i+1)
-	}
-	return nil
-}
+var errThreadLine = errors.New("write `thread NAME`, `thread NAME copies=N` or `setup`")

@@ -10,6 +10,13 @@ import (
 // String is the text form, which [Parse] reads back.
 func (p *Program) String() string {
 	var b strings.Builder
+	b.WriteString(p.Comment)
+	if p.Runtime != "" {
+		fmt.Fprintf(&b, "runtime %s\n", p.Runtime)
+	}
+	if p.AllowRaces {
+		b.WriteString("allow-races\n")
+	}
 	if p.Processes > 1 {
 		fmt.Fprintf(&b, "processes %d\n", p.Processes)
 	}
@@ -19,7 +26,11 @@ func (p *Program) String() string {
 	if p.MaxLatency > 0 {
 		fmt.Fprintf(&b, "max-latency %s\n", quantity.FormatTime(p.MaxLatency))
 	}
-	for _, t := range p.Threads {
+	for i, t := range p.Threads {
+		if p.startsProcess(i) {
+			fmt.Fprintf(&b, "process %s\n", p.Roles[t.Process])
+		}
+		b.WriteString(t.Comment)
 		switch {
 		case t.Name == SetupThread:
 			b.WriteString("setup\n")
@@ -35,7 +46,16 @@ func (p *Program) String() string {
 
 func printOps(b *strings.Builder, ops []Op, indent string) {
 	for i := range ops {
-		b.WriteString(indent + ops[i].String() + "\n")
+		detail := ops[i].Detail()
+		for line := range strings.Lines(detail.Above) {
+			b.WriteString(indent + line)
+		}
+		b.WriteString(indent)
+		ops[i].print(b)
+		if detail.Beside != "" {
+			b.WriteString("  " + detail.Beside)
+		}
+		b.WriteByte('\n')
 		if ops[i].Kind == Repeat {
 			printOps(b, ops[i].Body, indent+"  ")
 			b.WriteString(indent + "end\n")
@@ -43,20 +63,27 @@ func printOps(b *strings.Builder, ops []Op, indent string) {
 	}
 }
 
-// String is the operation's line.
+// String is the operation's line, without its comments.
 func (op *Op) String() string {
+	var b strings.Builder
+	op.print(&b)
+	return b.String()
+}
+
+func (op *Op) print(b *strings.Builder) {
 	s := &syntaxes[op.Kind]
-	words := []string{s.name}
+	b.WriteString(s.name)
 	for _, p := range s.args {
 		text, _ := p.format(op)
-		words = append(words, text)
+		b.WriteByte(' ')
+		b.WriteString(text)
 	}
 	for _, p := range s.allOptions() {
 		if text, set := p.format(op); set {
-			words = append(words, p.option(text))
+			b.WriteByte(' ')
+			b.WriteString(p.option(text))
 		}
 	}
-	return strings.Join(words, " ")
 }
 
 func (r Ref) String() string {
@@ -73,4 +100,34 @@ func (r Ref) String() string {
 		text += "+" + quantity.FormatSize(r.Offset)
 	}
 	return text
+}
+
+// Number gives each operation the line that it has in the text form, if that starts at a line.
+func (p *Program) Number(first int) {
+	head := *p
+	head.Threads = nil
+	line := first + strings.Count(head.String(), "\n")
+	var number func(ops []Op)
+	number = func(ops []Op) {
+		for i := range ops {
+			line += strings.Count(ops[i].Detail().Above, "\n")
+			ops[i].Line = line
+			line++
+			if ops[i].Kind == Repeat {
+				number(ops[i].Body)
+				line++
+			}
+		}
+	}
+	for i, t := range p.Threads {
+		if p.startsProcess(i) {
+			line++
+		}
+		line += 1 + strings.Count(t.Comment, "\n")
+		number(t.Ops)
+	}
+}
+
+func (p *Program) startsProcess(thread int) bool {
+	return len(p.Roles) > 0 && (thread == 0 || p.Threads[thread].Process != p.Threads[thread-1].Process)
 }

@@ -14,16 +14,16 @@ const (
 	MaxProcesses = 64
 	MaxRounds    = 1_000_000_000
 	// MaxSteps bounds the operations that one round executes, over all threads and repeats.
-	MaxSteps   = 1 << 20
+	MaxSteps   = 1 << 22
 	MaxNesting = 8
 	MaxDevices = 64
-	// MaxBytes bounds a buffer, so that a word's index fits in 32 bits.
+	// MaxBytes bounds the range that a kernel works on, so that a word's index fits in 32 bits.
 	MaxBytes = 16 << 30
 	// MaxDelay bounds every delay and deadline, so that no kernel can hold a device for long.
 	MaxDelay = 10 * time.Second
 )
 
-// WordBytes is the unit of all sizes and offsets.
+// WordBytes is the unit in which kernels make and check data.
 const WordBytes = 4
 
 // Program is what some threads do to named streams, events and buffers.
@@ -34,8 +34,30 @@ type Program struct {
 	Rounds int
 	// MaxLatency, if set, bounds how long an asynchronous call may take.
 	MaxLatency time.Duration
-	Threads    []Thread
+	// Runtime, if set, is the one runtime whose promises the program relies on.
+	Runtime Runtime
+	// AllowRaces lets the program run where the oracle cannot predict it. What a race touches is not checked.
+	AllowRaces bool
+	// Roles names the processes of a program in which each has threads of its own.
+	Roles   []string
+	Threads []Thread
+	// Params holds the `param` lines. Their values have been put in place, so they are not printed.
+	Params []Param
+	// Comment holds the lines of comment among the settings.
+	Comment string
 }
+
+// Runtime is a vendor's runtime, by the name of its back end.
+type Runtime string
+
+// The runtimes.
+const (
+	HIP  Runtime = "hip"
+	CUDA Runtime = "cuda"
+)
+
+// ProcessCount is the number of processes that run the program.
+func (p *Program) ProcessCount() int { return max(p.Processes, len(p.Roles), 1) }
 
 // SetupThread is the name of the thread that finishes before the others start.
 const SetupThread = "setup"
@@ -45,7 +67,11 @@ type Thread struct {
 	Name string
 	// Copies is the number of host threads. It is at least 1.
 	Copies int
-	Ops    []Op
+	// Process indexes [Program.Roles], and is zero if there are none.
+	Process int
+	Ops     []Op
+	// Comment holds the lines of comment above the thread.
+	Comment string
 }
 
 // All yields each operation in the order of the text, a repeat before its body.
@@ -99,6 +125,7 @@ func countSteps(ops []Op) (n int) {
 // Clone returns a copy that shares nothing with p.
 func (p *Program) Clone() *Program {
 	q := *p
+	q.Roles = slices.Clone(p.Roles)
 	q.Threads = slices.Clone(p.Threads)
 	for i := range q.Threads {
 		q.Threads[i].Ops = cloneOps(q.Threads[i].Ops)

@@ -54,6 +54,8 @@ type Fault struct {
 	Phase    string `json:"phase,omitempty"`
 	Workload string `json:"workload"`
 	Case     string `json:"case,omitempty"`
+	// Lines holds the lines of a program that the fault cites, first the one at which it showed.
+	Lines []int `json:"lines,omitempty"`
 	// Peer is the other device, for a fault in a copy between two.
 	Peer *int `json:"peer,omitempty"`
 	// Link names the link of the device that is at fault.

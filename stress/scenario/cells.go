@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"slices"
+	"strings"
 
 	"hipstress/stress/plan"
 )
@@ -15,6 +16,15 @@ type Cell struct {
 
 // Setting is the value that a cell has for one of the matrix's keys.
 type Setting struct{ Name, Value string }
+
+// SettingsText names a cell by its settings.
+func SettingsText(settings []Setting) string {
+	var words []string
+	for _, setting := range settings {
+		words = append(words, setting.Name+"="+setting.Value)
+	}
+	return strings.Join(words, " ")
+}
 
 // HasMatrix reports whether the file has a matrix, even one of a single cell.
 func (s *Scenario) HasMatrix() bool { return len(s.axes) > 0 }
@@ -33,7 +43,10 @@ func (s *Scenario) Cells(o Overrides) ([]Cell, error) {
 	}
 	var cells []Cell
 	for _, c := range s.combinations(&flags) {
-		p, err := c.apply(base)
+		p, err := s.baseOf(&c, base)
+		if err == nil {
+			p, err = c.apply(p)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,8 @@ type changes struct {
 	workloads []string
 	options   []optionChange
 	env       map[string]string
+	// params holds values for a program's params.
+	params map[string]string
 }
 
 // An optionChange is one of [Overrides.Options].
@@ -50,6 +52,7 @@ func (c changes) with(more *changes) changes {
 	}
 	c.options = slices.Concat(c.options, more.options)
 	c.env = merged(c.env, more.env)
+	c.params = merged(c.params, more.params)
 	return c
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/plan"
+	"hipstress/stress/program"
 )
 
 // Version is the version of the file format.
@@ -29,6 +30,8 @@ type Scenario struct {
 	// base is the plan when no flag is given.
 	base plan.Plan
 	axes []axis
+	// programWith parses the program again, with other values for its params.
+	programWith func(params map[string]string) (*program.Program, error)
 }
 
 // Parse reads a scenario. Errors name the file as name, and are one or more of [Error].
@@ -84,7 +87,7 @@ func (f *file) shape() Shape {
 		Key("expect", "The site's acceptance sheet: what the GPUs must be and do.",
 			expectShape(&f.base.Expect)),
 		Key("program", "A stream program after `|`, with one operation to a line. It runs in place of workloads.",
-			programShape(&f.base)),
+			programShape(&f.Scenario)),
 	)
 	return Object(fields...).Then(f.finish)
 }

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"hipstress/stress/internal/display"
 	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
+	"hipstress/stress/program"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 )
@@ -31,6 +33,8 @@ type Campaign struct {
 	// next is the number of the next program.
 	next   uint64
 	groups []*group
+	// backoffs holds, by title, how seldom failures are still shrunk.
+	backoffs map[string]*backoff
 	// ungrouped holds the last search's faults, until its failure has found its group.
 	ungrouped []report.Fault
 	// programless holds the faults that came before any program had begun.
@@ -47,7 +51,7 @@ type Campaign struct {
 
 // NewCampaign returns the job of a plan that has the settings for fuzzing.
 func NewCampaign(p *plan.Plan) *Campaign {
-	return &Campaign{Lab: &Lab{Plan: *p}, input: p.Fuzz, passedAt: map[int]bool{}}
+	return &Campaign{Lab: &Lab{Plan: *p}, input: p.Fuzz, passedAt: map[int]bool{}, backoffs: map[string]*backoff{}}
 }
 
 // Run searches until the programs or the time are used up.
@@ -64,11 +68,63 @@ func (c *Campaign) Run(ctx context.Context, series *supervise.Series) error {
 func (c *Campaign) searchAll(ctx context.Context) error {
 	c.Say("fuzzing with seed %d", c.Plan.Seed)
 	c.lastSaid = time.Now()
-	end := cmp.Or(c.input.Programs, math.MaxUint64)
-	for c.next < end && ctx.Err() == nil {
-		search := plan.Search{First: c.next, End: end, Generator: c.input.Generator}
-		if c.input.Duration > 0 {
-			left := c.input.Duration - time.Since(c.record.Started)
+	for _, stage := range c.stages() {
+		if err := c.searchStage(ctx, stage); err != nil {
+			return err
+		}
+	}
+	c.describe()
+	c.record.Add(report.Note("%s", c.pace()))
+	if avoided := c.keysOfFindings(); len(avoided) > 0 && !c.Plan.FailFast {
+		c.record.Add(report.Note("after the findings, programs did without: %s", strings.Join(avoided, ", ")))
+	}
+	return nil
+}
+
+// A stage is a part of the campaign whose programs have one number of processes. It ends at a program's number or
+// at a time since the campaign began, whichever comes first. Zero is no time.
+type stage struct {
+	roles int
+	end   uint64
+	until time.Duration
+}
+
+// stages gives a tenth of the campaign to programs of two processes. They come early, but after the quick finds.
+func (c *Campaign) stages() []stage {
+	const latestStart, longest, fewestPrograms = 5 * time.Second, time.Minute, 100
+	whole := stage{end: cmp.Or(c.input.Programs, math.MaxUint64), until: c.input.Duration}
+	if c.input.Near != nil {
+		whole.roles = len(c.input.Near.Roles)
+		return []stage{whole}
+	}
+	if c.Plan.SingleProcess || whole.end < fewestPrograms || whole.until > 0 && whole.until < latestStart {
+		return []stage{whole}
+	}
+	alone := stage{end: whole.end / 10 * 4, until: min(whole.until/2, latestStart)}
+	inPairs := stage{roles: 2, end: whole.end / 2, until: alone.until + min(whole.until/10, longest)}
+	return []stage{alone, inPairs, whole}
+}
+
+// over reports whether the campaign has to end before its programs or its time are used up.
+func (c *Campaign) over(ctx context.Context) bool {
+	return ctx.Err() != nil || c.programless != nil || c.record.Has(report.SeverityUntested) ||
+		c.Plan.FailFast && len(c.groups) > 0
+}
+
+func (c *Campaign) searchStage(ctx context.Context, s stage) error {
+	if s.roles > 1 && c.input.Near == nil {
+		if c.over(ctx) || !c.canShare(ctx) {
+			return nil
+		}
+		// Shrinking may have taken this stage's time, which then comes out of the last one's.
+		s.until = min(max(s.until, time.Since(c.record.Started)+c.input.Duration/10), c.input.Duration)
+	}
+	for c.next < s.end && !c.over(ctx) {
+		search := plan.Search{First: c.next, End: s.end, Generator: c.input.Generator, Roles: s.roles}
+		search.FirstLine = c.firstLine()
+		search.Avoid = slices.Concat(search.Avoid, c.keysOfFindings())
+		if s.until > 0 {
+			left := s.until - time.Since(c.record.Started)
 			if left <= 0 && c.next > 0 {
 				break
 			}
@@ -85,13 +141,39 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 		c.ungrouped = nil
 		c.describe()
 		c.publish()
-		if c.record.Has(report.SeverityUntested) || c.Plan.FailFast && len(c.groups) > 0 {
-			break
-		}
 	}
-	c.describe()
-	c.record.Add(report.Note("%s", c.pace()))
 	return nil
+}
+
+const sharingCanary = `process a
+  thread first
+    malloc b 4KiB
+    event-create e no-timing interprocess
+    ipc-export memory b
+    ipc-export-event event e
+    barrier exported
+  process b
+  thread second
+    barrier exported
+    ipc-open c memory
+    ipc-open-event f event`
+
+// canShare reports whether two processes can use the device and each other's handles. A container or an exclusive
+// mode may rule that out, which is no fault.
+func (c *Campaign) canShare(ctx context.Context) bool {
+	p, err := program.Parse(sharingCanary)
+	var o outcome
+	if err == nil {
+		o, err = c.try(
+			ctx,
+			trial{task: plan.Program{Program: p, Shift: new(0)}, timeout: c.Plan.Timeout, healthy: true},
+		)
+	}
+	c.cannotGoOn(err)
+	if err == nil && o.Verdict != report.Pass && ctx.Err() == nil {
+		c.record.Add(report.Note("no program has two processes, as they cannot share memory here: %s", o.Headline()))
+	}
+	return err == nil && o.Verdict == report.Pass
 }
 
 // search runs one worker, and returns the program at which it failed, if it did.
@@ -125,7 +207,7 @@ func (c *Campaign) search(ctx context.Context, input plan.Search) (*Finding, err
 		Fault:   c.ungrouped[0],
 		shift:   new(shiftOf(number, len(finished.Devices))),
 	}
-	return failure, c.renumber(failure)
+	return failure, nil
 }
 
 func (c *Campaign) addPassed(shift int, work *passedProgram) {
@@ -169,14 +251,14 @@ func (c *Campaign) describe() {
 	r := c.record.Report
 	r.Faults = nil
 	findings := display.NewTable("Findings",
-		"title", "count", "found after", "shrunk after", "size", "reproduction", "file")
+		"title", "count", "found after", "shrunk after", "size", "reproduction", "file", "shape")
 	for _, g := range c.groups {
 		faults := c.faultsOf(g)
 		for _, f := range faults {
 			r.AddFault(f)
 		}
 		findings.Add(g.Fault.Heading(), display.Count(g.count()), display.Seconds(g.foundAt),
-			display.Seconds(g.shrunkAt), g.Size(), g.Reproduction(), g.path)
+			display.Seconds(g.shrunkAt), g.Size(), g.Reproduction(), g.path, g.label())
 	}
 	for _, f := range slices.Concat(c.programless, c.ungrouped) {
 		r.AddFault(f)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"hipstress/stress/internal/display"
 )
@@ -29,9 +30,9 @@ func controlsFor(backend string) []control {
 	}
 }
 
-// Controls reruns a shrunk finding under each of the runtime's settings in turn. With an error, the table
-// holds the rows that were reached.
-func (l *Lab) Controls(ctx context.Context, f Finding) (display.Table, error) {
+// Controls reruns a shrunk finding under each of the user's settings, given as NAME=VALUE, and then each of the
+// runtime's usual ones. With an error, the table holds the rows that were reached.
+func (l *Lab) Controls(ctx context.Context, f Finding, own []string) (display.Table, error) {
 	t := display.NewTable("Control runs, each in a fresh process", "control", "setting", "hits", "tries", "failure")
 	row := func(what, setting string, r rate) {
 		verdict := "stays"
@@ -44,7 +45,12 @@ func (l *Lab) Controls(ctx context.Context, f Finding) (display.Table, error) {
 	if l.backend == "cpu" {
 		t.Notes = []string{"The emulator heeds only the two settings that serialise."}
 	}
-	controls := controlsFor(l.backend)
+	var controls []control
+	for _, setting := range own {
+		name, value, _ := strings.Cut(setting, "=")
+		controls = append(controls, control{"yours", name, value})
+	}
+	controls = append(controls, controlsFor(l.backend)...)
 	if l.Plan.Inject != "" {
 		controls = append(controls, control{what: "nothing planted"})
 	}

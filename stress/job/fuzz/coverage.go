@@ -33,7 +33,7 @@ var paired = [...]program.Kind{
 // coverage is what programs have done.
 type coverage struct {
 	// Ops counts the executions of each operation.
-	Ops [program.Repeat]uint64
+	Ops [program.NumKinds]uint64
 	// Pairs has, for each of paired, a bit for each that a thread has put right after it on one stream.
 	Pairs [len(paired)]uint16
 }
@@ -88,11 +88,13 @@ func (c *coverage) tables() []display.Table {
 	}
 	ops := display.NewTable("", "operation", "runs")
 	covered := 0
-	for kind, n := range c.Ops {
-		ops.Add(program.Kind(kind).String(), display.Count(n))
-		covered += int(min(n, 1))
+	kinds := 0
+	for kind := range program.Steps() {
+		ops.Add(kind.String(), display.Count(c.Ops[kind]))
+		covered += int(min(c.Ops[kind], 1))
+		kinds++
 	}
-	ops.Title = fmt.Sprintf("Operations covered: %d of %d", covered, len(c.Ops))
+	ops.Title = fmt.Sprintf("Operations covered: %d of %d", covered, kinds)
 
 	pairs := display.NewTable("", "first", "count", "followed by")
 	covered = 0
@@ -102,11 +104,8 @@ func (c *coverage) tables() []display.Table {
 			pairs.Add(paired[first].String(), fmt.Sprint(bits.OnesCount16(seconds)), followers(seconds))
 		}
 	}
-	pairs.Title = fmt.Sprintf(
-		"Pairs covered, one right after the other on a stream: %d of %d",
-		covered,
-		len(paired)*len(paired),
-	)
+	const title = "Pairs covered, one right after the other on a stream: %d of %d"
+	pairs.Title = fmt.Sprintf(title, covered, len(paired)*len(paired))
 	return []display.Table{ops.Fold(3), pairs}
 }
 

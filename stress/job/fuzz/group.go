@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,17 +12,24 @@ import (
 	"strings"
 
 	"hipstress/stress/internal/display"
+	"hipstress/stress/job/programjob"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/report"
 )
 
-// A group is the failures of a campaign that have one title. Its finding is the best of them.
+// A group is the failures of a campaign that have one title, and whose shrunk programs have one shape. Its
+// finding is the best of them.
 type group struct {
 	*Finding
 	// sightings holds, for each device that had any, its first fault with the count of them all.
 	sightings []report.Fault
 	// foundAt is when the first of them was found, and shrunkAt when its program was last made smaller.
 	foundAt, shrunkAt float64
-	shrinks           int
+	// shape is nil until a program of the group has been fully shrunk. Key is the trait that later programs do without.
+	shape edit.Shape
+	key   string
+	// knownBug names the runtime's known bug that the program looks like.
+	knownBug string
 	// path is the file that holds the finding, or empty if it could not be saved.
 	path string
 }
@@ -57,6 +65,7 @@ func (c *Campaign) faultsOf(g *group) []report.Fault {
 				f.Details = slices.Concat(f.Details, strings.Split(strings.TrimSpace(g.Program.String()), "\n"))
 			}
 		}
+		f.Case = g.label() // It keeps groups with one title apart.
 		f.Device = seen.Device
 		f.Workload = seen.Workload
 		f.Count = seen.Count
@@ -72,59 +81,118 @@ func (c *Campaign) faultsOf(g *group) []report.Fault {
 	return faults
 }
 
-// found deals with a failure. Only the first of a title is always shrunk, but another program with the
-// same failure often shrinks further.
-func (c *Campaign) found(ctx context.Context, f *Finding) {
-	const smallEnough, mostShrinks = 12, 4
-	i := slices.IndexFunc(c.groups, func(g *group) bool { return g.Fault.Title == f.Fault.Title })
-	if i < 0 {
-		c.startGroup(ctx, f)
-		return
-	}
-	g := c.groups[i]
-	g.addSighting(f.Fault)
-	if couldImprove := g.Hits == 0 || g.Program.Len() > smallEnough; couldImprove && g.shrinks < mostShrinks {
-		g.shrinks++
-		c.shrink(ctx, f)
-		if f.Hits > 0 && (g.Hits == 0 || f.Program.Len() < g.Program.Len()) {
-			c.keep(g, f)
-		}
-		return
-	}
-	if mayWedge(f.Fault) {
-		_, err := c.awaitHealth(ctx)
-		c.cannotGoOn(err)
+// hasShape reports whether all that is left of the program is needed for its failure.
+func (f *Finding) hasShape() bool { return f.Hits > 0 && !f.Cut }
+
+// label tells the group from others with its title.
+func (g *group) label() string {
+	switch {
+	case g.Hits == 0:
+		return "not reproduced"
+	case g.Cut:
+		return "not fully shrunk"
+	case g.knownBug != "":
+		return "known bug: " + g.shape.String()
+	default:
+		return g.shape.String()
 	}
 }
 
-// startGroup deals with the first failure of a title. It saves the program before it shrinks it, as that may wedge
-// the device.
-func (c *Campaign) startGroup(ctx context.Context, f *Finding) {
-	f.Was = f.Program.Len()
-	g := &group{Finding: new(*f), shrinks: 1, foundAt: c.elapsed()}
-	g.addSighting(f.Fault)
-	c.Say("program %d failed after %s: %s", c.next-1, display.Seconds(g.foundAt), f.Fault.Heading())
-	c.save(g)
-	other := c.shrink(ctx, f)
-	failsAnotherWay := other != nil && !f.retitled
-	// Growth that most fresh processes lack came from another process, or from a cache of the runtime's.
-	isNoise := f.Fault.Kind == report.KindLeak && f.Tries > 0 && 2*f.Hits <= f.Tries
-	if !isNoise && !failsAnotherWay {
-		c.groups = append(c.groups, g)
-		c.keep(g, f)
+// keysOfFindings lists the traits that programs do without, so that one bug does not hide the next.
+func (c *Campaign) keysOfFindings() (keys []string) {
+	for _, g := range c.groups {
+		if g.key != "" && !slices.Contains(keys, g.key) {
+			keys = append(keys, g.key)
+		}
+	}
+	return keys
+}
+
+// keyOf picks the trait that is most likely the cause of a shrunk failure. Where a call fails or crashes, that is
+// one of the call's own. Where one hangs or finds wrong data, the cause mostly lies before it.
+func keyOf(f *Finding) string {
+	var own string
+	if (f.Fault.Kind == report.KindAPIError || f.Fault.Kind == report.KindCrash) && len(f.Fault.Lines) > 0 {
+		own = edit.ShapeAt(f.Program, f.Fault.Lines[0]).Key()
+	}
+	return cmp.Or(own, edit.ShapeOf(f.Program).Key())
+}
+
+// A backoff spaces out the shrinking of failures with one title, while they keep turning out to be known.
+type backoff struct {
+	// skip is how many are to pass unshrunk, and next how many after the one that follows those.
+	skip, next int
+	// latest is the group that takes those which are not shrunk.
+	latest *group
+}
+
+// found deals with a failure. It takes shrinking to tell which group it belongs to.
+func (c *Campaign) found(ctx context.Context, f *Finding) {
+	if b := c.backoffs[f.Fault.Title]; b != nil && b.skip > 0 {
+		b.skip--
+		b.latest.addSighting(f.Fault)
+		if mayWedge(f.Fault) {
+			_, err := c.awaitHealth(ctx)
+			c.cannotGoOn(err)
+		}
 		return
 	}
-	_ = os.Remove(g.path) // It is only this campaign's own first draft.
-	if !failsAnotherWay {
+	// The program is saved before it is shrunk, as that may wedge the device.
+	f.Was = f.Program.Len()
+	draft := &group{Finding: new(*f), foundAt: c.elapsed()}
+	draft.addSighting(f.Fault)
+	c.Say("program %d failed after %s: %s", c.next-1, display.Seconds(draft.foundAt), f.Fault.Heading())
+	c.save(draft)
+	other := c.shrink(ctx, f)
+
+	switch {
+	case other != nil && !f.retitled:
+		draft.discard()
+		c.Say("  in fresh processes it fails another way")
+		f.Fault = *other
+		f.Fault.Seconds = draft.foundAt
+		f.retitled = true
+		c.found(ctx, f)
+	case f.Fault.Kind == report.KindLeak && f.Tries > 0 && 2*f.Hits <= f.Tries:
+		// Growth that most fresh processes lack came from another process, or from a cache of the runtime's.
+		draft.discard()
 		c.record.Add(report.Warning(report.Nowhere, report.CauseNotReproduced,
 			"%s in program %d, but fresh processes gave %s", f.Fault.Title, c.next-1, f.Reproduction()))
+	default:
+		c.file(draft, f)
+	}
+}
+
+// discard removes a draft's file, which is only this campaign's own.
+func (g *group) discard() { _ = os.Remove(g.path) }
+
+// file puts a shrunk finding into the group that it belongs to, or makes its draft a new group.
+func (c *Campaign) file(draft *group, f *Finding) {
+	title := f.Fault.Title
+	shape := edit.ShapeOf(f.Program)
+	i := slices.IndexFunc(c.groups, func(g *group) bool {
+		unknownShape := !g.hasShape() || !f.hasShape()
+		return g.Fault.Title == title &&
+			(unknownShape || keyOf(f) == g.key || shape.Within(g.shape) || g.shape.Within(shape))
+	})
+	if i < 0 {
+		c.groups = append(c.groups, draft)
+		c.backoffs[title] = &backoff{latest: draft}
+		c.keep(draft, f)
 		return
 	}
-	c.Say("  in fresh processes it fails another way")
-	f.Fault = *other
-	f.Fault.Seconds = g.foundAt
-	f.retitled = true
-	c.found(ctx, f)
+	g := c.groups[i]
+	draft.discard()
+	g.addSighting(draft.sightings[0])
+	b := c.backoffs[title]
+	b.latest = g
+	b.skip = b.next
+	b.next = 4*b.next + 3
+	if f.Hits > 0 && (g.Hits == 0 || f.Program.Len() < g.Program.Len()) {
+		c.keep(g, f)
+	} else {
+		c.Say("  it is the same as %s", g.path)
+	}
 }
 
 // shrink returns the fault that fresh processes had instead, if they never had the finding's.
@@ -153,6 +221,11 @@ func (c *Campaign) cannotGoOn(err error) {
 func (c *Campaign) keep(g *group, f *Finding) {
 	g.Finding = f
 	g.shrunkAt = c.elapsed()
+	if f.hasShape() {
+		g.shape = edit.ShapeOf(f.Program)
+		g.key = keyOf(f)
+		g.knownBug = programjob.KnownBug(c.backend, f.Program, &f.Fault)
+	}
 	c.save(g)
 	if g.path != "" {
 		c.Say("  saved %s: %s, %s", g.path, f.Size(), f.Reproduction())

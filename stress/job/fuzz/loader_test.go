@@ -15,7 +15,9 @@ import (
 // FuzzLoadProgram feeds whole files to the loader, which here knows the program section. What it accepts
 // has to reach a worker, be exported, and be saved as a finding.
 func FuzzLoadProgram(f *testing.F) {
-	for _, name := range []string{"hip-3876", "rocm-systems-11678", "torchcomms-2334", "../e2e/testdata/programs/every-operation.yaml"} {
+	const programs = "../../e2e/testdata/programs/"
+	names := []string{"hip-3876", programs + "two-processes.yaml", programs + "every-operation.yaml"}
+	for _, name := range names {
 		data, err := scenario.Source(name)
 		if err != nil {
 			f.Fatal(err)
@@ -44,14 +46,25 @@ func FuzzLoadProgram(f *testing.F) {
 			t.Fatalf("the export has no main:\n%s", source)
 		}
 		found := &Finding{Program: schedule.Program}
-		if err := (&Lab{Plan: p}).renumber(found); err != nil || found.Program.String() != schedule.Program.String() {
-			t.Fatalf("saving gives error %v, and\n%s", err, found.Program)
+		lab := &Lab{Plan: p, Comment: CommentsOf(data)}
+		found.Program.Number(lab.firstLine())
+		saved, err := lab.Scenario(found, "saved.yaml")
+		if err == nil {
+			s, err = scenario.Parse("saved.yaml", saved)
+		}
+		if err != nil {
+			t.Fatalf("a saved finding does not open: %v\n%s", err, saved)
+		}
+		again, _ := s.Plan(scenario.Overrides{})
+		want, _ := json.Marshal(found.Program) // It holds the line numbers too.
+		if got, _ := json.Marshal(again.Program.Program); string(got) != string(want) {
+			t.Fatalf("saving changes the program or its lines:\n%s", saved)
 		}
 	})
 }
 
 func TestFilesAsPeopleSaveThemGiveTheSameProgram(t *testing.T) {
-	clean, err := os.ReadFile("../e2e/testdata/programs/every-operation.yaml")
+	clean, err := os.ReadFile("../../e2e/testdata/programs/every-operation.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +76,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameProgram(t *testing.T) {
 		p, _ := s.Plan(scenario.Overrides{})
 		schedule, _ := oracle.Predict(p.Program.Program)
 		data, _ := json.Marshal(schedule.Program) // It holds the line numbers too.
-		return string(data)
+		return strings.ToLower(string(data))      // Comments keep their case.
 	}
 	head, body, _ := strings.Cut(string(clean), "program: |")
 	for name, text := range map[string]string{

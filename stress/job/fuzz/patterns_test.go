@@ -16,10 +16,8 @@ func TestPatternsLinkTheirReportAndClaimNoReproduction(t *testing.T) {
 	for _, s := range scenario.Builtin() {
 		if source, _ := scenario.Source(s.Name); s.Pattern {
 			patterns++
-			if text := string(
-				source,
-			); !strings.HasPrefix(text, "# https://") ||
-				!strings.Contains(text, "not a confirmed reproduction") {
+			text := string(source)
+			if !strings.HasPrefix(text, "# https://") || !strings.Contains(text, "not a confirmed reproduction") {
 				t.Errorf("%s does not open with its report and what it is", s.Name)
 			}
 		}
@@ -32,8 +30,8 @@ func TestPatternsLinkTheirReportAndClaimNoReproduction(t *testing.T) {
 // CI compiles the export of these files, so an operation that they lack would go unchecked.
 func TestExportedTestProgramsHaveEveryOperation(t *testing.T) {
 	var seen [program.NumKinds]bool
-	for _, name := range []string{"every-operation", "two-devices"} {
-		s, err := scenario.Load("../e2e/testdata/programs/" + name + ".yaml")
+	for _, name := range []string{"every-operation", "two-devices", "two-processes", "idle"} {
+		s, err := scenario.Load("../../e2e/testdata/programs/" + name + ".yaml")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,22 +49,31 @@ func TestExportedTestProgramsHaveEveryOperation(t *testing.T) {
 }
 
 func TestTheManualHasEveryOperationAndPlantedBug(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/bugs.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual string
+	for _, name := range []string{"bugs", "programs"} {
+		page, err := os.ReadFile("../../../docs/" + name + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual += strings.ReplaceAll(string(page), `\|`, "|")
 	}
 	var wanted []string
 	for kind := range program.NumKinds {
-		wanted = append(wanted, strings.ReplaceAll(kind.Usage(), "|", `\|`))
+		// Options that several operations share are explained once.
+		words := strings.Split(kind.Usage(), " [")
+		wanted = append(wanted, "`"+words[0])
+		for _, option := range words[1:] {
+			wanted = append(wanted, "["+option)
+		}
 	}
 	for _, kind := range inject.All() {
 		if kind.Runtime {
-			wanted = append(wanted, kind.Name)
+			wanted = append(wanted, "`"+kind.Name+"`")
 		}
 	}
 	for _, text := range wanted {
-		if !strings.Contains(string(page), "`"+text+"`") {
-			t.Errorf("docs/bugs.md lacks `%s`", text)
+		if !strings.Contains(manual, text) {
+			t.Errorf("the manual lacks %s", text)
 		}
 	}
 }

@@ -1,9 +1,8 @@
 package fuzz
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,59 +50,52 @@ func (l *Lab) Replay(path string) string {
 	return shellescape.QuoteCommand(words)
 }
 
-// Scenario returns a finding as a scenario file that is to be saved at path.
-func (l *Lab) Scenario(f *Finding, path string) ([]byte, error) {
-	head := fmt.Sprintf("# %s, in fresh processes, with hipstress %s:\n#   %s\n",
+// head returns a finding's file up to the line before its program. The number of its lines does not depend on the
+// finding or on the path.
+func (l *Lab) head(f *Finding, path string) ([]byte, error) {
+	comment := fmt.Sprintf("# %s, in fresh processes, with hipstress %s:\n#   %s\n",
 		f.Reproduction(), display.Line(l.Version), display.Line(l.Replay(path)))
-	body, err := yaml.Dump(struct {
+	settings := struct {
 		Version     int               `yaml:"version"`
 		Description string            `yaml:"description"`
 		Timeout     string            `yaml:"timeout"`
 		Env         map[string]string `yaml:"env,omitempty"`
-		Program     string            `yaml:"program"`
-	}{scenario.Version, f.Fault.Heading(), l.Plan.Timeout.String(), l.Plan.Env, f.Program.String()}, yaml.WithIndent(2))
-	return append([]byte(head), body...), err
+	}{scenario.Version, display.Line(f.Fault.Heading()), l.Plan.Timeout.String(), l.Plan.Env}
+	const unlimited = -1
+	keys, err := yaml.Dump(settings, yaml.WithIndent(2), yaml.WithLineWidth(unlimited))
+	return fmt.Appendf(nil, "%s%s%sprogram: |\n", comment, l.Comment, keys), err
 }
 
-var lineCitation = regexp.MustCompile(`\bline \d+`)
+// CommentsOf returns the comments that start a line in a scenario file, for [Lab.Comment]. Those within the program
+// are indented, and stay with their operations. The two lines that open a saved finding are written anew.
+func CommentsOf(file []byte) string {
+	lines := slices.Collect(strings.Lines(strings.TrimPrefix(string(file), "\ufeff")))
+	if len(lines) > 2 && output.Finding.Recognises(bytes.NewReader(file)) {
+		lines = lines[2:]
+	}
+	var comments strings.Builder
+	for _, line := range lines {
+		if strings.HasPrefix(line, "#") {
+			comments.WriteString(display.Line(strings.TrimSpace(line)) + "\n")
+		}
+	}
+	return comments.String()
+}
 
-// renumber gives a finding's program, and what its fault says of it, the line numbers of the saved file.
-func (l *Lab) renumber(f *Finding) error {
-	data, err := l.Scenario(f, "")
-	if err != nil {
-		return err
+// firstLine is the line at which the program starts in a saved finding. Programs are numbered from there before
+// they run, so that what a fault says of their lines holds for the file.
+func (l *Lab) firstLine() int {
+	head, _ := l.head(&Finding{}, "") // Saving reports any error.
+	return bytes.Count(head, []byte("\n")) + 1
+}
+
+// Scenario returns a finding as a scenario file that is to be saved at path.
+func (l *Lab) Scenario(f *Finding, path string) ([]byte, error) {
+	data, err := l.head(f, path)
+	for line := range strings.Lines(f.Program.String()) {
+		data = append(append(data, "  "...), line...)
 	}
-	saved, err := scenario.Parse("the finding", data)
-	if err != nil {
-		return err
-	}
-	p, err := saved.Plan(scenario.Overrides{})
-	if err != nil {
-		return err
-	}
-	t := p.Program
-	lines := map[string]string{}
-	before := slices.Collect(f.Program.All())
-	for i, op := range slices.Collect(t.Program.All()) {
-		lines[fmt.Sprint("line ", before[i].Line)] = fmt.Sprint("line ", op.Line)
-	}
-	texts := []*string{&f.Fault.Message, &f.Fault.Case}
-	if f.Fault.Mismatch != nil {
-		f.Fault.Mismatch = new(*f.Fault.Mismatch)
-		texts = append(texts, &f.Fault.Mismatch.Looks)
-	}
-	f.Fault.Threads = slices.Clone(f.Fault.Threads)
-	for i := range f.Fault.Threads {
-		texts = append(texts, &f.Fault.Threads[i].Note)
-	}
-	for _, text := range texts {
-		*text = lineCitation.ReplaceAllStringFunc(
-			*text,
-			func(old string) string { return cmp.Or(lines[old], "a removed line") },
-		)
-	}
-	f.Program = t.Program
-	return nil
+	return data, err
 }
 
 // Save writes a finding as a scenario file.

@@ -1,28 +1,30 @@
 package fuzz
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"sync"
 	"time"
 
-	"hipstress/hipc"
 	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/program/execute"
 	"hipstress/stress/program/generate"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
 	"hipstress/stress/worker"
-	"hipstress/stress/worker/inject"
 )
 
-// Search is the job that runs generated programs in one process, up to the first that fails.
+// Search is the job that runs generated programs one after another, up to the first that fails.
 type Search struct {
 	input *plan.Search
 	seed  uint64
+	// nearIsUnsafe reports whether the program to mutate has a release that races with a use.
+	nearIsUnsafe func() bool
 
 	// options is what the worker makes programs with. It lets the supervisor make any of them again.
 	options generate.Options
@@ -50,12 +52,27 @@ type passedProgram struct {
 
 // NewSearch returns the job of a plan that has a search.
 func NewSearch(p *plan.Plan) *Search {
-	return &Search{input: p.Search, seed: p.Seed, next: p.Search.First}
+	s := &Search{input: p.Search, seed: p.Seed, next: p.Search.First}
+	s.nearIsUnsafe = sync.OnceValue(func() bool {
+		schedule, err := oracle.Predict(s.input.Near)
+		return err == nil && schedule.Unsafe != ""
+	})
+	return s
 }
 
 func (s *Search) program(number uint64, options generate.Options) *program.Program {
-	p := generate.Program(s.seed, number, options)
-	p.MaxLatency = s.input.MaxLatency
+	var p *program.Program
+	if s.input.Near != nil {
+		p = edit.Mutate(s.input.Near, rand.New(rand.NewPCG(s.seed, number)), s.nearIsUnsafe())
+	} else {
+		p = generate.Program(s.seed, number, options)
+	}
+	roles := len(p.Roles)
+	if !edit.Without(p, s.input.Avoid) || len(p.Roles) != roles {
+		p = trivialProgram(roles)
+	}
+	p.MaxLatency = cmp.Or(s.input.MaxLatency, p.MaxLatency)
+	p.Number(s.input.FirstLine)
 	return p
 }
 
@@ -76,13 +93,24 @@ func (s *Search) Run(w *worker.Worker) error {
 		w.Blame(err, func(f report.Fault) report.Fault { return f })
 		return nil
 	}
-	w.Emit(searchResult{Options: &options})
+	// With roles, all processes make the same programs, and the first speaks for them.
+	role := 0
+	emit := w.Emit
+	if w.Process > 0 {
+		role = w.Process
+		emit = func(any) {}
+	}
+	emit(searchResult{Options: &options})
 	machine := execute.New(w)
+	machine.Load = programjob.LoadReader(w)
+	if err := machine.Join(s.input.Roles); err != nil {
+		return err
+	}
 	began := time.Now()
 	awaitNext := s.predict(s.input.First, options)
 	for number := s.input.First; number < s.input.End && !w.Stopping(); number++ {
 		everyDeviceHadOne := number-s.input.First >= uint64(len(w.Selected))
-		if everyDeviceHadOne && s.timeIsUp(time.Since(began)) {
+		if !machine.Agree(!everyDeviceHadOne || !s.timeIsUp(time.Since(began))) {
 			break
 		}
 		started := time.Now()
@@ -91,16 +119,19 @@ func (s *Search) Run(w *worker.Worker) error {
 			return fmt.Errorf("program %d is not valid, which is hipstress's own bug: %w", number, err)
 		}
 		awaitNext = s.predict(number+1, options)
-		w.Emit(searchResult{Begins: &number})
+		if err := machine.Fits(schedule); err != nil {
+			return err
+		}
+		emit(searchResult{Begins: &number})
 		machine.Counts = report.Counts{}
 		run := machine.Start(schedule, shiftOf(number, len(w.Selected)))
 		if programjob.RunRounds(w, run, 0, func(int) {}) != nil {
 			break // The machine has recorded why.
 		}
-		if missing := programjob.MissingWork(schedule, machine.Counts); missing != "" {
+		if missing := programjob.MissingWork(schedule.DueOf(role), machine.Counts); missing != "" {
 			return fmt.Errorf("program %d did not run in full, which is hipstress's own bug: %s", number, missing)
 		}
-		w.Emit(searchResult{Passed: &passedProgram{
+		emit(searchResult{Passed: &passedProgram{
 			Coverage: cover(schedule),
 			Counts:   machine.Counts,
 			Seconds:  time.Since(started).Seconds(),
@@ -142,33 +173,3 @@ func (s *Search) Missing(record *supervise.Record, _ int) string {
 
 // shiftOf is the position among the selected devices of a program's device 0.
 func shiftOf(number uint64, devices int) int { return int(number % uint64(max(devices, 1))) }
-
-// fitOptions fits the programs to the system. It also starts the runtime on every device, which is slow, so
-// that the short hang timeout does not have to allow for that.
-func (s *Search) fitOptions(w *worker.Worker) (generate.Options, error) {
-	// On a GPU, long programs spread the cost of creating things. The emulator's kernels wake up late.
-	o := generate.Options{Ops: 400, Delay: 60 * time.Microsecond, MaxBytes: 1 << 20, Tidy: w.Plan.Inject == "skip-wait"}
-	if w.Backend.Name() == "cpu" {
-		o = generate.Options{Ops: 60, Delay: 200 * time.Microsecond, MaxBytes: 20 << 10}
-	}
-	if !s.input.KnownBugs {
-		if note := programjob.AvoidKnownBugs(w.Backend.Name(), &o); note != "" {
-			w.Note(note)
-		}
-	}
-	if s.input.Ops > 0 {
-		o.Ops = s.input.Ops
-	}
-	o.Devices = len(w.Selected)
-	o.Peers = true
-	o.Pools = !slices.ContainsFunc(w.Selected, func(d hipc.Device) bool { return d.NoPools != "" })
-	err := w.OnDevice(0, w.Selected[0].Index, inject.Target{}, func(t *worker.Thread) {
-		for _, d := range w.Selected {
-			t.SetDevice(d.Index)
-			for _, peer := range w.Selected {
-				o.Peers = o.Peers && (peer.Index == d.Index || t.CanAccessPeer(d.Index, peer.Index))
-			}
-		}
-	})
-	return o, err
-}

@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"hipstress/stress/internal/display"
 	"hipstress/stress/job/programjob"
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
-	"hipstress/stress/program/execute"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/program/minimise"
 	"hipstress/stress/report"
 )
@@ -61,20 +59,13 @@ type shrinker struct {
 	deadline time.Time
 	// err ends the work: bad usage, or a wedged device.
 	err error
-	// rounds is how many the program is given to fail in, and attempts the number of processes.
-	rounds, attempts int
-	// limit, if set, ends an attempt when it has had as long as those that the hit rate was measured with.
-	limit time.Duration
-	// least is the number of rounds that the program came with.
-	least int
-	// firstRound is set if the program failed at once, every time.
-	firstRound bool
+	budget
+	// writtenRounds is the number that the program came with.
+	writtenRounds int
 	// witness is the line at which the failure last showed.
 	witness int
-	// repetition is how often the calibrated program runs each of its lines in a round, on average.
-	repetition float64
-	// knownBug is set if the program came with what a healthy device is known to get wrong.
-	knownBug bool
+	// knownBug names what a healthy device is known to get wrong, if the program came with that.
+	knownBug string
 	// said is when progress was last shown, and shown the size that it gave.
 	said  time.Time
 	shown int
@@ -85,21 +76,21 @@ type shrinker struct {
 func (l *Lab) Shrink(ctx context.Context, f *Finding, e plan.Effort) error {
 	f.Was = f.Program.Len()
 	s := &shrinker{
-		Lab:     l,
-		Finding: f,
-		effort:  e,
-		ctx:     ctx,
-		least:   max(f.Program.Rounds, 1),
-		said:    time.Now(),
-		shown:   f.Was,
+		Lab:           l,
+		Finding:       f,
+		effort:        e,
+		ctx:           ctx,
+		writtenRounds: max(f.Program.Rounds, 1),
+		said:          time.Now(),
+		shown:         f.Was,
 	}
 	original := f.Program
 	if err := s.calibrate(); err != nil {
 		return cmp.Or(s.err, err)
 	}
-	s.knownBug = programjob.MeetsKnownBug(l.backend, original)
+	s.knownBug = programjob.KnownBug(l.backend, original, &f.Fault)
 	if s.racy() && !s.firstRound {
-		s.sharpen(s.suspects())
+		s.makeCertain(s.suspects())
 	}
 	s.deadline = time.Now().Add(e.Time)
 	s.minimise()
@@ -110,7 +101,7 @@ func (l *Lab) Shrink(ctx context.Context, f *Finding, e plan.Effort) error {
 		s.minimise()
 	}
 	if s.racy() || s.Fault.Kind != report.KindLeak && !s.firstRound {
-		s.sharpen(timings(f.Program, coldDelay))
+		s.makeCertain(timings(f.Program, coldDelay))
 	}
 	s.finish()
 	programjob.ExplainKnownBug(l.backend, f.Program, &f.Fault)
@@ -131,86 +122,17 @@ func (s *shrinker) run(t trial) (o outcome, hit bool) {
 		return outcome{Report: &report.Report{}}, false
 	}
 	o, hit, s.err = s.test(s.ctx, s.Finding, t)
-	if hit {
-		s.witness = execute.Line(&s.Fault)
+	if hit && len(s.Fault.Lines) > 0 {
+		s.witness = s.Fault.Lines[0]
 	}
 	return o, hit
 }
 
-// calibrate finds out how readily the program fails, and from that how long its variants are to be tried.
-func (s *shrinker) calibrate() error {
-	const enough, missed = 3, 0.05
-	failure := &NotReproducedError{Effort: s.effort}
-	hits := 0
-	tries := 0
-	rounds := 0
-	lengths := s.lengths()
-	for ; hits < enough && tries < s.effort.Tries && !s.stopped(); tries++ {
-		o, hit := s.run(trial{task: lengths[0]})
-		if !hit && len(lengths) > 1 {
-			hits = 0
-			tries = -1
-			rounds = 0
-			lengths = lengths[1:]
-		}
-		switch {
-		case hit:
-			hits++
-			rounds = rounds + o.at.Round*3/2
-		case o.fault("") != nil:
-			failure.Other = o.fault("")
-		case !o.began && o.Has(report.SeverityUntested):
-			failure.Reason = o.Errors()[0]
-			return failure
-		}
-	}
-	// Other processes share the device's memory, and a runtime may grow a cache at any time.
-	if s.Fault.Kind == report.KindLeak && hits > 0 && 2*hits <= tries {
-		failure.Reason = fmt.Sprintf("memory grew in only %d of %d runs, which is no sign of a leak", hits, tries)
-	}
-	if hits == 0 || failure.Reason != "" {
-		if !s.stopped() {
-			s.rate = rate{Hits: hits, Tries: tries}
-		}
-		return failure
-	}
-	// Five times the mean wait for a failure misses about 1 in 100.
-	s.rounds = min(5*rounds/hits+2, program.MaxRounds)
-	s.firstRound = rounds == 0 && hits == tries
-	if leaks(s.Program) {
-		s.rounds = s.least
-	}
-	s.attempts = 1
-	s.repetition = repetition(s.Program)
-	s.limit = lengths[0].Duration
-	if hits < tries {
-		s.attempts = min(int(math.Ceil(math.Log(missed)/math.Log(1-float64(hits)/float64(tries)))), 2*s.effort.Tries)
-	}
-	return nil
-}
-
-// lengths lists how long to run the program, shortest first. A failure at exit comes after however many
-// rounds there are, so more are tried only once fewer have missed.
-func (s *shrinker) lengths() []plan.Program {
-	written := plan.Program{Program: withRounds(s.Program, s.least)}
-	if leaks(s.Program) {
-		return []plan.Program{written} // Growth has to show in every round, so more would not help.
-	}
-	lengths := []plan.Program{{Program: withRounds(s.Program, 1)}}
-	if s.least > 1 {
-		lengths = append(lengths, written)
-	}
-	return append(lengths, plan.Program{Program: withRounds(s.Program, program.MaxRounds), Duration: s.effort.Patience})
-}
-
-func repetition(p *program.Program) float64 { return float64(p.Steps()) / float64(p.Len()) }
-
-func leaks(p *program.Program) bool {
-	return has(p, func(op *program.Op) bool { return op.Kind == program.MemoryCheck })
-}
-
-func has(p *program.Program, match func(*program.Op) bool) bool {
-	return slices.ContainsFunc(slices.Collect(p.All()), match)
+func checksGrowth(p *program.Program) bool {
+	return edit.Has(
+		p,
+		func(op *program.Op) bool { return op.Kind == program.MemoryCheck || op.Kind == program.IdleCheck },
+	)
 }
 
 // fails reports whether a variant shows the failure within the calibrated effort. One that has lost
@@ -221,7 +143,7 @@ func (s *shrinker) fails(p *program.Program, timeout time.Duration) bool {
 	if s.racy() {
 		t.task.Variants = timings(p, warmDelay)
 	}
-	if lost := s.repetition / repetition(p); lost >= 2 && !leaks(p) {
+	if lost := s.repetition / repetition(p); lost >= 2 && !checksGrowth(p) {
 		t.task.Program.Rounds = int(min(lost*float64(s.rounds), program.MaxRounds))
 	}
 	for range s.attempts {
@@ -242,30 +164,36 @@ func (s *shrinker) minimise() {
 		s.Cut = s.stopped() || time.Now().After(s.deadline)
 		return s.Cut
 	}
-	for pinned := true; !done(); pinned = false {
+	for keepWitness := true; !done(); keepWitness = false {
 		before := s.Program
-		s.Program = minimise.Program(before, func(p *program.Program) bool {
-			if pinned && s.witness > 0 && !has(p, func(op *program.Op) bool { return op.Line == s.witness }) ||
-				!s.couldShow(p) {
-				return false
-			}
-			// Two hits keep one lucky run from leading to a variant that hardly ever fails.
-			holds := s.fails(p, 0) && (s.Fault.Kind == report.KindHang || s.fails(p, 0))
-			if holds {
-				s.progress(p.Len())
-			}
-			return holds
-		}, done)
-		if s.Program == before && !pinned {
+		s.Program = minimise.Program(before, func(p *program.Program) bool { return s.holds(p, keepWitness) }, done)
+		unchanged := s.Program == before
+		if unchanged && !keepWitness {
 			return
 		}
-		if s.Program == before || s.Fault.Kind == report.KindHang && s.firstRound {
+		if unchanged || s.Fault.Kind == report.KindHang && s.firstRound {
 			continue // There is nothing new to learn, and each hang takes long.
 		}
 		if _, lost := errors.AsType[*NotReproducedError](s.calibrate()); lost && !s.stopped() {
 			s.Program = before
 		}
 	}
+}
+
+// holds reports whether a variant can take the program's place.
+func (s *shrinker) holds(p *program.Program, keepWitness bool) bool {
+	// In a long program, the same failure mostly shows at many lines.
+	const longestWithWitness = 1000
+	isWitness := func(op *program.Op) bool { return op.Line == s.witness }
+	if keepWitness && s.witness > 0 && p.Len() <= longestWithWitness && !edit.Has(p, isWitness) || !s.couldShow(p) {
+		return false
+	}
+	// Two hits keep one lucky run from leading to a variant that hardly ever fails.
+	if !s.fails(p, 0) || s.Fault.Kind != report.KindHang && !s.fails(p, 0) {
+		return false
+	}
+	s.progress(p.Len())
+	return true
 }
 
 func (s *shrinker) progress(size int) {
@@ -279,35 +207,36 @@ func (s *shrinker) progress(size int) {
 // couldShow rules out the variants that have lost every means to observe the failure, and those in which a
 // known bug could take its place.
 func (s *shrinker) couldShow(p *program.Program) bool {
-	switch s.Fault.Kind {
-	case report.KindMismatch:
-		return has(p, func(op *program.Op) bool { return op.Kind == program.Check || op.Kind == program.HostCheck }) &&
-			(s.knownBug || !programjob.MeetsKnownBug(s.backend, p))
-	case report.KindLeak:
-		return leaks(p)
-	default:
-		return true
+	if s.knownBug == "" && s.Fault.Kind == report.KindMismatch && programjob.KnownBug(s.backend, p, &s.Fault) != "" {
+		return false
 	}
+	if s.Fault.Kind == report.KindMismatch {
+		return edit.Has(p, func(op *program.Op) bool { return op.Kind.Checks() })
+	}
+	return s.Fault.Kind != report.KindLeak || checksGrowth(p)
 }
 
 // finish gives the program enough rounds to fail every time, if more rounds help, and measures its hit rate.
 func (s *shrinker) finish() {
 	const more = 10
 	rounds := s.rounds
-	if !leaks(s.Program) {
+	if !checksGrowth(s.Program) {
 		rounds = min(2*rounds, program.MaxRounds)
 	}
-	s.Program = withRounds(s.Program, rounds)
-	s.err = cmp.Or(s.err, s.renumber(s.Finding))
-	if s.err != nil {
-		return
+	s.Program = withRounds(s.Program.Clone(), rounds)
+	s.Program.Number(s.firstLine())
+	if s.err == nil {
+		s.rate, s.err = s.measure(s.ctx, s.Finding, trial{}, s.effort.Tries)
 	}
-	s.rate, s.err = s.measure(s.ctx, s.Finding, trial{}, s.effort.Tries)
-	if s.stopped() || s.Hits == s.Tries || leaks(s.Program) || rounds > program.MaxRounds/more {
+	if s.Hits == 0 {
+		s.Fault.Details = append(s.Fault.Details, "the lines that this cites are those from before shrinking")
+	}
+	if s.stopped() || s.Hits == s.Tries || checksGrowth(s.Program) || rounds > program.MaxRounds/more {
 		return
 	}
 	longer := *s.Finding
-	longer.Program = withRounds(s.Program, more*rounds)
+	longer.Program = withRounds(s.Program.Clone(), more*rounds)
+	longer.Program.Number(s.firstLine())
 	longer.rate, s.err = s.measure(
 		s.ctx,
 		&longer,

@@ -4,15 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
@@ -57,7 +56,7 @@ func scriptedLabOf(
 var testEffort = plan.Effort{Tries: 40, Patience: time.Second, Time: time.Hour}
 
 func uses(p *program.Program, kind program.Kind) bool {
-	return has(p, func(op *program.Op) bool { return op.Kind == kind })
+	return edit.Has(p, func(op *program.Op) bool { return op.Kind == kind })
 }
 
 func faultIf(failing bool, kind report.Kind, title string) *report.Fault {
@@ -152,7 +151,8 @@ func TestShrinkDoesNotSlipIntoAKnownBug(t *testing.T) {
 }
 
 func TestAKnownBugIsNamed(t *testing.T) {
-	const upload = "thread t\nstream-create s\nmalloc-pinned h 64\nmalloc d 64\nfill h null\ncopy-async d h s\ncheck d s"
+	const upload = "thread t\nstream-create s\nmalloc-pinned h 64\nmalloc d 64\n" +
+		"fill h null\ncopy-async d h s\ncheck d s"
 	for backend, known := range map[string]bool{"cuda": true, "hip": false} {
 		lab, f := scriptedLabOf(t, upload, func(p *program.Program, _ time.Duration) *report.Fault {
 			return faultIf(!oracle.SafeWithEarlyUploads(p), report.KindMismatch, "wrong data")
@@ -191,27 +191,31 @@ func TestAControlThatFailsAnotherWayIsNoCure(t *testing.T) {
 	)
 	f.Fault.Title = "the one"
 	f.rate = rate{Hits: 2, Tries: 2}
-	table, err := lab.Controls(t.Context(), *f)
+	table, err := lab.Controls(t.Context(), *f, nil)
 	if row := table.Rows[1]; err != nil || row[2] != "0" || row[4] != "fails another way: order: another" {
 		t.Errorf("error %v, and the row %q", err, row)
 	}
 }
 
 func TestAFaultCitesTheLinesOfTheSavedFile(t *testing.T) {
-	lab, f := scriptedLab(t, nil)
-	f.Fault = report.NewFault(
-		report.KindOrder,
-		"title",
-		"`host-func b` (line 5, thread t) came before `stamp` (line 99, thread t)",
-	)
-	err := lab.renumber(f)
-	data, _ := lab.Scenario(f, "")
-	line := slices.Index(strings.Split(string(data), "\n"), "    host-func b") + 1
-	if want := fmt.Sprintf(
-		"`host-func b` (line %d, thread t) came before `stamp` (a removed line, thread t)",
-		line,
-	); err != nil ||
-		f.Fault.Message != want {
-		t.Errorf("error %v, and %s", err, f.Fault.Message)
+	lab, f := scriptedLab(t, func(p *program.Program, _ time.Duration) *report.Fault {
+		for op := range p.All() {
+			if op.Kind == program.HostFunc {
+				fault := faultIf(true, report.KindOrder, "late")
+				fault.Lines = []int{op.Line}
+				return fault
+			}
+		}
+		return nil
+	})
+	lab.Plan.Env = map[string]string{"A": "1"}
+	lab.Comment = CommentsOf([]byte("# Mine.\nversion: 1\n"))
+	if err := lab.Shrink(t.Context(), f, testEffort); err != nil {
+		t.Fatal(err)
+	}
+	saved, _ := lab.Scenario(f, "saved.yaml")
+	cited := strings.Split(string(saved), "\n")[f.Fault.Lines[0]-1]
+	if !strings.Contains(cited, "host-func") || CommentsOf(saved) != "# Mine.\n" {
+		t.Errorf("the fault cites %q of\n%s", cited, saved)
 	}
 }

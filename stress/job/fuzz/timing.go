@@ -1,12 +1,12 @@
 package fuzz
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"hipstress/stress/plan"
 	"hipstress/stress/program"
+	"hipstress/stress/program/oracle"
 	"hipstress/stress/report"
 )
 
@@ -20,6 +20,8 @@ const (
 	warmDelay, coldDelay = 2 * time.Millisecond, 5 * time.Millisecond
 )
 
+func canBeSlow(op *program.Op) bool { return op.Kind.Delays() || op.Kind == program.StandIn }
+
 // delayed returns one round of a program, with its operation of that position slow. If alone is set, no
 // other keeps a delay that it can do without.
 func delayed(p *program.Program, position int, delay time.Duration, alone bool) *program.Program {
@@ -27,7 +29,7 @@ func delayed(p *program.Program, position int, delay time.Duration, alone bool) 
 	for i, op := range slices.Collect(p.All()) {
 		if i == position {
 			op.Delay = max(op.Delay, delay)
-		} else if alone && op.Kind.Delays() {
+		} else if alone && canBeSlow(op) {
 			op.Delay = 0
 		}
 	}
@@ -41,13 +43,17 @@ func timings(p *program.Program, delay time.Duration) []*program.Program {
 	}
 	var slow, others []*program.Program
 	for i, op := range slices.Collect(p.All()) {
-		if op.Delay > 0 {
+		if op.Delay > 0 && op.Kind != program.WaitValue {
 			slow = append(slow, delayed(p, i, delay, true))
-		} else if op.Kind.Delays() {
+		} else if canBeSlow(op) {
 			others = append(others, delayed(p, i, delay, true))
 		}
 	}
-	return append(slow, others...)
+	// A variant is invalid if it has lost the delay that a query counts on.
+	return slices.DeleteFunc(append(slow, others...), func(variant *program.Program) bool {
+		_, err := oracle.Predict(variant)
+		return err != nil
+	})
 }
 
 // racy reports whether the failure is of a kind that timing brings out.
@@ -57,31 +63,19 @@ func (s *shrinker) racy() bool {
 
 // suspects returns the program once for each operation that the fault cites and that can be slow.
 func (s *shrinker) suspects() (variants []*program.Program) {
-	text := s.Fault.Message
-	if s.Fault.Mismatch != nil {
-		text += s.Fault.Mismatch.Looks
-	}
-	cited := lineCitation.FindAllString(text, -1)
 	for i, op := range slices.Collect(s.Program.All()) {
-		if op.Kind.Delays() && slices.Contains(cited, fmt.Sprint("line ", op.Line)) {
+		if canBeSlow(op) && slices.Contains(s.Fault.Lines, op.Line) {
 			variants = append(variants, delayed(s.Program, i, coldDelay, false))
 		}
 	}
 	return variants
 }
 
-// sharpen takes the first variant that fails in its one round every time, if there is one.
-func (s *shrinker) sharpen(variants []*program.Program) {
+// makeCertain takes the first variant that fails in its one round every time, if there is one.
+func (s *shrinker) makeCertain(variants []*program.Program) {
 	const proofs = 4
 	for _, p := range variants {
-		hits := 0
-		for hit := true; hit && hits < proofs; {
-			_, hit = s.run(trial{task: plan.Program{Program: p}})
-			if hit {
-				hits++
-			}
-		}
-		if hits == proofs {
+		if s.failsEachTime(p, proofs) {
 			s.Program = p
 			s.rounds = 2
 			s.attempts = 1
@@ -89,6 +83,15 @@ func (s *shrinker) sharpen(variants []*program.Program) {
 			return
 		}
 	}
+}
+
+func (s *shrinker) failsEachTime(p *program.Program, times int) bool {
+	for range times {
+		if _, hit := s.run(trial{task: plan.Program{Program: p}}); !hit {
+			return false
+		}
+	}
+	return true
 }
 
 // retime gives a variant the delays with which it has just failed, if it fails with them again at once.

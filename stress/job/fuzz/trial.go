@@ -22,6 +22,8 @@ type Lab struct {
 	Plan plan.Plan
 	// Version is that of hipstress, for saved findings.
 	Version string
+	// Comment holds the lines of comment that a saved finding keeps from the file that it came from.
+	Comment string
 	// Trial runs a plan as [supervise.Trial] does.
 	Trial func(context.Context, *plan.Plan, supervise.Job) (*report.Report, error)
 	// Say receives lines of progress.

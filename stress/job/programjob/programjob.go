@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
+	"hipstress/stress/health"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/program/execute"
@@ -101,7 +102,14 @@ func (j *Job) Run(w *worker.Worker) error {
 	if err := machine.Fits(j.schedule); err != nil {
 		return err
 	}
+	if err := machine.Join(len(j.schedule.Processes)); err != nil {
+		return err
+	}
 	machine.NoteExpiry = true
+	machine.Load = LoadReader(w)
+	for _, note := range j.schedule.NotChecked() {
+		w.Note(note)
+	}
 	for _, shift := range j.shifts(len(w.Selected)) {
 		if w.Stopping() {
 			break
@@ -117,6 +125,11 @@ func (j *Job) Run(w *worker.Worker) error {
 	return nil
 }
 
+// LoadReader returns what [execute.Machine.Load] needs.
+func LoadReader(w *worker.Worker) func(*hipc.Device) (float64, error) {
+	return func(d *hipc.Device) (float64, error) { return health.Load(w.Backend.Name(), *d) }
+}
+
 // runTurn runs the program's rounds, and then each variant once. The only error is [execute.ErrStopped].
 func (j *Job) runTurn(w *worker.Worker, machine *execute.Machine, shift int) error {
 	announce := func(round int) {
@@ -128,7 +141,10 @@ func (j *Job) runTurn(w *worker.Worker, machine *execute.Machine, shift int) err
 		return err
 	}
 	for i, variant := range j.input.Variants {
-		schedule, _ := oracle.Predict(variant) // Variants differ only in delays, which order nothing.
+		schedule, err := oracle.Predict(variant)
+		if err != nil {
+			continue // It has lost a delay that a query needs.
+		}
 		w.Emit(result{At: &Position{Shift: shift, Variant: i + 1}})
 		if err := machine.Start(schedule, shift).Round(); err != nil {
 			return err
@@ -145,7 +161,7 @@ func RunRounds(w *worker.Worker, run *execute.Run, limit time.Duration, before f
 		if round > 0 && w.Stopping() {
 			return nil
 		}
-		if round > 0 && limit > 0 && time.Since(began) >= limit {
+		if timeIsLeft := limit == 0 || time.Since(began) < limit; round > 0 && !run.Agree(timeIsLeft) {
 			break
 		}
 		before(round)
@@ -163,12 +179,17 @@ func (j *Job) Fold(record *supervise.Record, received supervise.Result) {
 	switch {
 	case received.Fault != nil:
 		j.faults += received.Fault.Occurrences()
+		execute.CiteLine(received.Fault)
 		ExplainKnownBug(record.Backend, j.input.Program, received.Fault)
 	case news.At != nil:
 		j.Latest = news.At
 	case news.Ended != nil:
 		j.turns[turnKey{received.Process, news.Ended.Shift}] = *news.Ended
-		j.counts.Add(news.Ended.Counts)
+		counts := news.Ended.Counts
+		if len(j.schedule.Processes) > 1 && received.Process > 0 {
+			counts.Iterations = 0 // They are the same rounds as those of the first role.
+		}
+		j.counts.Add(counts)
 	}
 	record.Workloads = []report.Workload{Workload(record.Report, j.counts, j.faults)}
 }
@@ -176,31 +197,44 @@ func (j *Job) Fold(record *supervise.Record, received supervise.Result) {
 // Missing holds every process to the turn in which the device was the program's device 0.
 func (j *Job) Missing(record *supervise.Record, device int) string {
 	if omissions := j.schedule.Omissions(); len(omissions) > 0 {
-		return fmt.Sprintf("line %d: %s", omissions[0].Op.Line, omissions[0].Message)
+		return omissions[0].Message
 	}
 	shift := slices.IndexFunc(record.Working, func(d hipc.Device) bool { return d.Index == device })
 	if j.input.Shift != nil {
 		shift = *j.input.Shift
 	}
 	for process := range max(j.input.Program.Processes, 1) {
-		done := j.turns[turnKey{process, shift}]
+		done := j.turnOfCopy(process, shift)
 		rounds := done.Counts.Iterations
 		asked := uint64(max(j.input.Program.Rounds, 1))
 		limit := j.turnLimit(len(record.Working))
 		if timeWasUp := rounds > 0 && limit > 0 && done.Took >= limit; rounds < asked && !timeWasUp {
 			return fmt.Sprintf("the program ran %s of %s", display.Count(rounds), display.Plural(asked, "round"))
 		}
-		if missing := MissingWork(j.schedule, done.Counts); missing != "" {
+		if missing := MissingWork(j.schedule.Due(), done.Counts); missing != "" {
 			return missing
 		}
 	}
 	return ""
 }
 
+// turnOfCopy returns what one copy of the program did in a turn. With roles there is one copy, which is all the
+// processes together.
+func (j *Job) turnOfCopy(nth, shift int) turn {
+	sum := j.turns[turnKey{nth, shift}]
+	for role := 1; role < len(j.schedule.Processes); role++ {
+		part := j.turns[turnKey{role, shift}]
+		rounds := min(sum.Counts.Iterations, part.Counts.Iterations)
+		sum.Counts.Add(part.Counts)
+		sum.Counts.Iterations = rounds
+		sum.Took = max(sum.Took, part.Took)
+	}
+	return sum
+}
+
 // MissingWork says how the work of some rounds of a program falls short of what the oracle has predicted for them.
 // It is empty if it does not.
-func MissingWork(schedule *oracle.Schedule, done report.Counts) string {
-	due := schedule.Due()
+func MissingWork(due oracle.Due, done report.Counts) string {
 	for _, amount := range []struct {
 		what      string
 		done, due uint64

@@ -1,8 +1,6 @@
 package execute
 
 import (
-	"sync/atomic"
-
 	"hipstress/hipc"
 	"hipstress/stress/program"
 )
@@ -28,7 +26,7 @@ var actions = [program.NumKinds]func(*thread){
 	program.EventQuery:   func(t *thread) { t.checkQuery(t.eventDone()) },
 	program.EventElapsed: func(t *thread) { t.EventElapsed(hipc.Event(*t.value(program.Since)), t.event()) },
 
-	program.Malloc:         func(t *thread) { keep(t, program.Buffer, t.Malloc(t.op.Bytes)) },
+	program.Malloc:         func(t *thread) { keep(t, program.Buffer, t.Malloc(t.size())) },
 	program.MallocPinned:   func(t *thread) { keep(t, program.Buffer, t.HostAlloc(t.op.Bytes)) },
 	program.MallocPageable: (*thread).mallocPageable,
 	program.Free:           (*thread).free,
@@ -47,12 +45,12 @@ var actions = [program.NumKinds]func(*thread){
 
 	program.ModuleLoad:   (*thread).loadModule,
 	program.ModuleUnload: func(t *thread) { t.ModuleUnload(hipc.Module(*t.value(program.Module))) },
-	program.Fill:         (*thread).launch,
-	program.Transform:    (*thread).launch,
-	program.Check:        (*thread).launch,
-	program.Spin:         (*thread).launch,
-	program.FlagWait:     (*thread).launch,
-	program.HostFunc:     (*thread).hostFunc,
+	program.Fill:         (*thread).fill,
+	program.Transform:    (*thread).transform,
+	program.Check:        (*thread).check,
+	program.Spin:         (*thread).spin,
+	program.FlagWait:     (*thread).spin,
+	program.HostFunc:     func(t *thread) { t.HostFunc(t.hostTask(), t.stream()) },
 
 	program.CaptureMode:      func(t *thread) { t.CaptureMode(t.op.Flags) },
 	program.CaptureBegin:     func(t *thread) { t.CaptureBegin(t.stream(), t.op.Flags) },
@@ -64,13 +62,57 @@ var actions = [program.NumKinds]func(*thread){
 
 	program.HostFill:    (*thread).hostFill,
 	program.HostCheck:   (*thread).hostCheck,
-	program.FlagSet:     func(t *thread) { atomic.StoreUint32(&t.flag().set, 1) },
-	program.FlagClear:   func(t *thread) { atomic.StoreUint32(&t.flag().set, 0) },
-	program.Stamp:       func(t *thread) { t.hostTasks()[t.step.Cell].Stamp = atomic.AddUint64(t.counter(), 1) },
+	program.FlagSet:     (*thread).flagSet,
+	program.FlagClear:   (*thread).flagClear,
+	program.Stamp:       (*thread).stamp,
 	program.Sleep:       func(t *thread) { t.sleep(t.op.Delay) },
 	program.MemoryMark:  func(t *thread) { t.marks[t.op.Flags] = t.memoryInUse() },
 	program.MemoryCheck: func(t *thread) { t.checkGrowth(t.marks[t.op.Flags], t.memoryInUse()) },
-	program.Barrier:     func(t *thread) { t.meet(t.barriers[t.step.Slots[program.BarrierName]]) },
+	program.Barrier:     (*thread).barrier,
+	program.Signal:      (*thread).signal,
+	program.Await:       (*thread).await,
+	program.IdleCheck:   (*thread).idleCheck,
+
+	program.StandIn:        (*thread).standIn,
+	program.Launch:         (*thread).launchByName,
+	program.StreamCallback: func(t *thread) { t.StreamCallback(t.hostTask(), t.stream()) },
+	program.WriteValue:     func(t *thread) { t.WriteValue(*t.value(program.Flag), t.op.Value(), t.stream()) },
+	program.WaitValue:      (*thread).waitValue,
+	program.Copy2D:         (*thread).copyRows,
+	program.CopyBatch:      (*thread).copyRows,
+
+	program.GraphCreate:   func(t *thread) { keep(t, program.Graph, t.GraphCreate()) },
+	program.NodeFill:      (*thread).fill,
+	program.NodeTransform: (*thread).transform,
+	program.NodeCheck:     (*thread).check,
+	program.NodeSpin:      (*thread).spin,
+	program.NodeCopy:      (*thread).nodeCopy,
+	program.NodeMemset:    (*thread).nodeMemset,
+	program.NodeHost:      func(t *thread) { t.keepNode(t.AddHostNode(t.position(), t.hostTask())) },
+	program.NodeEmpty:     func(t *thread) { t.keepNode(t.AddEmptyNode(t.position())) },
+	program.NodeChild:     (*thread).nodeChild,
+	program.NodeMalloc:    (*thread).nodeMalloc,
+	program.NodeFree:      func(t *thread) { t.keepNode(t.AddFreeNode(t.position(), t.to())) },
+	program.NodeEdge:      func(t *thread) { t.AddEdge(t.position(), t.node()) },
+	program.NodeDisable:   func(t *thread) { t.NodeSetEnabled(t.exec(), t.node(), false) },
+	program.NodeEnable:    func(t *thread) { t.NodeSetEnabled(t.exec(), t.node(), true) },
+	program.ExecUpdate:    func(t *thread) { t.GraphExecUpdate(t.exec(), t.graph()) },
+
+	program.AddressReserve:  func(t *thread) { keep(t, program.Addresses, t.AddressReserve(t.op.Bytes)) },
+	program.AddressFree:     func(t *thread) { t.AddressFree(*t.value(program.Addresses), t.step.Bytes) },
+	program.PhysicalCreate:  (*thread).physicalCreate,
+	program.PhysicalRelease: func(t *thread) { t.MemRelease(t.physical()) },
+	program.Map:             (*thread).mapMemory,
+	program.Unmap:           func(t *thread) { t.MemUnmap(t.to(), t.step.Bytes) },
+	program.SetAccess:       func(t *thread) { t.MemSetAccess(t.to(), t.step.Bytes, t.current().Index, t.op.Flags) },
+
+	program.PhysicalExport: (*thread).physicalExport,
+	program.PhysicalImport: (*thread).physicalImport,
+	program.IPCExport:      func(t *thread) { *t.handle() = t.IPCMemGet(t.to()) },
+	program.IPCOpen:        func(t *thread) { keep(t, program.Buffer, t.IPCMemOpen(*t.handle())) },
+	program.IPCClose:       func(t *thread) { t.IPCMemClose(t.to()) },
+	program.IPCExportEvent: func(t *thread) { *t.handle() = t.IPCEventGet(t.event()) },
+	program.IPCOpenEvent:   func(t *thread) { keep(t, program.Event, t.IPCEventOpen(*t.handle())) },
 }
 
 func (t *thread) streamDone() bool { return t.StreamQuery(t.stream()) }

@@ -4,8 +4,8 @@ package execute
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync"
-	"sync/atomic"
 
 	"hipstress/hipc"
 	"hipstress/stress/program"
@@ -18,7 +18,7 @@ import (
 // Workload is the name that reports give to a program's work and faults.
 const Workload = "program"
 
-// ErrStopped ends a run whose fault, or whose reason for not testing, the worker has recorded. The process
+// ErrStopped ends a run whose fault, or whose reason for not testing, a worker has recorded. The process
 // is then in no known state, so it must run nothing more.
 var ErrStopped = errors.New("the program stopped")
 
@@ -29,14 +29,18 @@ type Machine struct {
 	// kernels holds the default module's kernels, by the runtime's index of the device.
 	kernels map[int]*kernelSet
 	images  sync.Map
-	// pinned holds the results of checks, then the flags. Tasks holds a counter, then the host functions.
+	// pinned holds what kernels and the host tell each other. Tasks holds a counter, then the host functions.
 	pinned, tasks area
 	pageable      pageableMemory
+	// peers is nil unless the machine has joined other processes.
+	peers *peers
 	// previous is the last round, whose objects are still to be released.
 	previous *round
 	rounds   uint64
-	// NoteExpiry makes the report mention waits for flags that expired.
+	// NoteExpiry makes the report mention waits for flags that expired, and queries that came too late to tell.
 	NoteExpiry bool
+	// Load returns how busy a GPU is now, in percent. A program with an idle-check needs it.
+	Load func(*hipc.Device) (float64, error)
 	// Counts sums the work of the rounds that have ended.
 	Counts report.Counts
 }
@@ -46,19 +50,53 @@ func New(w *worker.Worker) *Machine {
 	return &Machine{w: w, emulated: w.Backend.Name() == "cpu", kernels: map[int]*kernelSet{}}
 }
 
+// Join connects the machine to those of the job's other processes, for programs with so many roles.
+func (m *Machine) Join(roles int) (err error) {
+	if roles > 1 {
+		m.peers, err = joinPeers(m.w, roles)
+	}
+	return err
+}
+
+// Agree reports whether to go on, which with roles takes every process's consent. Each must ask as often.
+func (m *Machine) Agree(wants bool) bool {
+	if m.peers == nil {
+		return wants
+	}
+	return m.peers.agree(wants)
+}
+
 // Fits returns why the worker's devices cannot run a program, or nil.
 func (m *Machine) Fits(s *oracle.Schedule) error {
+	if err := m.lacks(s); err != nil {
+		return fmt.Errorf("the program cannot run here: %w", err)
+	}
+	return nil
+}
+
+func (m *Machine) lacks(s *oracle.Schedule) error {
 	if have := len(m.w.Selected); s.Devices > have {
-		return fmt.Errorf("the program cannot run here: it needs %d devices, and has %d", s.Devices, have)
+		return fmt.Errorf("it needs %d devices, and has %d", s.Devices, have)
+	}
+	// The emulator keeps the promises of both runtimes.
+	if runtime := string(s.Program.Runtime); runtime != "" && runtime != m.w.Backend.Name() && !m.emulated {
+		return fmt.Errorf("it says `runtime %s`, and the back end is %s", runtime, m.w.Backend.Name())
+	}
+	if len(s.Processes) > 1 && boardBytes(s) > spaceBytes {
+		return errors.New("it has too many names for its processes to share")
 	}
 	for op := range s.Program.All() {
 		for _, d := range m.w.Selected {
 			if d.NoPools != "" && op.Kind.UsesPools() {
-				return fmt.Errorf(
-					"the program cannot run here: line %d needs a memory pool, and %s",
-					op.Line,
-					d.NoPools,
-				)
+				return fmt.Errorf("line %d needs a memory pool, and %s", op.Line, d.NoPools)
+			}
+		}
+		if file := op.Detail().Text; op.Kind == program.ModuleLoad && file != "" {
+			if _, err := os.Stat(file); err != nil {
+				return fmt.Errorf("line %d: %w", op.Line, err)
+			}
+			if m.emulated {
+				return fmt.Errorf("line %d loads a GPU's code, which the emulator cannot run", op.Line)
 			}
 		}
 	}
@@ -69,6 +107,9 @@ func (m *Machine) Fits(s *oracle.Schedule) error {
 type Run struct {
 	*Machine
 	*oracle.Schedule
+	layout layout
+	// role indexes the schedule's processes, and first and end bound that one's threads.
+	role, first, end int
 	// shift is the position among the selected devices of the program's device 0.
 	shift  int
 	target inject.Target
@@ -79,59 +120,53 @@ type Run struct {
 
 // Start prepares to run a program that fits, with its device 0 on the selected device at that position.
 func (m *Machine) Start(s *oracle.Schedule, shift int) *Run {
-	return &Run{Machine: m, Schedule: s, shift: shift, target: inject.Target{
-		Victim: true, Unchecked: []string{waitKernel},
+	r := &Run{Machine: m, Schedule: s, layout: newLayout(s), shift: shift}
+	r.target = inject.Target{
+		Victim:     true,
+		Unchecked:  []string{waitKernel, standInKernel, oracle.BuiltInKernel},
 		SpareWaits: m.w.Plan.Inject != "" && !m.emulated && oracle.SafeWithoutWaits(s.Program),
-	}}
+	}
+	if r.hasRoles() {
+		r.role = m.w.Process
+	}
+	for _, t := range s.Threads {
+		if t.Source.Process < r.role {
+			r.first++
+		}
+		if t.Source.Process <= r.role {
+			r.end++
+		}
+	}
+	return r
+}
+
+func (r *Run) hasRoles() bool { return len(r.Processes) > 1 }
+
+func (r *Run) process() *oracle.Process { return &r.Processes[r.role] }
+
+// ownSteps yields the steps of this process.
+func (r *Run) ownSteps(yield func(*oracle.Step) bool) {
+	for _, t := range r.Threads[r.first:r.end] {
+		for i := range t.Steps {
+			if !yield(&t.Steps[i]) {
+				return
+			}
+		}
+	}
 }
 
 func (r *Run) device(number int) *hipc.Device {
 	return &r.w.Selected[(number+r.shift)%len(r.w.Selected)]
 }
 
-// round is the state that a round's threads share. The program's own ordering keeps them from racing on it.
-type round struct {
-	*Run
-	salt uint32
-	// values holds each slot's handle or address, and modules each loaded module's kernels.
-	values   []uint64
-	modules  map[oracle.Slot]*kernelSet
-	barriers map[oracle.Slot]*barrier
-	// stop is closed when a thread fails, to free those at barriers.
-	stop    chan struct{}
-	stopped atomic.Bool
-
-	mu   sync.Mutex
-	leak *report.Fault
-}
-
 // Round runs the program once. The only error is [ErrStopped].
 func (r *Run) Round() error {
-	if p := r.previous; p != nil {
-		p.previous = nil
-		if !p.Unobserved {
-			p.epilogue(p.Settle)
-		}
-		p.epilogue(p.Release)
-		if p.stopped.Load() {
-			return ErrStopped
-		}
+	if r.previous != nil && !r.previous.cleanUp() {
+		return ErrStopped
 	}
+	r.previous = nil
 	now := r.newRound()
-	if now.needsPrologue() {
-		now.together(0, 1, func(t *thread) { t.prologue() })
-	}
-	if !now.stopped.Load() {
-		now.reset()
-		now.runThreads()
-	}
-	if r.Unobserved {
-		now.epilogue(r.Settle)
-	}
-	if !now.stopped.Load() {
-		now.verify()
-	}
-	if now.stopped.Load() {
+	if !now.run() {
 		return ErrStopped
 	}
 	if r.done == 0 || r.growth != nil {
@@ -144,121 +179,17 @@ func (r *Run) Round() error {
 }
 
 // Finish ends a run whose rounds all went well. Growth is a fault only if every round had it, which leaves
-// out what a runtime reserves once.
+// out what a runtime reserves once. So a run too short to tell those apart gets further rounds.
 func (r *Run) Finish() error {
+	const fewestRounds = 3
+	for r.done < fewestRounds && !r.Agree(r.growth == nil) {
+		if err := r.Round(); err != nil {
+			return err
+		}
+	}
 	if r.growth == nil {
 		return nil
 	}
 	r.w.Fault(*r.growth)
 	return ErrStopped
-}
-
-func (r *Run) newRound() *round {
-	r.rounds++
-	now := &round{
-		Run:      r,
-		values:   make([]uint64, len(r.Objects)),
-		stop:     make(chan struct{}),
-		modules:  map[oracle.Slot]*kernelSet{},
-		barriers: make(map[oracle.Slot]*barrier, len(r.Barriers)),
-		salt:     r.nextSalt(),
-	}
-	now.values[oracle.PerThreadSlot] = uint64(hipc.PerThreadStream)
-	for slot, threads := range r.Barriers {
-		now.barriers[slot] = newBarrier(threads)
-	}
-	for slot, o := range r.Objects {
-		if o.Class == program.Module {
-			now.modules[oracle.Slot(slot)] = &kernelSet{}
-		}
-	}
-	return now
-}
-
-// nextSalt makes the next round's data its own, since memory often comes back with that of an earlier round or of
-// another process.
-func (r *Run) nextSalt() uint32 {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	seed := r.w.Plan.Seed
-	distinct := seed ^ seed>>32 + r.rounds*program.MaxProcesses + uint64(r.w.Process)
-	return uint32(distinct * goldenRatio >> 32)
-}
-
-func (r *round) runThreads() {
-	first := 0
-	if r.Threads[0].Source.Name == program.SetupThread {
-		r.together(0, 1, func(t *thread) { t.run(r.Threads[0].Steps) })
-		first++
-	}
-	start := newBarrier(len(r.Threads) - first)
-	r.together(first, len(r.Threads), func(t *thread) {
-		t.meet(start)
-		t.run(r.Threads[t.index].Steps)
-	})
-}
-
-func (r *round) epilogue(steps []oracle.Step) {
-	if len(steps) > 0 {
-		r.together(0, 1, func(t *thread) { t.run(steps) })
-	}
-}
-
-// together runs body on new OS threads, so that none inherits a current device or a per-thread stream.
-func (r *round) together(first, end int, body func(*thread)) {
-	var all sync.WaitGroup
-	for index := first; index < end && !r.stopped.Load(); index++ {
-		all.Go(func() {
-			t := &thread{round: r, index: index}
-			err := r.w.Thread(index, r.device(0).Index, r.target, func(host *worker.Thread) error {
-				// A thread starts on the runtime's device 0, which need not be the program's.
-				t.Thread = host
-				if r.device(0).Index != 0 {
-					t.SetDevice(r.device(0).Index)
-				}
-				body(t)
-				return t.Err()
-			})
-			if err != nil {
-				r.w.Blame(err, t.placed)
-				r.halt()
-			}
-			r.mu.Lock()
-			r.Counts.Add(t.counts)
-			r.mu.Unlock()
-		})
-	}
-	all.Wait()
-}
-
-func (r *round) halt() {
-	if !r.stopped.Swap(true) {
-		close(r.stop)
-	}
-}
-
-// A barrier lets its threads go on once all have arrived. It can be used again and again.
-type barrier struct {
-	mu               sync.Mutex
-	threads, waiting int
-	passed           chan struct{}
-}
-
-func newBarrier(threads int) *barrier { return &barrier{threads: threads, passed: make(chan struct{})} }
-
-func (t *thread) meet(b *barrier) {
-	b.mu.Lock()
-	passed := b.passed
-	b.waiting++
-	if b.waiting == b.threads {
-		close(passed)
-		b.waiting = 0
-		b.passed = make(chan struct{})
-	}
-	b.mu.Unlock()
-	t.AtBarrier(func() {
-		select {
-		case <-passed:
-		case <-t.stop:
-		}
-	})
 }

@@ -3,6 +3,8 @@ package execute
 import (
 	"fmt"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"hipstress/hipc"
@@ -30,43 +32,24 @@ func (t *thread) run(steps []oracle.Step) {
 		t.step = &steps[i]
 		t.op = steps[i].Op
 		t.Note(lineName(t.op.Line))
+		if hold, counted := t.Holds[t.step]; counted {
+			t.board.holds[hold].Store(int64(monotonicNow()))
+		}
+		bound := t.timeBound()
 		var began time.Time
-		if t.Program.MaxLatency > 0 && t.step.Prompt() {
+		if bound > 0 {
 			began = time.Now()
 		}
 		t.perform()
-		if !began.IsZero() {
-			t.checkLatency(time.Since(began))
+		if bound > 0 {
+			t.checkLatency(time.Since(began), bound)
 		}
-		if t.op.Expect != 0 {
+		if t.op.MustFail() {
 			t.checkRefusal(t.TakeErr())
+		} else if t.Err() != nil {
+			t.explainError()
 		}
-	}
-}
-
-const linePrefix = "line "
-
-func lineName(line int) string {
-	if line == oracle.AfterEnd {
-		return "after the program's end"
-	}
-	return linePrefix + strconv.Itoa(line)
-}
-
-func (t *thread) value(role program.Role) *uint64 { return &t.values[t.step.Slots[role]] }
-func (t *thread) stream() hipc.Stream             { return hipc.Stream(*t.value(program.Stream)) }
-func (t *thread) event() hipc.Event               { return hipc.Event(*t.value(program.Event)) }
-func (t *thread) pool() hipc.Pool                 { return hipc.Pool(*t.value(program.Pool)) }
-func (t *thread) graph() hipc.Graph               { return hipc.Graph(*t.value(program.Graph)) }
-func (t *thread) exec() hipc.GraphExec            { return hipc.GraphExec(*t.value(program.Exec)) }
-func (t *thread) to() hipc.Ptr                    { return *t.value(program.Buffer) + t.op.Ref(program.Buffer).Offset }
-func (t *thread) from() hipc.Ptr                  { return *t.value(program.Source) + t.op.Ref(program.Source).Offset }
-func (t *thread) flag() *flag                     { return &hipc.View[flag](*t.value(program.Flag), 1)[0] }
-
-// keep gives a name to what a call made, unless it failed.
-func keep[H ~uintptr | ~uint64](t *thread, role program.Role, handle H) {
-	if t.Err() == nil {
-		*t.value(role) = uint64(handle)
+		t.count()
 	}
 }
 
@@ -79,26 +62,80 @@ func (t *thread) perform() {
 	action(t)
 }
 
-func (t *thread) mallocPageable() {
-	start, err := t.pageable.allocate(t.op.Bytes)
-	t.Fail(err)
-	keep(t, program.Buffer, start)
+func (t *thread) count() {
+	if t.Err() != nil {
+		return
+	}
+	if t.op.Kind.Kernel() {
+		t.counts.Launches++
+	}
+	if t.op.Kind.Copies() {
+		t.counts.BytesCopied += t.step.Bytes
+	}
 }
 
-func (t *thread) mallocAsync() {
-	keep(t, program.Buffer, t.MallocFromPool(t.pool(), t.op.Bytes, t.stream()))
+const linePrefix = "line "
+
+func lineName(line int) string {
+	if line == oracle.AfterEnd {
+		return "after the program's end"
+	}
+	return linePrefix + strconv.Itoa(line)
 }
 
-func (t *thread) hostFunc() {
-	tasks := t.hostTasks()[t.step.Cell:]
-	tasks[0] = hipc.HostTask{Delay: t.op.Delay, Dst: t.to(), Src: t.from(), Bytes: t.step.Bytes, Counter: t.tasks.start}
-	t.HostFunc(hipc.Address(tasks), t.stream())
+// CiteLine gives a hang or a crash the line at which its thread was. The supervisor knows that only as the note which
+// the thread had published.
+func CiteLine(f *report.Fault) {
+	for _, t := range f.Threads {
+		line, err := strconv.Atoi(strings.TrimPrefix(t.Note, linePrefix))
+		if t.Thread == f.Thread && err == nil && f.Lines == nil {
+			f.Lines = []int{line}
+		}
+	}
+}
+
+func (t *thread) value(role program.Role) *uint64 { return &t.values[t.step.Slots[role]] }
+func (t *thread) stream() hipc.Stream             { return hipc.Stream(*t.value(program.Stream)) }
+func (t *thread) event() hipc.Event               { return hipc.Event(*t.value(program.Event)) }
+func (t *thread) pool() hipc.Pool                 { return hipc.Pool(*t.value(program.Pool)) }
+func (t *thread) graph() hipc.Graph               { return hipc.Graph(*t.value(program.Graph)) }
+func (t *thread) exec() hipc.GraphExec            { return hipc.GraphExec(*t.value(program.Exec)) }
+func (t *thread) node() hipc.Node                 { return hipc.Node(*t.value(program.Node)) }
+func (t *thread) physical() hipc.Physical         { return hipc.Physical(*t.value(program.Physical)) }
+func (t *thread) to() hipc.Ptr                    { return t.address(program.Buffer) }
+func (t *thread) from() hipc.Ptr                  { return t.address(program.Source) }
+
+func (t *thread) address(role program.Role) hipc.Ptr { return *t.value(role) + t.op.Ref(role).Offset }
+
+// position is where the step's node goes.
+func (t *thread) position() hipc.Position {
+	return hipc.Position{Graph: t.graph(), After: hipc.Node(*t.value(program.After))}
 }
 
 // current is the device that the thread is on.
 func (t *thread) current() *hipc.Device { return t.device(int(t.step.Device)) }
 
-func (r *round) counter() *uint64 { return &hipc.View[uint64](r.tasks.start, 1)[0] }
+// keep gives a name to what a call made, unless it failed.
+func keep[H ~uintptr | ~uint64](t *thread, role program.Role, handle H) {
+	if t.Err() == nil && t.step.Slots[role] > oracle.PerThreadSlot {
+		*t.value(role) = uint64(handle)
+	}
+}
+
+func (t *thread) keepNode(n hipc.Node) { keep(t, program.Node, n) }
+
+// hostTask prepares the step's host function.
+func (t *thread) hostTask() hipc.Ptr {
+	tasks := t.hostTasks()[t.step.Cell:]
+	tasks[0] = hipc.HostTask{Delay: t.op.Delay, Dst: t.to(), Src: t.from(), Bytes: t.step.Bytes, Counter: t.tasks.start}
+	return hipc.Address(tasks)
+}
+
+func (t *thread) stamp() {
+	task := &t.hostTasks()[t.step.Cell]
+	task.Stamp = atomic.AddUint64(t.counter(), 1)
+	task.Began = task.Stamp - 1
+}
 
 // sleep stays visible to the watchdog however long it lasts.
 func (t *thread) sleep(d time.Duration) {
@@ -111,11 +148,10 @@ func (t *thread) sleep(d time.Duration) {
 
 // enablePeer tells devices that cannot reach each other from a runtime that fails.
 func (t *thread) enablePeer() {
-	device := t.current().Index
 	peer := t.device(t.op.Number).Index
 	t.EnablePeer(peer)
 	err := t.TakeErr()
-	if err != nil && !t.CanAccessPeer(device, peer) && t.Err() == nil {
+	if err != nil && !t.CanAccessPeer(t.current().Index, peer) && t.Err() == nil {
 		err = &hipc.Error{
 			Call: hipc.OpEnablePeer.String(),
 			Code: hipc.CodeNotSupported,
@@ -123,17 +159,6 @@ func (t *thread) enablePeer() {
 		}
 	}
 	t.Fail(err)
-}
-
-func (t *thread) free() {
-	switch t.step.Memory {
-	case oracle.PinnedMemory:
-		t.HostFree(t.to())
-	case oracle.PageableMemory:
-		t.Fail(t.pageable.free(t.to(), t.step.Bytes))
-	case oracle.DeviceMemory, oracle.PoolMemory:
-		t.Free(t.to())
-	}
 }
 
 func (t *thread) copy() {
@@ -151,43 +176,27 @@ func (t *thread) copy() {
 	default:
 		t.Copy(t.to(), t.from(), step.Bytes, step.Direction)
 	}
-	t.counts.BytesCopied += step.Bytes
 }
 
-// data returns what a step writes or must find in this round.
-func (r *round) data(step *oracle.Step) oracle.Content {
-	return oracle.Content{Base: step.Data.Base + step.Data.Slope*r.salt, Slope: step.Data.Slope}
+func (t *thread) copyRows() {
+	width := t.op.Bytes
+	given := t.op.Detail().Rows
+	rows := hipc.Rows{Count: given.Count, DstPitch: max(given.ToPitch, width), SrcPitch: max(given.FromPitch, width)}
+	if t.op.Kind == program.CopyBatch {
+		t.CopyBatch(t.to(), t.from(), width, rows, t.step.Direction, t.stream())
+	} else {
+		t.Copy2D(t.to(), t.from(), width, rows, t.step.Direction, t.stream())
+	}
 }
 
-func (t *thread) launch() {
-	step := t.step
-	kernels := t.modules[t.step.Slots[program.Module]]
-	if kernels == nil {
-		kernels = t.kernels[t.current().Index]
-	}
-	geometry := step.Geometry()
-	if t.emulated {
-		// Emulated threads run in turn, so each would serve the delay anew.
-		geometry = hipc.Linear(1, 1)
-	}
-	data := t.data(step)
-	words := step.Bytes / program.WordBytes
-	delay := uint64(t.op.Delay)
-	base := uint64(data.Base)
-	slope := uint64(data.Slope)
-	//exhaustive:ignore // Only kernels come here, and any other kind fails.
-	switch t.op.Kind {
-	case program.Fill:
-		t.Launch(kernels.fill, geometry, t.stream(), t.to(), words, base, slope, delay)
-	case program.Transform:
-		t.Launch(kernels.transform, geometry, t.stream(), t.to(), t.from(), words, uint64(step.Addend), delay)
-	case program.Check:
-		cell := hipc.Address(t.results()[step.Cell:])
-		t.Launch(kernels.check, geometry, t.stream(), cell, t.to(), words, base, slope, delay)
-	case program.Spin, program.FlagWait:
-		t.Launch(kernels.wait, geometry, t.stream(), *t.value(program.Flag), delay)
-	default:
-		t.Fail(fmt.Errorf("no kernel does %s, which is hipstress's own bug", t.op.Kind))
-	}
-	t.counts.Launches++
+func (t *thread) nodeCopy() {
+	t.keepNode(t.AddCopyNode(t.position(), t.to(), t.from(), t.step.Bytes, t.step.Direction))
+}
+
+func (t *thread) nodeMemset() {
+	t.keepNode(t.AddMemsetNode(t.position(), t.to(), byte(t.op.Number), t.step.Bytes))
+}
+
+func (t *thread) nodeChild() {
+	t.keepNode(t.AddChildNode(t.position(), hipc.Graph(*t.value(program.Child))))
 }

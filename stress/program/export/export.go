@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,10 +35,19 @@ type Options struct {
 }
 
 // support holds the helpers in sections. Each opens with "//: " and a word, and is printed if the code
-// after it has that word.
-//
-//go:embed support.cpp.txt
-var support string
+// after it has that word. A language after the word keeps the section to that language.
+var support = basics + kernels + graphs + sharing
+
+var (
+	//go:embed support/basics.cpp.txt
+	basics string
+	//go:embed support/kernels.cpp.txt
+	kernels string
+	//go:embed support/graphs.cpp.txt
+	graphs string
+	//go:embed support/sharing.cpp.txt
+	sharing string
+)
 
 // Source returns the C++ file.
 func Source(s *oracle.Schedule, o Options) string {
@@ -49,36 +57,47 @@ func Source(s *oracle.Schedule, o Options) string {
 		w.thread(s.Threads[first : first+s.Threads[first].Source.Copies])
 	}
 	w.main(o.Env)
-	includes, needed := helpers(w.String())
+	includes, needed := helpers(w.String(), o.Language)
 	code := includes + "\n" + w.constants(s.Patience(o.Timeout)) + needed + w.String()
 	if o.Language == CUDA {
 		code = toCUDA(code)
 	}
-	return header(s.Program, o) + strings.Replace(code, envMarker, environment(o.Env), 1)
+	return header(s.Program, o, strings.Contains(includes+needed, "<cuda.h>")) + code
 }
 
-func header(p *program.Program, o Options) string {
+func header(p *program.Program, o Options, needsDriver bool) string {
 	build := "hipcc -std=c++17 -O2 -pthread program.cpp -o program"
 	if o.Language == CUDA {
 		build = "nvcc -std=c++17 -O2 -arch=native -x cu program.cpp -o program"
 	}
+	if needsDriver {
+		build += " -lcuda"
+	}
 	// A backslash or a trigraph at the end of a comment would swallow the next line.
-	title := strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) || r == '\\' || r == '?' {
-			return ' '
-		}
-		return r
-	}, o.Title)
-	text := "// " + strings.TrimSpace(title) + "\n//\n// Build: " + build + "\n" +
-		"// Exit code: 0 for PASS, 1 for FAIL, 3 if it cannot run here.\n" +
-		"// hipstress wrote this file from the program:\n//\n"
-	return text + "//   " + strings.ReplaceAll(strings.TrimSuffix(p.String(), "\n"), "\n", "\n//   ") + "\n\n"
+	comment := func(text string) string {
+		return strings.TrimRight("// "+strings.Map(func(r rune) rune {
+			if !unicode.IsPrint(r) || r == '\\' || r == '?' {
+				return ' '
+			}
+			return r
+		}, text), " ") + "\n"
+	}
+	var b strings.Builder
+	b.WriteString(comment(strings.TrimSpace(o.Title)) + "//\n" + comment("Build: "+build))
+	b.WriteString("// Exit code: 0 for PASS, 1 for FAIL, 3 if it cannot run here.\n")
+	b.WriteString("// hipstress wrote this file from the program:\n//\n")
+	for line := range strings.Lines(p.String()) {
+		b.WriteString(comment("  " + line))
+	}
+	return b.String() + "\n"
 }
 
 // helpers returns the first section, and then the sections that the code needs, directly or not.
-func helpers(code string) (includes, needed string) {
+func helpers(code string, language Language) (includes, needed string) {
 	for _, part := range slices.Backward(strings.Split(support, "//: ")[1:]) {
-		switch word, text, _ := strings.Cut(part, "\n"); {
+		head, text, _ := strings.Cut(part, "\n")
+		switch word, only, _ := strings.Cut(head, " "); {
+		case only != "" && only != string(language):
 		case word == "includes":
 			includes = text
 		case mentions(needed, word) || mentions(code, word):
@@ -107,9 +126,6 @@ func toCUDA(code string) string {
 	return regexp.MustCompile(`\bhip([A-Z])`).ReplaceAllString(code, "cuda$1")
 }
 
-// envMarker holds the place of the user's own text while the runtime's names are translated.
-const envMarker = "<environment>"
-
 func environment(env map[string]string) (code string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		code += fmt.Sprintf("    setenv(%s, %s, 0);\n", quote(name), quote(env[name]))
@@ -117,11 +133,12 @@ func environment(env map[string]string) (code string) {
 	return code
 }
 
-// quote writes a C string, with every byte that could mean more than itself in octal.
+// quote writes a C string, with every byte that could mean more than itself in octal. That includes the start of
+// "hip", which would be taken for one of the runtime's names and translated.
 func quote(s string) string {
 	var b strings.Builder
-	for _, c := range []byte(s) {
-		if c < ' ' || c > '~' || strings.IndexByte(`"\?`, c) >= 0 {
+	for i, c := range []byte(s) {
+		if c < ' ' || c > '~' || strings.IndexByte(`"\?`, c) >= 0 || strings.HasPrefix(s[i:], "hip") {
 			fmt.Fprintf(&b, `\%03o`, c)
 		} else {
 			b.WriteByte(c)
@@ -142,6 +159,11 @@ type writer struct {
 	flagCount      int
 	// kernels holds the kernels that each module needs.
 	kernels map[int][]string
+	// files holds the names of the modules that come from files.
+	files map[string]bool
+	// logs holds where the log of each replayed check starts.
+	logs     map[*oracle.Step]int
+	logCount int
 }
 
 func newWriter(s *oracle.Schedule) *writer {
@@ -151,6 +173,8 @@ func newWriter(s *oracle.Schedule) *writer {
 		flags:    map[string]int{},
 		modules:  map[string]int{},
 		kernels:  map[int][]string{},
+		files:    map[string]bool{},
+		logs:     map[*oracle.Step]int{},
 	}
 	for _, o := range s.Objects[oracle.PerThreadSlot+1:] {
 		size := 0
@@ -163,9 +187,22 @@ func newWriter(s *oracle.Schedule) *writer {
 		}
 	}
 	for op := range s.Program.All() {
-		module := w.modules[op.Ref(program.Module).Name]
-		if op.Kind.Kernel() && !slices.Contains(w.kernels[module], kernelName(op.Kind)) {
-			w.kernels[module] = append(w.kernels[module], kernelName(op.Kind))
+		if op.Kind == program.ModuleLoad && op.Detail().Text != "" {
+			w.files[op.Ref(program.Module).Name] = true
+		}
+	}
+	for step := range s.All() {
+		if runs := s.Replays[step]; runs != nil {
+			w.logs[step] = w.logCount
+			w.logCount += len(runs)
+		}
+		module := step.Op.Ref(program.Module).Name
+		if !step.Op.Kind.Kernel() || w.files[module] {
+			continue
+		}
+		number := w.modules[module]
+		if name, _ := w.kernelOf(step); !slices.Contains(w.kernels[number], name) {
+			w.kernels[number] = append(w.kernels[number], name)
 		}
 	}
 	return w
@@ -191,9 +228,9 @@ func (w *writer) linef(format string, args ...any) {
 
 func (w *writer) constants(timeout time.Duration) string {
 	text := fmt.Sprintf("constexpr int kThreads = %d, kRounds = %d", len(w.Threads), max(w.Program.Rounds, 1))
-	for i, count := range []int{w.Checks, w.Stamps, w.flagCount} {
+	for i, count := range []int{w.Checks, w.Stamps, w.flagCount, w.StandIns} {
 		if count > 0 {
-			text += fmt.Sprintf(", %s = %d", [...]string{"kChecks", "kStamps", "kFlags"}[i], count)
+			text += fmt.Sprintf(", %s = %d", [...]string{"kChecks", "kStamps", "kFlags", "kStandIns"}[i], count)
 		}
 	}
 	text += fmt.Sprintf(";\nconstexpr int64_t kTimeoutNs = %d", timeout)
@@ -203,144 +240,57 @@ func (w *writer) constants(timeout time.Duration) string {
 	return text + ";\nstatic int round_number;\n\n"
 }
 
+// types holds the C++ type of each class of object.
+var types = [program.NumRoles]string{
+	program.Stream:      "hipStream_t",
+	program.Event:       "hipEvent_t",
+	program.Buffer:      "uint32_t*",
+	program.Pool:        "hipMemPool_t",
+	program.Module:      "FileModule",
+	program.Graph:       "hipGraph_t",
+	program.Exec:        "hipGraphExec_t",
+	program.Node:        "hipGraphNode_t",
+	program.Addresses:   "uint32_t*",
+	program.Physical:    "Physical",
+	program.Handle:      "Exported",
+	program.BarrierName: "Barrier",
+	program.SignalName:  "Signal",
+}
+
 func (w *writer) declarations() {
-	types := map[program.Role]string{
-		program.Stream:      "hipStream_t",
-		program.Event:       "hipEvent_t",
-		program.Buffer:      "uint32_t*",
-		program.Pool:        "hipMemPool_t",
-		program.Graph:       "hipGraph_t",
-		program.Exec:        "hipGraphExec_t",
-		program.BarrierName: "Barrier",
-	}
 	w.linef("// The program.\n")
+	if w.hasRoles() {
+		w.linef("static SharedBarrier& processes = *in_shared_memory<SharedBarrier>(1);")
+	}
 	declared := map[oracle.Object]bool{}
 	for _, o := range w.Objects[oracle.PerThreadSlot+1:] {
-		f := family(o)
-		switch size := w.families[f]; {
-		case declared[f] || o.Class == program.Module:
-		case o.Class == program.Flag:
-			w.flags[o.Ref.Name] = w.flagCount
-			w.flagCount += max(size, 1)
-		case size > 0:
-			w.linef("static %s %s_%s[%d];", types[o.Class], o.Class, o.Ref.Name, size)
-		default:
-			w.linef("static %s %s_%s;", types[o.Class], o.Class, o.Ref.Name)
-		}
-		declared[f] = true
-	}
-}
-
-func (w *writer) main(env map[string]string) {
-	w.linef("")
-	w.linef("int main() {")
-	if len(env) > 0 {
-		w.WriteString(envMarker)
-	}
-	if w.Program.Processes > 1 {
-		w.linef("fork_processes(%d);", w.Program.Processes)
-	}
-	w.linef("std::thread(watchdog).detach();")
-	w.prologue()
-	w.linef("for (; round_number < kRounds; round_number++) {")
-	if strings.Contains(w.String(), "data(") {
-		w.linef("salt = uint32_t(getpid()) * 2654435761u + round_number * 40503u;  // for Data")
-	}
-	w.startThreads()
-	if w.Unobserved {
-		w.epilogue(w.Settle)
-	}
-	w.verify()
-	if w.Program.Rounds > 1 && len(w.Settle)+len(w.Release) > 0 {
-		w.linef("if (round_number == kRounds - 1) break;")
-		if !w.Unobserved {
-			w.epilogue(w.Settle)
-		}
-		w.epilogue(w.Release)
-	}
-	w.linef("}")
-	w.linef(`std::puts("PASS");`)
-	w.linef("std::fflush(stdout);")
-	w.linef("enter(__LINE__);  // The runtime's exit handlers can hang too.")
-	w.linef("}")
-}
-
-// prologue makes the only calls that the program does not name: those that its kernels need.
-func (w *writer) prologue() {
-	for devices := w.KernelDevices; devices != 0; {
-		device := bits.Len64(devices) - 1
-		devices &^= 1 << device
-		if w.KernelDevices != 1 {
-			w.linef("CALL(hipSetDevice(%d));", device)
-		}
-		w.linef("%s", w.load(0))
-	}
-	if w.KernelDevices > 1 && w.KernelDevices&1 == 0 {
-		w.linef("CALL(hipSetDevice(0));")
-	}
-	for i, count := range []int{w.Checks, w.flagCount} {
-		if name := [...]string{"results", "flags"}[i]; count > 0 {
-			w.linef("CALL(hipHostMalloc(&%s, %d * sizeof *%[1]s));", name, count)
-			w.linef("std::memset((void*)%s, 0, %d * sizeof *%[1]s);", name, count)
+		if f := family(o); !declared[f] {
+			declared[f] = true
+			w.declare(f)
 		}
 	}
 }
 
-// load returns the statements that load a module's kernels.
-func (w *writer) load(module int) string {
-	kernels := w.kernels[module]
-	if len(kernels) == 0 {
-		kernels = []string{"spin"}
+func (w *writer) declare(o oracle.Object) {
+	size := w.families[o]
+	name := fmt.Sprint(o.Class, "_", o.Ref.Name)
+	typeName := types[o.Class]
+	shared := w.hasRoles() && (o.Class.Implicit() || o.Class == program.Handle)
+	if shared && o.Class == program.BarrierName {
+		typeName = "SharedBarrier"
 	}
-	var statements []string
-	for _, kernel := range kernels {
-		statements = append(statements, fmt.Sprintf("CALL(load(%s<%d>));", kernel, module))
+	switch {
+	case o.Class == program.Module && !w.files[o.Ref.Name]:
+	case o.Class == program.Flag:
+		w.flags[o.Ref.Name] = w.flagCount
+		w.flagCount += max(size, 1)
+	case shared && size > 0:
+		w.linef("static %s* %s = in_shared_memory<%[1]s>(%[3]d);", typeName, name, size)
+	case shared:
+		w.linef("static %s& %s = *in_shared_memory<%[1]s>(1);", typeName, name)
+	case size > 0:
+		w.linef("static %s %s[%d];", typeName, name, size)
+	default:
+		w.linef("static %s %s;", typeName, name)
 	}
-	return strings.Join(statements, " ")
-}
-
-func (w *writer) startThreads() {
-	threads := w.Threads
-	if threads[0].Source.Name == program.SetupThread {
-		w.linef("std::thread([] { self = 0, body_setup(); }).join();")
-		threads = threads[1:]
-	}
-	w.linef("std::vector<std::thread> threads;")
-	w.linef("Barrier start;")
-	for i := 0; i < len(threads); i += threads[i].Source.Copies {
-		source := threads[i].Source
-		first := i + len(w.Threads) - len(threads)
-		if source.Copies == 1 {
-			const start = "threads.emplace_back([&] { self = %d, start.meet(%d), body_%s(); });"
-			w.linef(start, first, len(threads), source.Name)
-			continue
-		}
-		const start = "    threads.emplace_back([&, i] { self = %d + i, start.meet(%d), body_%s(i); });"
-		w.linef("for (int i = 0; i < %d; i++)", source.Copies)
-		w.linef(start, first, len(threads), source.Name)
-	}
-	w.linef("for (std::thread& t : threads) t.join();")
-}
-
-func (w *writer) epilogue(steps []oracle.Step) {
-	for i := range steps {
-		w.statement(&site{op: steps[i].Op, steps: []*oracle.Step{&steps[i]}, copies: 1})
-	}
-}
-
-func (w *writer) verify() {
-	if w.Checks > 0 {
-		w.linef("verify_checks();")
-	}
-	if w.flagCount > 0 {
-		w.linef("report_flags();")
-	}
-	if w.Stamps == 0 {
-		return
-	}
-	w.linef("verify_stamps(%d, {", w.StampsDue)
-	for _, r := range orderRuns(w.Order) {
-		w.linef("{%d, %d, %d, %d, %d},", r.first, r.second, r.count, r.firstStep, r.secondStep)
-	}
-	w.linef("});")
 }

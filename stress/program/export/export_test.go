@@ -14,7 +14,7 @@ import (
 	"hipstress/stress/program/oracle"
 )
 
-var launch = regexp.MustCompile(`(\w+<\d+>)<<<\d+, \d+, 0, (.+?)>>>\(`)
+var launch = regexp.MustCompile(`(\w+<\d+>)<<<.+?, ([^,]+)>>>\(`)
 
 // build compiles a program's export against the stand-in runtime in testdata.
 func build(t *testing.T, p *program.Program, timeout time.Duration) (binary string) {
@@ -61,19 +61,21 @@ func TestEachCheckOfAnExportCanFail(t *testing.T) {
 		memory-mark host; record e s; memory-check host 32MiB; event-poll e; event-query e
 		memset-async d 7 s; check d s; stream-sync s; host-fill h; copy to h; host-check to
 		host-func s; host-func s
+		graph-create r; node-check n r d; graph-instantiate x r; repeat 2; fill d s; graph-launch x s; end
 		capture-begin s relaxed; stream-sync s expect=error; capture-end g s expect=error`), time.Minute)
 	demand(t, binary, "", 0, "PASS")
 	demand(t, binary, "no-device", 3, "CANNOT RUN")
 	for fault, message := range map[string]string{
 		"memset": "word 15 is 00000000, not 07070707\n",
 		"copy":   "a second read gives",
-		"launch": "the kernel did not run",
+		"launch": "at launch 1 the data starts with",
+		"replay": "the kernel ran 1 times, not 2",
 		"swap":   `line \d+ ran before line \d+`, "twice": "4 host functions and stamps ran, not 2",
 		"query":   "error 600",
 		"error":   "error 719",
 		"refusal": "where an error is due",
 		"leak":    "memory grew",
-		"slow":    "an asynchronous call took",
+		"slow":    "the call took",
 	} {
 		demand(t, binary, fault, 1, message)
 	}
@@ -107,9 +109,37 @@ func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
 	for number := uint64(0); ; number++ {
 		p := generate.Program(1, number, o)
 		if text := p.String(); strings.Contains(text, "repeat") && strings.Contains(text, "graph-launch") &&
-			strings.Contains(text, "barrier") {
+			strings.Contains(text, "barrier") && !strings.Contains(text, "expect=") {
 			demand(t, build(t, p, time.Minute), "", 0, "PASS")
 			return
 		}
+	}
+}
+
+func TestExportsOfNodesVirtualMemoryAndProcesses(t *testing.T) {
+	t.Parallel()
+	scenario, err := os.ReadFile("../../e2e/testdata/programs/two-processes.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, text, _ := strings.Cut(string(scenario), "program: |")
+	p, err := program.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := build(t, p, time.Minute)
+	demand(t, binary, "", 0, "PASS")
+	demand(t, binary, "copy", 1, `byte \d+ is`)
+	demand(t, binary, "launch", 1, "FAIL")
+}
+
+// The stand-in does its work at once, which is just what these symptoms are about.
+func TestAnExportShowsStatedSymptoms(t *testing.T) {
+	t.Parallel()
+	for text, message := range map[string]string{
+		"flag-wait f null 1us expect=released; flag-set f":  "a wait for flag 0 expired",
+		"spin null 1us; stream-query null expect=not-ready": "reported as finished",
+	} {
+		demand(t, build(t, parse(t, "thread t;"+text), time.Minute), "", 1, message)
 	}
 }

@@ -124,7 +124,6 @@ func (s *site) table(of func(*oracle.Step) uint32) string {
 type orderRun struct{ first, second, count, firstStep, secondStep int32 }
 
 func orderRuns(order []oracle.Before) (runs []orderRun) {
-	order = slices.Clone(order)
 	slices.SortStableFunc(order, func(a, b oracle.Before) int {
 		return cmp.Or(
 			a.First.Op.Line-b.First.Op.Line,

@@ -25,6 +25,12 @@ type Options struct {
 	MaxBytes uint64
 	// Pools and Peers say whether the system has stream-ordered allocation and peer access.
 	Pools, Peers bool
+	// Virtual, Values and Batches say whether it has virtual memory, waits for values, and batches of copies.
+	Virtual, Values, Batches bool
+	// TwoProcesses makes programs for two processes that share memory and events, and no others.
+	TwoProcesses bool
+	// NoNullAsyncFree frees no null pointer on a stream.
+	NoNullAsyncFree bool
 	// ExplicitUploads is the size up to which an asynchronous copy from pinned memory follows its producer by
 	// more than the null stream's rule.
 	ExplicitUploads uint64
@@ -41,10 +47,14 @@ func Program(seed, number uint64, o Options) *program.Program {
 	g := &generator{Options: o, rand: rand.New(rand.NewPCG(seed, number)), counts: map[string]int{}}
 	g.choose()
 	p := &program.Program{}
-	if g.soaking {
+	switch {
+	case o.TwoProcesses:
+		g.twoProcesses()
+		p.Roles = []string{"a", "b"}
+	case g.soaking:
 		g.soak()
 		p.Rounds = soakRounds
-	} else {
+	default:
 		g.setup()
 		g.actions(1 + o.Ops/4 + g.rand.IntN(o.Ops))
 		g.finish()
@@ -54,11 +64,10 @@ func Program(seed, number uint64, o Options) *program.Program {
 			p.Threads = append(p.Threads, program.Thread{Name: t.name, Copies: 1, Ops: t.ops})
 		}
 	}
-	line := 0
-	for op := range p.All() {
-		line++
-		op.Line = line
+	if o.TwoProcesses {
+		p.Threads[1].Process = 1
 	}
+	p.Number(1)
 	return p
 }
 
@@ -90,6 +99,9 @@ type features struct {
 	bytes                                                                     uint64
 	null, perThread, pool, host, pageable, hostFuncs, graphs, ranges, polling bool
 	priorities, churn, loops, flags, modules, errors, deviceSyncs, soaking    bool
+	nodes, virtual, values, rows, shapes, nulls, signals                      bool
+	// odd is set if sizes and offsets need not be whole words.
+	odd bool
 	// copying is set if most data moves between host and device, as it does in most reported bugs.
 	copying bool
 	// alone is set if the program has one thread.
@@ -155,12 +167,24 @@ func (g *generator) choose() {
 		modules:    !g.Tidy && g.oneIn(40),
 		soaking:    !g.Tidy && g.oneIn(100),
 		copying:    g.oneIn(4),
+		nodes:      g.oneIn(5),
+		virtual:    g.Virtual && g.oneIn(12),
+		values:     g.Values && g.oneIn(6),
+		rows:       g.oneIn(4),
+		shapes:     g.oneIn(4),
+		nulls:      g.oneIn(8),
+		signals:    g.oneIn(2),
+		odd:        g.oneIn(6),
+	}
+	if g.odd {
+		g.bytes = min(pick[uint64](g, 1, 3, 7, 10, 1001, 4099), g.MaxBytes)
 	}
 	threads := pick(g, 1, 1, 2, 2, 3, 4)
 	if g.soaking {
 		threads = 1
 		g.bytes = min(g.bytes, 4<<10)
 		g.modules = false
+		g.virtual = false
 	} else if g.Devices > 1 && g.oneIn(3) {
 		g.devices = 2 + g.rand.IntN(g.Devices-1)
 	}

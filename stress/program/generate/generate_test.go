@@ -15,13 +15,18 @@ var everything = Options{
 	MaxBytes: 1 << 20,
 	Pools:    true,
 	Peers:    true,
+	Virtual:  true,
+	Values:   true,
+	Batches:  true,
 }
 
 // The generator and the oracle keep separate books, so each checks the other.
 func TestProgramsAreValidAndUseEveryOperation(t *testing.T) {
 	var seen [program.NumKinds]bool
 	for number := range uint64(1000) {
-		text := Program(1, number, everything).String()
+		o := everything
+		o.TwoProcesses = number%50 == 0
+		text := Program(1, number, o).String()
 		p, err := program.Parse(text)
 		if err != nil || p.String() != text {
 			t.Fatalf("program %d does not read back: %v\n%s", number, err, text)
@@ -34,7 +39,8 @@ func TestProgramsAreValidAndUseEveryOperation(t *testing.T) {
 		}
 	}
 	for kind := range program.NumKinds {
-		if !seen[kind] {
+		// Any other user of the GPU would fail an idle-check.
+		if !seen[kind] && kind != program.IdleCheck {
 			t.Errorf("no program has %s", kind)
 		}
 	}

@@ -30,23 +30,34 @@ func (g *generator) captureMode() uint32 {
 	return pick(g, hipc.CaptureThreadLocal, hipc.CaptureRelaxed)
 }
 
+// graphViews picks a view and a few others for a graph, and brings them to where it will be launched.
+func (g *generator) graphViews(v *view, at place) []*view {
+	views := where(g.views, func(u *view) bool {
+		return u == v || !u.pageable() && (u.onHost() || u.device == at.stream.device) && g.oneIn(3)
+	})
+	for _, u := range views {
+		g.bring(u, at)
+	}
+	return views
+}
+
 // graph captures work on a view and a few others, with forks and joins, and launches it.
 func (g *generator) graph(v *view) {
 	at := g.somewhere(v, v.home())
 	t := at.thread
 	device := at.stream.device
 	streams := g.captureStreams(t, device, 1+g.rand.IntN(3))
-	views := where(g.views, func(u *view) bool {
-		return u == v || !u.pageable() && (u.onHost() || u.device == device) && g.oneIn(3)
-	})
+	views := g.graphViews(v, at)
 	launches := pick(g, 1, 1, 2, 3)
-	for _, u := range views {
-		g.bring(u, at)
-	}
+	newInput := launches > 1 && !g.odd && g.oneIn(2)
 	for _, u := range views {
 		u.stream = streams[0]
-		// Each launch has to give its checks the same data, so a graph that runs again writes its own.
+		// A graph that runs again writes its own data, except for the input that it is given each time.
 		u.defined = u.defined && launches == 1
+	}
+	if newInput {
+		v.defined = true
+		v.checked = false
 	}
 	if g.oneIn(8) {
 		g.emit(t, program.CaptureMode).Flags = pick(g, hipc.CaptureGlobal, hipc.CaptureThreadLocal, hipc.CaptureRelaxed)
@@ -59,6 +70,9 @@ func (g *generator) graph(v *view) {
 	g.emit(t, program.GraphInstantiate, exec, graph)
 	g.emit(t, program.GraphDestroy, graph)
 	for range launches {
+		if newInput {
+			g.emit(t, program.Fill, v.as(program.Buffer), at.stream.ref()).Bytes = g.bytes
+		}
 		g.emit(t, program.GraphLaunch, exec, at.stream.ref())
 	}
 	for _, u := range views {

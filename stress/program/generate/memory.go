@@ -12,6 +12,8 @@ type buffer struct {
 	made       program.Kind
 	device     int
 	registered bool
+	// mapping is set for virtual memory.
+	mapping *mapping
 	// whole is set if the buffer is one view, so that operations need not give a size.
 	whole bool
 	views []*view
@@ -46,6 +48,8 @@ func (g *generator) memoryKind() program.Kind {
 	switch {
 	case g.copying && g.oneIn(2):
 		return program.MallocPinned
+	case g.virtual && g.oneIn(3):
+		return program.Map
 	case g.pool && g.oneIn(2):
 		return program.MallocAsync
 	case g.pageable && g.oneIn(4):
@@ -59,20 +63,27 @@ func (g *generator) memoryKind() program.Kind {
 
 // allocate makes a buffer and returns its first view.
 func (g *generator) allocate(t *thread, kind program.Kind, device int) *view {
-	b := &buffer{name: g.name("b"), made: kind, device: device, whole: !g.ranges || g.oneIn(2)}
+	b := &buffer{name: g.name("b"), made: kind, device: device, whole: kind != program.Map && (!g.ranges || g.oneIn(2))}
 	at := place{thread: t}
 	views := 1
 	gap := uint64(0)
 	if !b.whole {
 		views = 1 + g.rand.IntN(3)
 		gap = pick[uint64](g, 0, 4, 12, 256)
+		if g.odd {
+			gap += g.rand.Uint64N(program.WordBytes)
+		}
 	}
 	names := []program.Operand{program.Buffer.Named(b.name)}
 	if kind == program.MallocAsync {
 		at.stream = g.streamOf(t, device)
 		names = append(names, at.stream.ref(), program.Pool.Named(g.pools[device]))
 	}
-	g.emit(g.on(t, device), kind, names...).Bytes = uint64(views) * (gap + g.bytes)
+	if bytes := uint64(views) * (gap + g.bytes); kind == program.Map {
+		g.createMapping(g.on(t, device), b, bytes)
+	} else {
+		g.emit(g.on(t, device), kind, names...).Bytes = bytes
+	}
 	b.registered = b.pageable() && g.oneIn(8)
 	if b.registered {
 		g.emit(t, program.Register, names[0])
@@ -100,9 +111,12 @@ func (g *generator) retire(b *buffer) {
 	if b.registered {
 		g.emit(at.thread, program.Unregister, name)
 	}
-	if at.stream != nil {
+	switch {
+	case b.mapping != nil:
+		g.destroyMapping(at.thread, b)
+	case at.stream != nil:
 		g.emit(g.on(at.thread, b.device), program.FreeAsync, name, at.stream.ref())
-	} else {
+	default:
 		g.emit(at.thread, program.Free, name)
 	}
 	g.views = slices.DeleteFunc(g.views, func(v *view) bool { return v.buffer == b })

@@ -96,7 +96,13 @@ func (g *generator) meet(threads ...*thread) {
 
 // handOver lets thread t go on from what thread u has done.
 func (g *generator) handOver(u, t *thread) {
-	if u != t {
+	switch {
+	case u == t:
+	case g.signals && g.oneIn(2):
+		signal := program.SignalName.Named(u.name + "_to_" + t.name)
+		g.emit(u, program.Signal, signal)
+		g.emit(t, program.Await, signal)
+	default:
 		g.meet(u, t)
 	}
 }
@@ -115,6 +121,8 @@ func (g *generator) order(v *view, to place, explicit bool) {
 	case from.stream == nil:
 		g.handOver(from.thread, to.thread)
 	case g.capture == nil && !explicit && implied(from, to) && !g.oneIn(8):
+	case g.values && g.capture == nil && !g.looping && !explicit && to.stream != nil && g.oneIn(2):
+		g.passValue(from, to)
 	case g.capture != nil || to.stream != nil && !g.oneIn(5):
 		g.wait(to, g.pass(from, to.thread))
 	case g.oneIn(2):

@@ -30,6 +30,14 @@ func (g *generator) sometimesOther(v *view) bool {
 		g.dropStream(v)
 	case g.graphs && g.oneIn(10) && !v.pageable():
 		g.graph(v)
+	case g.nodes && g.oneIn(10) && !v.pageable():
+		g.buildGraph(v)
+	case v.mapping != nil && v.defined && !g.Tidy && g.oneIn(6):
+		g.remap(v.buffer)
+	case g.nulls && g.oneIn(20):
+		g.nullCall(v.thread)
+	case g.flags && g.alone && !g.looping && g.oneIn(20):
+		g.askTooSoon(v.thread)
 	case g.loops && !g.looping && g.oneIn(20):
 		g.repeat(v.thread, 2+g.rand.IntN(6), g.loopBody(v.thread, 12))
 	case g.polling && g.oneIn(40):
@@ -73,7 +81,7 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 			continue
 		}
 		// A runtime may copy pageable memory, or from host to host, without waiting for the stream.
-		copies := kind == program.Copy || kind == program.CopyAsync
+		copies := kind.Copies()
 		if copies && (v.pageable() || to.onHost() && from.onHost()) {
 			g.bring(v, place{thread: at.thread})
 		}
@@ -83,19 +91,22 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 		}
 	}
 	if from != nil {
-		g.order(from, at, kind == program.CopyAsync && from.onHost() && g.bytes <= g.ExplicitUploads)
+		g.order(from, at, kind.Copies() && kind.Async() && from.onHost() && g.bytes <= g.ExplicitUploads)
 	}
 	if to != nil {
 		g.bring(to, at)
 	}
 	slow := at.stream != nil && g.Delay > 0 && g.oneIn(3)
-	delays := kind.Kernel() || kind == program.HostFunc
+	delays := kind.Delays()
 	if at.stream != nil {
 		g.on(at.thread, at.stream.device)
 	}
 	if slow && (!delays || g.oneIn(4)) {
 		g.holdUp(at)
 		slow = false
+	}
+	if g.shapes && at.stream != nil && g.oneIn(3) {
+		g.standIn(at)
 	}
 	if kind.Async() {
 		names = append(names, at.stream.ref())
@@ -105,14 +116,24 @@ func (g *generator) put(at place, kind program.Kind, to, from *view) *program.Op
 	if slow {
 		op.Delay = g.delay()
 	}
+	if g.shapes && kind.Kernel() && g.oneIn(2) {
+		op.Edit().Shape = g.shape()
+	}
 	return op
+}
+
+func (g *generator) hostFunction() program.Kind {
+	if g.capture == nil && g.oneIn(3) {
+		return program.StreamCallback
+	}
+	return program.HostFunc
 }
 
 // holdUp keeps a stream busy for a while.
 func (g *generator) holdUp(at place) {
 	switch t := at.thread; {
 	case g.hostFuncs && g.oneIn(2):
-		g.emit(t, program.HostFunc, at.stream.ref()).Delay = g.delay()
+		g.emit(t, g.hostFunction(), at.stream.ref()).Delay = g.delay()
 	case g.flags && g.oneIn(2):
 		flag := program.Flag.Named(g.name("f"))
 		g.emit(t, program.FlagClear, flag)
@@ -141,7 +162,11 @@ func (g *generator) write(v *view) {
 		g.put(at, program.HostFill, v, nil)
 		return
 	}
-	switch at := g.somewhere(v, v.home()); {
+	at := g.somewhere(v, v.home())
+	if g.shapes && !g.odd && g.oneIn(20) {
+		g.launchByName(at, v)
+	}
+	switch {
 	case v.onHost() || !g.oneIn(4):
 		g.put(at, program.Fill, v, nil)
 	case g.blocking(at):
@@ -171,7 +196,10 @@ func (g *generator) derive(from *view) {
 	if g.copying && len(across) > 0 {
 		to = pick(g, across...)
 	}
-	if to == from && from.pageable() {
+	hosts := to.onHost() && from.onHost()
+	peers := !to.onHost() && !from.onHost() && to.device != from.device
+	needsKernel := to == from || hosts && g.capture != nil
+	if needsKernel && (from.pageable() || g.odd) || peers && (to.mapping != nil || from.mapping != nil) {
 		g.write(from)
 		return
 	}
@@ -183,13 +211,13 @@ func (g *generator) derive(from *view) {
 		device = max(to.home(), from.home())
 	}
 	at := g.somewhere(from, device)
-	hosts := to.onHost() && from.onHost()
-	peers := !to.onHost() && !from.onHost() && to.device != from.device
 	switch addressable := !to.pageable() && !from.pageable() && !peers; {
-	case to == from || addressable && (!g.copying && g.oneIn(3) || hosts && g.capture != nil):
+	case needsKernel || addressable && !g.copying && !g.odd && g.oneIn(3):
 		g.put(at, program.Transform, to, from)
 	case hosts && g.hostFuncs:
-		g.put(at, program.HostFunc, to, from)
+		g.put(at, g.hostFunction(), to, from)
+	case g.rows && addressable && !hosts && g.bytes%2 == 0 && g.oneIn(2):
+		g.copyInRows(at, to, from)
 	case !g.blocking(at):
 		g.put(at, program.CopyAsync, to, from)
 	default:

@@ -1,12 +1,14 @@
 package minimise
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 
 	"hipstress/hipc"
 	"hipstress/stress/program"
+	"hipstress/stress/program/edit"
 )
 
 // These passes keep a program's work, and take away the threads, devices and graphs that it is spread over.
@@ -15,7 +17,8 @@ import (
 // thread ahead of the others, and then with the last.
 func oneThread(m *minimiser) iter.Seq[*program.Program] {
 	return m.edits(func() int { return 2 }, func(p *program.Program, n int) bool {
-		if len(p.Threads) == 1 || slices.ContainsFunc(p.Threads, func(t program.Thread) bool { return t.Copies > 1 }) {
+		hasCopies := func(t program.Thread) bool { return t.Copies > 1 }
+		if len(p.Threads) == 1 || len(p.Roles) > 0 || slices.ContainsFunc(p.Threads, hasCopies) {
 			return false
 		}
 		for i := 1; i < len(p.Threads); i++ {
@@ -30,12 +33,18 @@ func oneThread(m *minimiser) iter.Seq[*program.Program] {
 			slices.Reverse(threads)
 		}
 		var merged []program.Op
+		signals := map[program.Ref]int{}
 		devices := make([]int, len(p.Threads))
 		current := 0
-		for moved := true; moved; moved = passBarrier(p.Threads) {
+		for moved := true; moved; moved = passBarrier(p.Threads) || moved {
+			moved = false
 			for i := range p.Threads {
-				for t := &p.Threads[i]; len(t.Ops) > 0 && t.Ops[0].Kind != program.Barrier; t.Ops = t.Ops[1:] {
+				for t := &p.Threads[i]; len(t.Ops) > 0 && canPass(&t.Ops[0], signals); t.Ops = t.Ops[1:] {
 					op := t.Ops[0]
+					moved = true
+					if op.Has(program.SignalName) {
+						continue
+					}
 					if op.Kind == program.SetDevice {
 						devices[i] = op.Number
 						continue
@@ -50,6 +59,41 @@ func oneThread(m *minimiser) iter.Seq[*program.Program] {
 		}
 		p.Threads = []program.Thread{{Name: "main", Copies: 1, Ops: merged}}
 		return true
+	})
+}
+
+// canPass reports whether a thread can go past an operation by itself, and if so counts the signal that it sends
+// or takes.
+func canPass(op *program.Op, signals map[program.Ref]int) bool {
+	name := op.Ref(program.SignalName)
+	switch {
+	case op.Kind == program.Signal:
+		signals[name]++
+	case op.Kind == program.Await && signals[name] > 0:
+		signals[name]--
+	case op.Kind == program.Await || op.Kind == program.Barrier:
+		return false
+	}
+	return true
+}
+
+// withoutNodes removes a node, and lets what followed it follow what it followed.
+func withoutNodes(m *minimiser) iter.Seq[*program.Program] {
+	addsNode := func(op *program.Op) bool { return op.Kind.AddsNode() }
+	return m.opEdits(addsNode, func(p *program.Program, node *program.Op) bool {
+		name := node.Ref(program.Node)
+		earlier := node.Ref(program.After)
+		for op := range p.All() {
+			if op.Kind == program.NodeEdge && op.Ref(program.Node) == name {
+				earlier = cmp.Or(earlier, op.Ref(program.After))
+			}
+		}
+		for op := range p.All() {
+			if op.Ref(program.After) == name && (earlier.Name != "" || op.Kind != program.NodeEdge) {
+				op.Set(program.After, earlier)
+			}
+		}
+		return edit.Splice(p, node)
 	})
 }
 
@@ -70,7 +114,7 @@ func replaceStream(t *program.Thread, name string, flags uint32, pick func(*prog
 // passBarrier takes away one barrier that is next in every thread that still has it.
 func passBarrier(threads []program.Thread) bool {
 	for _, t := range threads {
-		if len(t.Ops) == 0 {
+		if len(t.Ops) == 0 || t.Ops[0].Kind != program.Barrier {
 			continue
 		}
 		same := func(op program.Op) bool { return op.Ref(program.BarrierName) == t.Ops[0].Ref(program.BarrierName) }
@@ -99,17 +143,17 @@ func oneDevice(m *minimiser) iter.Seq[*program.Program] {
 				return device != 0 && op.Has(program.Stream) && !op.Ref(program.Stream).Named()
 			})
 		}
-		remove(p, func(op *program.Op) bool { return op.Kind == program.SetDevice || op.Kind == program.EnablePeer })
+		edit.Remove(
+			p,
+			func(op *program.Op) bool { return op.Kind == program.SetDevice || op.Kind == program.EnablePeer },
+		)
 		return true
 	})
 }
 
 // withoutGraphs does a captured stream's work at once, on the stream that the next launch is on.
 func withoutGraphs(m *minimiser) iter.Seq[*program.Program] {
-	return m.opEdits(func(p *program.Program, begin *program.Op) bool {
-		if begin.Kind != program.CaptureBegin {
-			return false
-		}
+	return m.opEdits(ofKind(program.CaptureBegin), func(p *program.Program, begin *program.Op) bool {
 		all := slices.Collect(p.All())
 		rest := all[slices.Index(all, begin)+1:]
 		end := slices.IndexFunc(rest, func(op *program.Op) bool { return op.Kind == program.CaptureEnd })
@@ -122,7 +166,7 @@ func withoutGraphs(m *minimiser) iter.Seq[*program.Program] {
 				op.Set(program.Stream, rest[launch].Ref(program.Stream))
 			}
 		}
-		remove(p, func(op *program.Op) bool { return op == begin || op == rest[end] })
+		edit.Remove(p, func(op *program.Op) bool { return op == begin || op == rest[end] })
 		return true
 	})
 }
@@ -133,7 +177,7 @@ func unrolled(p *program.Program) *program.Program {
 	p = p.Clone()
 	for op := range p.All() {
 		if op.Kind == program.Repeat && op.Number <= short {
-			splice(p, op, slices.Repeat(op.Body, op.Number)...)
+			edit.Splice(p, op, slices.Repeat(op.Body, op.Number)...)
 			break
 		}
 	}

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"hipstress/stress/program"
+	"hipstress/stress/program/edit"
 	"hipstress/stress/program/generate"
 	"hipstress/stress/program/oracle"
 )
 
 // needsAWait stands for a runtime that ignores waits: it holds if the program races without them.
 func needsAWait(p *program.Program) bool {
-	_, err := oracle.Predict(remove(p.Clone(), func(op *program.Op) bool { return op.Kind == program.Wait }))
+	_, err := oracle.Predict(edit.Remove(p.Clone(), func(op *program.Op) bool { return op.Kind == program.Wait }))
 	return err != nil
 }
 
@@ -103,8 +104,15 @@ func TestAFailureBetweenTwoTurnsLosesItsLoop(t *testing.T) {
 // The minimiser knows most kinds only by their traits, so this is what shows that it copes with a new one.
 func TestEveryKindSurvivesShrinking(t *testing.T) {
 	o := generate.Options{Ops: 20, Devices: 2, Delay: time.Millisecond, MaxBytes: 4096, Pools: true, Peers: true}
+	o.Virtual = true
+	o.Values = true
+	o.Batches = true
 	number := uint64(0)
 	for kind := range program.NumKinds {
+		if kind == program.IdleCheck {
+			continue // It is never generated.
+		}
+		o.TwoProcesses = kind >= program.IPCExport && kind <= program.IPCOpenEvent
 		hasKind := func(p *program.Program) bool {
 			return slices.ContainsFunc(slices.Collect(p.All()), func(op *program.Op) bool { return op.Kind == kind })
 		}

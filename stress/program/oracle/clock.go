@@ -10,7 +10,7 @@ const (
 	// maxLanes bounds the pieces of work that no ordering relates to each other.
 	maxLanes = 4096
 	// maxEffort bounds the clock entries and ranges that a prediction visits, and so its time and memory.
-	maxEffort = 1 << 29
+	maxEffort = 1 << 31
 )
 
 // A clock is a vector clock: for each lane, the number of its actions that are known to be complete.
@@ -64,6 +64,9 @@ func (m *model) join(a, b clock) clock {
 	m.spend(len(a) + len(b))
 	if a.covers(b) {
 		return a
+	}
+	if b.covers(a) {
+		return b
 	}
 	if len(a) < len(b) {
 		a, b = b, a
@@ -126,12 +129,5 @@ func (m *model) note(latest *[]moment, now moment) {
 		(*latest)[i] = now
 	} else {
 		*latest = append(*latest, now)
-	}
-}
-
-func (m *model) ordered(earlier moment, a action, what fmt.Stringer) {
-	if !a.follows(earlier) {
-		panic(&Refusal{m.step.Op, fmt.Sprintf("the program races on %s: nothing orders %s and %s",
-			what, m.Describe(earlier.step), m.Describe(a.step))})
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"hipstress/stress/program"
 )
 
-// Due is what one process must do in one round. A run that reports less has not tested what was asked for.
+// Due is what one copy of the program must do in one round, over all its roles. A run that reports less
+// has not tested what was asked for.
 type Due struct {
 	// Launches counts the calls that launch a kernel, and BytesCopied what the calls that copy name.
 	Launches, BytesCopied uint64
@@ -15,17 +16,27 @@ type Due struct {
 }
 
 // Due returns the work of one round.
-func (s *Schedule) Due() Due {
+func (s *Schedule) Due() Due { return s.due(func(*Step) bool { return true }) }
+
+// DueOf returns the part of that work which one role does.
+func (s *Schedule) DueOf(role int) Due {
+	return s.due(func(step *Step) bool { return s.ProcessOf(step) == role })
+}
+
+func (s *Schedule) due(counts func(*Step) bool) Due {
 	var due Due
 	for step := range s.All() {
+		if !counts(step) {
+			continue
+		}
 		kind := step.Op.Kind
 		if kind.Kernel() {
 			due.Launches++
 		}
-		if kind == program.Copy || kind == program.CopyAsync {
+		if kind.Copies() {
 			due.BytesCopied += step.Bytes
 		}
-		if kind == program.Check || kind == program.HostCheck {
+		if kind.Checks() && !step.Unchecked {
 			due.BytesVerified += step.Bytes * uint64(step.Runs)
 		}
 	}
@@ -48,7 +59,7 @@ func (s *Schedule) Omissions() []Omission {
 	bounded := false
 	for step := range s.All() {
 		bounded = bounded || step.Prompt()
-		if step.Op.Kind != program.Check || step.Op.Expect != 0 {
+		if step.Op.Kind.Work() != program.Check || step.Op.MustFail() {
 			continue
 		}
 		if _, seen := ran[step.Op]; !seen {
@@ -58,7 +69,7 @@ func (s *Schedule) Omissions() []Omission {
 	}
 	for _, step := range checks {
 		if !ran[step.Op] {
-			message := fmt.Sprintf("%s never runs, as nothing launches its graph", s.Describe(step))
+			message := fmt.Sprintf("%s never runs, as nothing launches it", s.Describe(step))
 			omissions = append(omissions, Omission{step.Op, message})
 		}
 	}

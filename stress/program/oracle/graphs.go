@@ -7,298 +7,330 @@ import (
 	"hipstress/stress/program"
 )
 
-// A capture is a graph, from the time that it is being recorded.
-type capture struct {
-	begin   moment
-	mode    uint32
-	device  int
-	members []member
-	// nodes are in an order that their edges allow. The first is an empty root.
+type graph struct {
+	device device
+	// nodes starts with an empty root, which all others follow.
 	nodes []node
-	// invalidators are the calls that failed because of the capture, and so made it invalid.
-	invalidators []moment
-	// hazards are the kinds of call that conflict with the capture.
-	hazards []hazard
-	ended   bool
+	// instances counts those that exist.
+	instances int
 }
 
-// A member is a stream that takes part in a capture. The first is the one that began it.
-type member struct {
-	*stream
-	slot Slot
-}
+func (m *model) newGraph() graph { return graph{device: m.t.device, nodes: make([]node, 1)} }
 
-// A node is work, or with no step the join of two branches.
+// A node is work, a child graph, an allocation or a free. With none of those it only joins branches.
 type node struct {
 	work
-	after [2]int
+	child            *instance
+	allocates, frees *buffer
+	// after is replaced and never changed, so that instances can share it.
+	after []int
 }
 
-func (c *capture) add(n node) int {
-	c.nodes = append(c.nodes, n)
-	return len(c.nodes) - 1
+func (g *graph) add(n node, after ...int) int {
+	n.after = after
+	g.nodes = append(g.nodes, n)
+	return len(g.nodes) - 1
 }
 
-// A hazard is a kind of call that must not overlap certain captures, whichever thread makes it.
-type hazard struct {
-	kind   int
-	device int
+func (g *graph) ownsMemory() bool {
+	return slices.ContainsFunc(g.nodes, func(n node) bool { return n.allocates != nil || n.frees != nil })
 }
 
-const (
-	syncsDevice = iota // conflicts with any capture on the device
-	usesNull           // conflicts with the capture of a blocking stream on the device
-	unsafe             // conflicts with a capture in global mode on any device
-)
-
-// captures tracks which calls and captures could overlap.
-type captures struct {
-	open []*capture
-	// calls and ends hold each thread's latest call of a hazard, and its latest end of a capture that
-	// conflicts with it.
-	calls, ends map[hazard][]moment
+// A nodeName is what the name of a node stands for.
+type nodeName struct {
+	graph *graph
+	index int
 }
 
-const theCapture = phrase("a stream capture")
+// An instance is a graph as it was when it was instantiated, or made a child.
+type instance struct {
+	source *graph
+	nodes  []node
+	// order lists the nodes in an order that their edges allow.
+	order    []int
+	disabled []bool
+	// last is the end of the latest launch.
+	last clock
+}
 
-func (m *model) noteHazard(table *map[hazard][]moment, h hazard) {
-	if *table == nil {
-		*table = map[hazard][]moment{}
+func (m *model) graphCreate() {
+	m.unsafeCall()
+	m.create(program.Graph, new(m.newGraph()))
+}
+
+// localGraph returns the graph that has a role, which no other thread may use meanwhile.
+func (m *model) localGraph(role program.Role) *graph {
+	m.unsafeCall()
+	g := change[graph](m, role)
+	m.local(role, g.device)
+	return g
+}
+
+func (m *model) nodeOf(g *graph, role program.Role) int {
+	n := use[nodeName](m, role)
+	if n.graph != g {
+		m.refuse("%s belongs to another graph", m.handle(role))
 	}
-	latest := (*table)[h]
-	m.note(&latest, m.now.moment)
-	(*table)[h] = latest
+	return n.index
 }
 
-// overlapping returns an open capture that the current call conflicts with, and refuses a call that
-// may or may not overlap one that has ended.
-func (m *model) overlapping(h hazard) *capture {
-	m.spend(len(m.captures.open) + len(m.captures.ends[h]))
-	for _, c := range m.captures.open {
-		if slices.Contains(c.hazards, h) {
-			m.ordered(c.begin, m.now, theCapture)
-			return c
+// addNode adds to the step's graph the node that build returns.
+func (m *model) addNode(build func(*graph) node) {
+	g := m.localGraph(program.Graph)
+	after := 0
+	if m.step.Op.Has(program.After) {
+		after = m.nodeOf(g, program.After)
+	}
+	n := build(g)
+	m.create(program.Node, &nodeName{g, len(g.nodes)})
+	g.add(n, after)
+}
+
+func (m *model) nodeEmpty() { m.addNode(func(*graph) node { return node{} }) }
+
+func (m *model) nodeChild() {
+	child := m.localGraph(program.Child)
+	m.addNode(func(g *graph) node {
+		if child == g || child.ownsMemory() {
+			m.refuse("a child is another graph, which neither allocates nor frees")
+		}
+		return node{child: m.instantiate(child)}
+	})
+}
+
+func (m *model) nodeMalloc() {
+	m.addNode(func(g *graph) node { return node{allocates: m.graphAllocation(g)} })
+}
+
+func (m *model) nodeFree() {
+	m.addNode(func(g *graph) node { return node{frees: m.graphFree(g, change[buffer](m, program.Buffer))} })
+}
+
+func (m *model) nodeEdge() {
+	g := m.localGraph(program.Graph)
+	first := m.nodeOf(g, program.After)
+	second := m.nodeOf(g, program.Node)
+	n := &g.nodes[second]
+	if first == second || slices.Contains(n.after, first) {
+		m.refuse("the node follows that one already")
+	}
+	n.after = append(slices.Clip(n.after), first)
+}
+
+// graphMemory is the state of a buffer that a graph allocates at each launch.
+type graphMemory struct {
+	owner *graph
+	slot  Slot
+	// freedBy is the step that made the graph free it too.
+	freedBy *Step
+}
+
+// dormant reports whether the buffer is a graph's, and has no memory now.
+func (b *buffer) dormant() bool { return b.graph != nil && b.ended != nil }
+
+func (m *model) graphAllocation(g *graph) *buffer {
+	if op := m.step.Op; op.Bytes >= impossible || op.Bytes == 0 && !op.Relative() {
+		m.refuse("the model does not cover a graph that allocates nothing, or more than any device has")
+	}
+	b := m.newAllocation(PoolMemory)
+	b.graph = &graphMemory{owner: g, slot: m.step.Slots[program.Buffer]}
+	b.ended = m.step
+	return b
+}
+
+func (m *model) graphFree(g *graph, b *buffer) *buffer {
+	if b.graph == nil || b.graph.owner != g {
+		m.refuse("the model covers a graph's free only of what the same graph allocates")
+	}
+	b.graph.freedBy = m.step
+	m.forget(program.Buffer)
+	return b
+}
+
+func (m *model) instantiate(g *graph) *instance {
+	m.spend(mapEffort * len(g.nodes))
+	x := &instance{source: g, nodes: slices.Clone(g.nodes), disabled: make([]bool, len(g.nodes))}
+	const unseen, onPath, placed = 0, 1, 2
+	states := make([]uint8, len(g.nodes))
+	var place func(i int)
+	place = func(i int) {
+		if states[i] == onPath {
+			m.refuse("the graph's edges form a cycle")
+		}
+		if states[i] == unseen {
+			states[i] = onPath
+			for _, earlier := range g.nodes[i].after {
+				place(earlier)
+			}
+			states[i] = placed
+			x.order = append(x.order, i)
 		}
 	}
-	for _, end := range m.captures.ends[h] {
-		m.ordered(end, m.now, theCapture)
+	for i := range g.nodes {
+		place(i)
 	}
-	m.noteHazard(&m.captures.calls, h)
-	return nil
+	return x
 }
-
-// expose declares that a capture conflicts with a hazard from now on.
-func (m *model) expose(c *capture, h hazard) {
-	if !slices.Contains(c.hazards, h) {
-		c.hazards = append(c.hazards, h)
-	}
-	for _, call := range m.captures.calls[h] {
-		m.ordered(call, m.now, theCapture)
-	}
-}
-
-// clash models a call that fails if it overlaps a capture.
-func (m *model) clash(h hazard) {
-	if c := m.overlapping(h); c != nil && h.kind == usesNull {
-		m.invalidate(c, hipc.CodeCaptureImplicit)
-	} else if c != nil {
-		m.invalidate(c, hipc.CodeCaptureUnsupported)
-	}
-}
-
-func (m *model) invalidate(c *capture, code hipc.Code) {
-	m.note(&c.invalidators, m.now.moment)
-	m.fails(code, "it conflicts with %s", m.Describe(c.begin.step))
-}
-
-// prohibiting returns a capture whose mode bars the thread from what the vendors call unsafe calls.
-func (m *model) prohibiting() *capture {
-	if m.t.mode == hipc.CaptureRelaxed {
-		return nil
-	}
-	for _, c := range m.captures.open {
-		if c.begin.lane == m.now.lane && c.mode != hipc.CaptureRelaxed {
-			return c
-		}
-	}
-	if m.t.mode == hipc.CaptureGlobal {
-		return m.overlapping(hazard{kind: unsafe})
-	}
-	return nil
-}
-
-// forbiddenCall models malloc, the one call that the vendors name as unsafe.
-func (m *model) forbiddenCall() {
-	if c := m.prohibiting(); c != nil {
-		m.invalidate(c, hipc.CodeCaptureUnsupported)
-	}
-}
-
-// unsafeCall models a call that a runtime is free to count as unsafe, or not to.
-func (m *model) unsafeCall() {
-	if c := m.prohibiting(); c != nil {
-		m.refuse("a runtime may or may not allow this call during %s", m.Describe(c.begin.step))
-	}
-}
-
-func (m *model) intact(c *capture) {
-	if len(c.invalidators) > 0 {
-		m.refuse("the capture is invalid after %s, and can only be ended", m.Describe(c.invalidators[0].step))
-	}
-}
-
-func (m *model) stillCapturing(e *event) {
-	if e.capture.ended {
-		begin := m.Describe(e.capture.begin.step)
-		m.refuse("the event was last recorded in the capture that began at %s, which has ended", begin)
-	}
-}
-
-// admit makes the step's stream a member of a capture.
-func (m *model) admit(c *capture, s *stream, at int) {
-	slot := m.step.Slots[program.Stream]
-	if slot > PerThreadSlot {
-		change[stream](m, program.Stream)
-	}
-	if s.blocking {
-		m.expose(c, hazard{usesNull, s.device})
-	}
-	s.capture = c
-	s.node = at
-	c.members = append(c.members, member{s, slot})
-}
-
-func (m *model) capturedWait(s *stream, e *event) {
-	if e.capture == nil {
-		if e.recorded.step == nil {
-			m.refuse("the event has not been recorded")
-		}
-		m.invalidate(s.capture, hipc.CodeCaptureIsolation)
-	}
-	m.stillCapturing(e)
-	c := e.capture
-	m.intact(c)
-	switch {
-	case s.null || s.device != c.device || s.capture != nil && s.capture != c:
-		m.refuse("that stream cannot join the capture that began at %s", m.Describe(c.begin.step))
-	case s.capture == nil:
-		m.admit(c, s, c.add(node{after: [2]int{e.node, e.node}}))
-	default:
-		s.node = c.add(node{after: [2]int{s.node, e.node}})
-	}
-}
-
-// An exec is an instance of a graph.
-type exec struct{ *capture }
-
-func (m *model) captureMode() { m.t.mode = m.step.Op.Flags }
 
 func (m *model) graphInstantiate() {
-	m.unsafeCall()
-	g := change[capture](m, program.Graph)
-	m.local(program.Graph, g.device)
-	m.create(program.Exec, &exec{g})
+	g := m.localGraph(program.Graph)
+	if g.instances > 0 && g.ownsMemory() {
+		m.refuse("a graph that allocates or frees can have only one instance at a time")
+	}
+	m.create(program.Exec, m.instantiate(g))
+	g.instances++
 }
 
 func (m *model) graphDestroy() {
 	m.unsafeCall()
-	destroy[capture](m, program.Graph)
+	destroy[graph](m, program.Graph).nodes = nil
 }
 
 func (m *model) execDestroy() {
 	m.unsafeCall()
-	destroy[exec](m, program.Exec)
+	destroy[instance](m, program.Exec).source.instances--
 }
 
-func (m *model) captureBegin() {
-	s := m.localStream()
-	if s.null {
-		m.fails(hipc.CodeCaptureUnsupported, "the null stream cannot be captured")
-	}
-	if s.capture != nil {
-		m.refuse("the stream is being captured already, since %s", m.Describe(s.capture.begin.step))
-	}
-	c := &capture{begin: m.now.moment, mode: m.step.Op.Flags, device: s.device, nodes: make([]node, 1)}
-	m.expose(c, hazard{syncsDevice, s.device})
-	if c.mode == hipc.CaptureGlobal {
-		m.expose(c, hazard{kind: unsafe})
-	}
-	m.admit(c, s, 0)
-	m.captures.open = append(m.captures.open, c)
+func (m *model) localInstance() *instance {
+	x := change[instance](m, program.Exec)
+	m.local(program.Exec, x.source.device)
+	return x
 }
 
-func (m *model) captureEnd() {
-	s := m.localStream()
-	c := s.capture
-	switch {
-	case c == nil:
-		m.fails(hipc.CodeIllegalState, "the stream is not being captured")
-	case c.members[0].stream != s || c.begin.lane != m.now.lane && c.mode != hipc.CaptureRelaxed:
-		m.refuse("the capture has to end on the stream and thread of %s", m.Describe(c.begin.step))
+func (m *model) nodeEnable() {
+	m.unsafeCall()
+	x := m.localInstance()
+	if x.source.nodes == nil {
+		m.refuse("the node has gone with its graph")
 	}
-	joined := c.joined()
-	for _, member := range c.members {
-		if h := &m.handles[member.slot]; member.slot > PerThreadSlot {
-			m.write(&h.guard, m.now, h)
+	i := m.nodeOf(x.source, program.Node)
+	if i >= len(x.nodes) || x.nodes[i].step == nil || x.nodes[i].step.Op.Kind == program.NodeHost {
+		m.refuse("only a kernel, copy or memset that the instance has can be turned off and on")
+	}
+	x.disabled[i] = m.step.Op.Kind == program.NodeDisable
+}
+
+func (m *model) execUpdate() {
+	x := m.localInstance()
+	g := m.localGraph(program.Graph)
+	m.spend(mapEffort * len(g.nodes))
+	if g.ownsMemory() || !alike(x.nodes, g.nodes) {
+		if countWork(x.nodes) != countWork(g.nodes) {
+			m.fails(hipc.CodeGraphUpdateFailure, "the graphs have different numbers of nodes")
 		}
-		member.capture = nil
+		m.refuse("the model covers an update only from a graph that was built alike, and that owns no memory")
 	}
-	for _, invalidator := range c.invalidators {
-		m.ordered(invalidator, m.now, theCapture)
-	}
-	for _, h := range c.hazards {
-		m.noteHazard(&m.captures.ends, h)
-	}
-	c.ended = true
-	m.captures.open = slices.DeleteFunc(m.captures.open, func(d *capture) bool { return d == c })
-	switch {
-	case len(c.invalidators) > 0:
-		m.fails(hipc.CodeCaptureInvalidated, "%s made the capture invalid", m.Describe(c.invalidators[0].step))
-	case !joined:
-		m.fails(hipc.CodeCaptureUnjoined, "a stream that forked from the capture has not been joined")
-	}
-	m.create(program.Graph, c)
+	x.nodes = slices.Clone(g.nodes)
 }
 
-// joined reports whether the first stream's last node follows all the others.
-func (c *capture) joined() bool {
-	reached := make([]bool, len(c.nodes))
-	reached[c.members[0].node] = true
-	for i, n := range slices.Backward(c.nodes) {
-		if !reached[i] {
-			return false
-		}
-		reached[n.after[0]] = true
-		reached[n.after[1]] = true
-	}
-	return true
-}
-
-// graphLaunch runs a graph's nodes. It does not assume that launches of one graph follow each other, which
-// only CUDA promises.
-func (m *model) graphLaunch() {
-	x := change[exec](m, program.Exec)
-	s := m.localStream()
-	m.local(program.Exec, x.device)
-	if s.capture != nil {
-		m.refuse("the model does not cover the capture of a graph launch")
-	}
-	m.spend(pairEffort * len(x.nodes))
-	if !slices.ContainsFunc(x.nodes, func(n node) bool { return n.step != nil }) {
-		m.mark(s, nil) // A runtime may queue nothing for an empty graph.
-		return
-	}
-	done := make([]action, len(x.nodes))
-	done[0] = m.enqueue(s)
-	for i := 1; i < len(x.nodes); i++ {
-		n := x.nodes[i]
-		a := done[n.after[0]]
-		a.clock = m.join(a.clock, done[n.after[1]].clock)
+func countWork(nodes []node) (count int) {
+	for _, n := range nodes {
 		if n.step != nil {
-			a = m.advance(n.step, a.clock, a.lane)
-			m.perform(n.work, a)
+			count++
+		}
+	}
+	return count
+}
+
+// alike reports whether both runtimes are sure to update one list of nodes from another.
+func alike(these, those []node) bool {
+	return slices.EqualFunc(these, those, func(a, b node) bool {
+		switch {
+		case !slices.Equal(a.after, b.after) || a.child != nil || b.child != nil || a.allocates != b.allocates:
+			return false
+		case a.step == nil || b.step == nil:
+			return a.step == b.step
+		case a.step.Op.Kind != b.step.Op.Kind:
+			return false
+		default:
+			return a.step.Op.Kind.Kernel() ||
+				a.step.Bytes == b.step.Bytes && a.to.sameType(b.to) && a.from.sameType(b.from)
+		}
+	})
+}
+
+func (s span) sameType(other span) bool {
+	if s.buffer == nil || other.buffer == nil {
+		return s.buffer == other.buffer
+	}
+	return s.memory == other.memory && s.device == other.device
+}
+
+// graphLaunch runs a graph's nodes. Only CUDA promises that launches of one graph follow each other.
+func (m *model) graphLaunch() {
+	x := m.localInstance()
+	s := m.localStream()
+	m.notCaptured(s, "a graph launch")
+	var after clock
+	if x.hasWork() { // A runtime may queue nothing for an empty graph.
+		after = m.ahead(s)
+		if m.Program.Runtime == program.CUDA {
+			after = m.join(after, x.last)
+		}
+	}
+	end := m.runNodes(x, m.mark(s, after))
+	m.extend(s, end)
+	x.last = end.clock
+}
+
+func (x *instance) hasWork() bool {
+	for i, n := range x.nodes {
+		if n.step != nil && !x.disabled[i] || n.child != nil && n.child.hasWork() {
+			return true
+		}
+	}
+	return false
+}
+
+// runNodes returns an action that follows all the nodes.
+func (m *model) runNodes(x *instance, start action) (end action) {
+	m.spend(2 * mapEffort * len(x.nodes))
+	done := make([]action, len(x.nodes))
+	done[0] = start
+	end = start
+	for _, i := range x.order[1:] {
+		n := &x.nodes[i]
+		a := done[n.after[0]]
+		for _, earlier := range n.after[1:] {
+			a.clock = m.join(a.clock, done[earlier].clock)
+		}
+		if !x.disabled[i] {
+			a = m.runNode(n, a)
 		}
 		done[i] = a
+		end = action{a.moment, m.join(a.clock, end.clock)}
 	}
-	m.extend(s, done[len(done)-1])
+	return end
+}
+
+func (m *model) runNode(n *node, a action) action {
+	switch {
+	case n.child != nil:
+		return m.runNodes(n.child, a)
+	case n.allocates != nil:
+		a = m.advance(n.allocates.made, a.clock, a.lane)
+		m.revive(n.allocates, a)
+	case n.frees != nil:
+		a = m.advance(n.frees.graph.freedBy, a.clock, a.lane)
+		m.needBuffer(n.frees, a)
+		m.endBuffer(n.frees, a)
+	case n.step != nil:
+		a = m.advance(n.step, a.clock, a.lane)
+		m.perform(n.work, a)
+	}
+	return a
+}
+
+// revive gives a graph's buffer new memory.
+func (m *model) revive(b *buffer, a action) {
+	if !b.dormant() {
+		m.refuse("the graph's last launch allocated %s, which has not been freed", b)
+	}
+	if b.graph.freedBy == nil && m.handles[b.graph.slot].value != b {
+		m.refuse("the graph allocates %s, whose name now stands for other memory", b)
+	}
+	m.write(&b.life, a, &b.resource)
+	b.ended = nil
+	b.extents = []extent{{end: b.bytes}}
+	m.countAllocation(b)
 }

@@ -23,6 +23,8 @@ func predictText(t testing.TB, text string) (*Schedule, error) {
 func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 	const valid, race = "", "races on"
 	const graph, launch = "capture-begin n relaxed; ", "; capture-end g n; graph-instantiate x g; graph-launch x a"
+	const mapped = "address-reserve r 4MiB; physical-create ph 2MiB; map m r ph; "
+	const nodes, run = "graph-create g; node-fill w g d; ", "; graph-instantiate x g; graph-launch x a"
 	for _, c := range []struct{ text, want string }{
 		// Streams and events.
 		{"fill d a; check d a", valid},
@@ -63,7 +65,55 @@ func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 		{"host-fill h; host-func a to=p from=h; copy-async d p a", race},
 		{"fill d a; copy-async p d a; host-check p", race},
 		// Memory.
-		{"fill d a; free d", race},
+		{"fill d a; free d", valid},
+		{"host-fill p; copy d p; free d", valid},
+		{"fill d a; fill d2 a; free d; check d2 n", race},
+		{"fill d a; barrier m; thread u; free d; barrier m", "races on buffer d"},
+		{"malloc-async q 64 a; fill q a; free q", race},
+		{"free null; free-async null a; malloc q 0; copy d d2 bytes=0; free q", valid},
+		{"event-sync null", "add expect=error"},
+		{"fill d a; copy-async d2+1 d+2 a bytes=7; check d2+3 a bytes=5", valid},
+		{"transform d+1 d2 a bytes=4", "whole words"},
+		{"malloc q 90%; fill q a", "add bytes="},
+		{"malloc q 90%; malloc r 20% expect=out-of-memory", valid},
+		{"malloc q 20% expect=out-of-memory", "nothing that the vendors document"},
+		{"fill d a; copy-2d d2 d a 4 4 to-pitch=8; check d2+8 a bytes=4", valid},
+		{"fill d a; copy-2d d2 d a 4 4 to-pitch=8; check d2+4 a bytes=4", "nothing has defined"},
+		{"copy-batch d2 d a 4 9 from-pitch=8", "outside"},
+		{"fill d a; launch recurse a args=d,3; check d a", "nothing has defined"},
+		{"record a e", "a is a stream, and stands in the place of an event; the form is `record EVENT STREAM`"},
+		// Flags and values.
+		{"flag-wait go a 1s; stream-sync a; flag-set go", "can only expire"},
+		{"flag-wait go a 1s expect=released", "can only expire"},
+		{"flag-wait go a 1s expect=released; stream-query a expect=not-ready; flag-set go", valid},
+		{"flag-wait go a 1s; flag-set go; stream-query a expect=not-ready", "may have ended"},
+		{"fill d a; write-value v a; wait-value v n; check d n", valid},
+		{"fill d a; write-value v a; write-value v n value=2; wait-value v b", "races on flag v"},
+		{"write-value v a; fill d a; write-value v a value=2; wait-value v n; check d n", race},
+		{"wait-value v a; write-value v a", "can only expire"},
+		{"spin a 1ms; idle-check 1s", "still be running"},
+		// Virtual memory.
+		{mapped + "fill m a", "no set-access"},
+		{mapped + "set-access m; fill m a; unmap m", race},
+		{mapped + "set-access m; fill m a; map m2 r+2MiB ph; set-access m2; check m2 a", valid},
+		{mapped + "set-access m; map m2 r+2MiB ph; set-access m2; fill m a; check m2 n", race},
+		{mapped + "map m2 r+1MiB ph", "mapped there already"},
+		{mapped + "address-free r", "still mapped"},
+		// Nodes.
+		{nodes + "node-check y g d" + run, race},
+		{nodes + "node-empty z g after=w; node-check y g d; node-edge g z y" + run, valid},
+		{nodes + "node-empty z g after=w; node-edge g z w" + run, "cycle"},
+		{nodes + "graph-instantiate x g; node-disable x w; graph-launch x a; check d a", "nothing has defined"},
+		{nodes + "graph-create c; node-check y c d; node-child z g c after=w" + run, valid},
+		{nodes + "graph-instantiate x g; graph-create c; node-fill y c d2; " +
+			"exec-update x c; graph-launch x a; check d2 a", valid},
+		{"graph-create g; node-malloc w g q 64; fill q a", "no launch"},
+		{"graph-create g; node-malloc w g q 64" + run + "; graph-launch x a", "has not been freed"},
+		{"graph-create g; node-malloc w g q 64" + run + "; exec-destroy x; graph-destroy g; fill q a", valid},
+		{graph + "malloc-async q 64 n; fill q n; free-async q n" + launch + "; graph-launch x a", valid},
+		{"fill d a; signal s; thread u; await s; check d a", valid},
+		{"signal s; fill d a; thread u; await s; check d a", race},
+		{"await s; signal r; thread u; await r; signal s", "deadlocks"},
 		{"malloc-async q 64 a; fill q b", race},
 		{"malloc-async q 64 a; fill q a; free-async q b", race},
 		{"malloc-async q 64 a; fill q a; free-async q null", valid},
@@ -99,7 +149,7 @@ func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 		{graph + "record e n; wait b e; fill d b; check d n; record e b; wait n e" + launch, race},
 		{graph + "record e n; wait b e; fill d b" + launch, "has not been joined"},
 		{graph + "fill d n" + launch + "; graph-launch x b", race},
-		{"fill d a; " + graph + "check d n; transform d d n" + launch + "; graph-launch x a", "other data"},
+		{"fill d a; " + graph + "check d n; transform d d n" + launch + "; graph-launch x a", valid},
 		{graph + "fill d n; free d" + launch, "no longer exists"},
 		{graph + "spin n 1us", "never ends"},
 		{graph + "device-sync" + launch, "add expect=error"},
@@ -110,7 +160,7 @@ func TestWhatIsOrderedAndWhatIsRefused(t *testing.T) {
 		{"capture-begin n global; capture-end g n; thread u; event-query e", "races on a stream capture"},
 		{"capture-begin n global; capture-end g n; thread u; capture-mode thread-local; event-query e", valid},
 		// Size.
-		{"repeat 1000; repeat 1000; repeat 1000; stamp; end; end; end", "more than 1048576 operations"},
+		{"repeat 1000; repeat 1000; repeat 1000; stamp; end; end; end", "more than 4194304 operations"},
 		{"repeat 5000; stream-create s nonblocking; spin s 1us; stream-destroy s; end", "more than 4096"},
 	} {
 		_, err := predictText(t, c.text)
@@ -127,7 +177,7 @@ func TestDataFollowsCopiesAndTransforms(t *testing.T) {
 	}
 	steps := s.Threads[1].Steps
 	// Word 2 of d2 is word 4 of d.
-	if want := (Content{steps[0].Data.Base + steps[1].Addend + 4, 1}); steps[3].Data != want ||
+	if want := (Content{steps[0].Data.Base + steps[1].Addend + 4, 1, 0}); steps[3].Data != want ||
 		steps[3].Writer != &steps[2] {
 		t.Errorf("the check expects %v from %s, want %v from the copy", steps[3].Data, steps[3].Writer.Op, want)
 	}
@@ -142,8 +192,13 @@ func TestOnlyOrderedStampsAndFinishedQueriesAreDemanded(t *testing.T) {
 	if len(s.Order) != 1 || s.Order[0] != (Before{&steps[0], &steps[6]}) {
 		t.Errorf("got %d orderings, want only the first host function before the stamp", len(s.Order))
 	}
-	if steps[3].Done || !steps[5].Done || !s.Unobserved {
-		t.Errorf("queries must be done: %v then %v; work is unobserved: %v", steps[3].Done, steps[5].Done, s.Unobserved)
+	if steps[3].Done || !steps[5].Done || !s.Processes[0].Unobserved {
+		t.Errorf(
+			"queries must be done: %v then %v; work is unobserved: %v",
+			steps[3].Done,
+			steps[5].Done,
+			s.Processes[0].Unobserved,
+		)
 	}
 }
 
@@ -247,5 +302,83 @@ func TestDueCountsEachLaunchOfAGraph(t *testing.T) {
 		repeat 3; graph-launch x n; end; stream-sync n; copy h d; host-check h bytes=8`)
 	if want := (Due{Launches: 2, BytesCopied: 64, BytesVerified: 3*64 + 8}); err != nil || s.Due() != want {
 		t.Errorf("error %v, or not %+v", err, want)
+	}
+}
+
+func predictWhole(t testing.TB, text string) (*Schedule, error) {
+	t.Helper()
+	p, err := program.Parse(strings.ReplaceAll(text, ";", "\n"))
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return Predict(p)
+}
+
+func TestWhatOneRuntimePromisesAndWhatProcessesShare(t *testing.T) {
+	const streams = "thread t; stream-create a nonblocking; stream-create b nonblocking; malloc d 64; malloc d2 64; "
+	const afterFree = streams + "fill d a; free d2; check d b"
+	const twoLaunches = streams + "graph-create g; node-fill n g d; graph-instantiate x g; " +
+		"graph-launch x a; graph-launch x b"
+	const producer = `process p; thread t; malloc d 64; event-create e no-timing interprocess; ipc-export hd d
+		ipc-export-event he e; fill d null; record e null; barrier m; `
+	const consumer = "process q; thread u; barrier m; ipc-open o hd; ipc-open-event f he; "
+	for text, want := range map[string]string{
+		"runtime hip; " + afterFree:                       "",
+		"runtime cuda; " + afterFree:                      "races on",
+		"runtime cuda; " + twoLaunches:                    "",
+		"runtime hip; " + twoLaunches:                     "races on",
+		producer + consumer + "wait null f; check o null": "",
+		producer + consumer + "check o null":              "races on",
+		producer + consumer + "device-sync; check o null": "races on",
+		producer + consumer + "check d null":              "belongs to process p",
+		producer + "free d; " + consumer:                  "buffer d",
+		producer + "record e null; " + consumer:           "races on",
+	} {
+		_, err := predictWhole(t, text)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s:\n got %v\nwant %q", text, err, want)
+		}
+	}
+}
+
+func TestARaceSpoilsOnlyTheDataThatItTouches(t *testing.T) {
+	s, err := predictWhole(t, `allow-races; thread t; stream-create a nonblocking; stream-create b nonblocking
+		malloc d 64; malloc copied 64; malloc apart 64; fill apart a
+		fill d a; copy-async copied d a; check copied a; check apart a; fill d b`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps := s.Threads[0].Steps
+	if !steps[8].Unchecked || steps[9].Unchecked || len(s.NotChecked()) != 2 || s.Due().BytesVerified != 64 {
+		t.Errorf("got %q", s.NotChecked())
+	}
+}
+
+func TestEachIndependentMistakeIsShownOnce(t *testing.T) {
+	_, err := predictText(t, "fill p a; check p a; repeat 3; fill d+64 a; end; wait a nothing")
+	if lines := strings.Split(err.Error(), "\n"); len(lines) != 3 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAGraphCanCheckNewInputAtEachLaunch(t *testing.T) {
+	s, err := predictText(t, `capture-begin n global; check d n; capture-end g n; graph-instantiate x g
+		repeat 3; fill d n; graph-launch x n; end`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps := s.Threads[1].Steps
+	if runs := s.Replays[&steps[1]]; len(runs) != 3 || runs[2] != (Expectation{steps[8].Data, &steps[8]}) {
+		t.Errorf("got %v", runs)
+	}
+}
+
+func TestStandInsLookForWhatTheyFollow(t *testing.T) {
+	s, err := predictText(t, "kernel a 0; kernel n 0; record e a; wait n e; kernel n 0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if steps := s.Threads[1].Steps; steps[1].Earlier != [3]int32{} || steps[4].Earlier != [3]int32{1, 2} {
+		t.Errorf("got %v and %v", steps[1].Earlier, steps[4].Earlier)
 	}
 }

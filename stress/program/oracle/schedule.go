@@ -21,24 +21,50 @@ type Schedule struct {
 	Objects []Object
 	// Devices is the number of devices that the program needs.
 	Devices int
-	// Checks counts the kernels that check, Stamps the host functions and stamps, and Steps all steps.
-	Checks, Stamps, Steps int
-	// StampsDue counts the stamps that a round takes, over all launches of graphs.
-	StampsDue uint64
+	// Processes has an entry for each of the program's roles, or one that all its processes follow.
+	Processes []Process
+	// Checks counts the kernels that check, Stamps the host functions and stamps, StandIns the kernels that stand in
+	// for an application's, and Steps all steps.
+	Checks, Stamps, StandIns, Steps int
+	// Replays holds what each launch must find, for the checks in graphs where that varies.
+	Replays map[*Step][]Expectation
+	// HeldBy holds the step that keeps the work pending, for each query that expects so. Holds numbers those steps.
+	HeldBy map[*Step]*Step
+	Holds  map[*Step]int
+	// FirstRace and Unsafe describe the first race on data, and on a release, that allow-races has let pass.
+	FirstRace, Unsafe string
 	// Delays is the sum of the delays on streams, all of which one call may have to wait for.
 	Delays time.Duration
 	// Order lists the stamps that must be taken one before the other.
 	Order []Before
 	// Barriers holds the number of threads that meet at each barrier, by slot.
 	Barriers map[Slot]int
+
+	slots map[Object]Slot
+}
+
+// Process is what differs between the processes of a program with roles.
+type Process struct {
+	// StampsDue counts the stamps that a round takes, over all launches of graphs.
+	StampsDue uint64
 	// KernelDevices has a bit for each device that runs a kernel without naming a module.
 	KernelDevices uint64
-	// Settle waits for the work that may be left when the threads end, and Release then frees what they
-	// left behind. Both start and end on device 0. They are for making way for another round.
-	Settle, Release []Step
+	// These make way for another round, and each starts and ends on device 0. Settle waits for the work that may be
+	// left when the threads end. Detach closes what the process has opened of other processes. Once all have done
+	// that, Release frees what the threads left behind.
+	Settle, Detach, Release []Step
 	// Unobserved is set if checks or host functions may be among that work, so that Settle is needed
 	// before their results are read.
 	Unobserved bool
+}
+
+// ProcessOf returns the index in Processes of the one that runs a step.
+func (s *Schedule) ProcessOf(step *Step) int { return s.Threads[step.Thread].Source.Process }
+
+// SlotOf returns the slot of a buffer that is among the arguments of a step's kernel.
+func (s *Schedule) SlotOf(step *Step, buffer program.Ref) Slot {
+	t := &s.Threads[step.Thread]
+	return s.slots[Object{program.Buffer, buffer.For(t.Copy, t.Source.Copies)}]
 }
 
 // All yields every step, thread by thread.
@@ -59,7 +85,7 @@ func (s *Schedule) All() iter.Seq[*Step] {
 func (s *Schedule) Patience(timeout time.Duration) time.Duration {
 	const longest = 365 * 24 * time.Hour / program.MaxProcesses
 	const startUp = 2 * time.Second
-	processes := time.Duration(max(s.Program.Processes, 1))
+	processes := time.Duration(s.Program.ProcessCount())
 	return timeout + min(s.Delays, longest)*processes + startUp*(processes-1)
 }
 
@@ -87,6 +113,9 @@ type Object struct {
 // Slot is an index into [Schedule.Objects].
 type Slot int32
 
+// Slots holds the object that has each role in a step.
+type Slots [program.NumRoles]Slot
+
 // The slots that every schedule has.
 const (
 	// NoSlot stands for the null stream, the default pool and the default module too.
@@ -103,26 +132,24 @@ const (
 	PoolMemory
 	PinnedMemory
 	PageableMemory
+	MappedMemory
+	// OpenedMemory is another process's.
+	OpenedMemory
 )
 
-func (m Memory) onHost() bool { return m >= PinnedMemory }
-
-// Content is predicted data: word j holds Base + Slope*j. Fills make a slope of 1 and memsets one of 0.
-type Content struct{ Base, Slope uint32 }
-
-// At returns the same data as seen from a byte offset.
-func (c Content) At(offset uint64) Content {
-	return Content{c.Base + c.Slope*uint32(offset/program.WordBytes), c.Slope}
-}
+func (m Memory) onHost() bool { return m == PinnedMemory || m == PageableMemory }
 
 // Step is one execution of an operation.
 type Step struct {
-	Op    *program.Op
-	Slots [program.NumRoles]Slot
+	Op *program.Op
+	// Slots is shared between the steps that name the same objects.
+	Slots *Slots
 	// Thread indexes [Schedule.Threads].
 	Thread int32
-	// Cell numbers the step among the checks, or among the stamps.
+	// Cell numbers the step among the checks, among the stamps, or from 1 among the stand-ins.
 	Cell int32
+	// Earlier holds the cells of the stand-ins that must have ended before this one starts, and then zeros.
+	Earlier [3]int32
 	// Bytes is the length of the range, or of the buffer, that the step works on.
 	Bytes uint64
 	// Data is what the step writes or must find, from the start of its range.
@@ -131,7 +158,7 @@ type Step struct {
 	Writer *Step
 	// Addend is what a transform adds to each word.
 	Addend uint32
-	// Runs counts the times that a check, host function or stamp runs. Only in a graph can it differ from 1.
+	// Runs counts the times that work runs. Only in a graph can it differ from 1.
 	Runs uint32
 	// Device is the thread's current device. To and From hold the buffers of a copy.
 	Device, To, From uint8
@@ -141,22 +168,42 @@ type Step struct {
 	Done bool
 	// MayBlock is set on an asynchronous call that a runtime may still make the thread wait in.
 	MayBlock bool
+	// Unchecked is set on a check whose data cannot be predicted, in a program that allows races.
+	Unchecked bool
 }
 
 // Prompt reports whether the call is one that [program.Program.MaxLatency] bounds.
 func (s *Step) Prompt() bool { return s.Op.Kind.Async() && !s.MayBlock }
 
-// Geometry is the shape of the step's launch on a GPU. All its blocks fit on a device at once, so
-// that a delay passes only once.
-func (s *Step) Geometry() hipc.Geometry {
-	const threads, wordsPerBlock, maxBlocks = 256, 4096, 128
-	if s.Bytes == 0 {
-		return hipc.Linear(1, 1)
-	}
-	return hipc.Linear(uint32(min((s.Bytes/program.WordBytes-1)/wordsPerBlock+1, maxBlocks)), threads)
+// InWords reports whether the step's range consists of whole words of its data.
+func (s *Step) InWords() bool {
+	return (s.Op.Ref(program.Buffer).Offset|s.Bytes|uint64(s.Data.Phase))%program.WordBytes == 0
 }
 
-// Before says that one stamp is taken before another.
+// residentBlocks fit on any device at once, so that a delay passes only once.
+const residentBlocks = 128
+
+// Geometry is the shape of the step's launch on a GPU.
+func (s *Step) Geometry() hipc.Geometry {
+	const threads, bytesPerBlock = 256, 16 << 10
+	g := hipc.Linear(1, 1)
+	if s.Bytes > 0 {
+		g = hipc.Linear(uint32(min((s.Bytes-1)/bytesPerBlock+1, residentBlocks)), threads)
+	}
+	shape := s.Op.Detail().Shape
+	if shape.Grid.Count() > 0 {
+		g.Grid = hipc.Dim{X: shape.Grid[0], Y: shape.Grid[1]}
+		g.GridZ = shape.Grid[2]
+	}
+	if shape.Block.Count() > 0 {
+		g.Block = hipc.Dim{X: shape.Block[0], Y: shape.Block[1]}
+		g.BlockZ = shape.Block[2]
+	}
+	g.SharedBytes = uint32(shape.SharedBytes)
+	return g
+}
+
+// Before says that one host function or stamp ends before another begins.
 type Before struct{ First, Second *Step }
 
 // Describe names a step by its line, text and thread.
@@ -165,59 +212,4 @@ func (s *Schedule) Describe(step *Step) string {
 		return fmt.Sprintf("`%s` (after the program's end)", step.Op)
 	}
 	return fmt.Sprintf("`%s` (line %d, thread %s)", step.Op, step.Op.Line, &s.Threads[step.Thread])
-}
-
-// Refusal is the error for a program that is itself at fault.
-type Refusal struct {
-	// Op is the operation that the model cannot accept. It is nil if the program is too large.
-	Op      *program.Op
-	Message string
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
-// Predict checks a program and predicts its outcome. Any error is a [*Refusal].
-func Predict(p *program.Program) (*Schedule, error) { return predict(p, distrust{}) }
-
-// SafeWithoutWaits reports whether a valid program would still touch only memory that is allocated,
-// if the runtime ignored every event wait outside a capture.
-func SafeWithoutWaits(p *program.Program) bool {
-	without, err := predict(p, distrust{withoutWaits: true})
-	if err != nil {
-		return false
-	}
-	// What is left at the end is freed too, after only the waiting that the program seems to need.
-	with, err := Predict(p)
-	return err == nil && len(with.Settle) == len(without.Settle)
-}
-
-// SmallUpload bounds the copies that [SafeWithEarlyUploads] is about. NVIDIA's driver 580 misorders copies
-// of up to 24 KiB, and this leaves a margin above that.
-const SmallUpload = 64 << 10
-
-// SafeWithEarlyUploads reports whether a valid program would still be right if a small asynchronous copy from
-// pinned memory to the device read its source without regard to the null stream's rule.
-func SafeWithEarlyUploads(p *program.Program) bool {
-	_, err := predict(p, distrust{earlyUploads: true})
-	return err == nil
-}
-
-// distrust lists the promises of the runtime that a prediction does not rely on.
-type distrust struct{ withoutWaits, earlyUploads bool }
-
-func predict(p *program.Program, d distrust) (s *Schedule, err error) {
-	// The model's checks lie many calls deep, and each one ends the whole prediction.
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case *Refusal:
-			s = nil
-			err = r
-		default:
-			panic(r)
-		}
-	}()
-	s = unroll(p)
-	newModel(s, d).run()
-	return s, nil
 }

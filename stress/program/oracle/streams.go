@@ -6,7 +6,7 @@ import (
 )
 
 type stream struct {
-	device int
+	device device
 	// blocking streams and the null stream wait for each other.
 	blocking, null bool
 	destroyed      bool
@@ -26,49 +26,28 @@ type tail struct {
 	drained bool
 }
 
-// A resource is memory or code that work on the device needs until it is complete.
-type resource struct {
-	Object
-	device int
-	// life counts allocation and release as writes, and every use as a read.
-	life  guard
-	ended *Step
-}
-
 func (m *model) setDevice() {
-	m.t.device = m.step.Op.Number
-	m.Devices = max(m.Devices, m.t.device+1)
+	m.t.device.number = m.step.Op.Number
+	m.Devices = max(m.Devices, m.t.device.number+1)
 }
 
 func (m *model) enablePeer() {
 	m.unsafeCall()
-	peer := m.step.Op.Number
+	peer := device{m.t.device.process, m.step.Op.Number}
 	if peer == m.t.device {
 		m.refuse("a device is not its own peer")
 	}
-	pair := [2]int{m.t.device, peer}
+	pair := [2]device{m.t.device, peer}
 	if _, enabled := m.peers[pair]; !enabled {
 		m.peers[pair] = m.now.moment
 	}
-	m.Devices = max(m.Devices, peer+1)
+	m.Devices = max(m.Devices, peer.number+1)
 }
 
 func (m *model) deviceSync() {
 	m.clash(hazard{syncsDevice, m.t.device})
 	m.unsafeCall()
 	m.learn(m.t.issued[m.t.device])
-}
-
-func (m *model) moduleLoad() {
-	m.unsafeCall()
-	m.create(program.Module, &resource{Object: m.handle(program.Module).Object, device: m.t.device})
-}
-
-func (m *model) moduleUnload() {
-	m.unsafeCall()
-	module := destroy[resource](m, program.Module)
-	m.local(program.Module, module.device)
-	m.release(module, m.now)
 }
 
 // learn makes the thread wait for work.
@@ -158,6 +137,9 @@ func (m *model) enqueue(s *stream) action { return m.mark(s, m.ahead(s)) }
 // mark puts an action on a stream that follows extra too, but not the null stream's rule. Waits, records,
 // allocations and frees are such, since a runtime may queue nothing for them.
 func (m *model) mark(s *stream, extra clock) action {
+	for _, idle := range m.idleChecks {
+		m.ordered(idle, m.now, phrase("an idle device"))
+	}
 	q := m.t.queued[s]
 	a := m.advance(m.step, m.join(m.join(q.clock, m.issuing()), extra), q.lane)
 	m.extend(s, a)
@@ -219,6 +201,7 @@ func (m *model) streamQuery() {
 		// The answer for the null stream takes in blocking streams, and theirs may take in its work.
 		m.step.Done = m.knows(m.ahead(s))
 	}
+	m.mustBePending(m.t.queued[s].clock)
 }
 
 // private reports whether no other thread can put work on the step's stream, or ahead of it.

@@ -12,7 +12,8 @@ const fillSpacing, addendSpacing = 0x9e3779b1, 0x85ebca6b
 
 type unroller struct {
 	*Schedule
-	slots map[Object]Slot
+	// shared holds one copy of each set of slots.
+	shared map[Slots]*Slots
 	// indexed remembers whether a name is a family.
 	indexed map[Object]bool
 	// lines counts the operations of the text that have been resolved.
@@ -23,9 +24,19 @@ type unroller struct {
 // counters, so that an exported program needs no tables.
 func unroll(p *program.Program) *Schedule {
 	u := unroller{
-		Schedule: &Schedule{Program: p, Objects: make([]Object, PerThreadSlot+1), Devices: 1, Barriers: map[Slot]int{}},
-		slots:    map[Object]Slot{},
-		indexed:  map[Object]bool{},
+		Schedule: &Schedule{
+			Program:   p,
+			Objects:   make([]Object, PerThreadSlot+1),
+			Devices:   1,
+			Processes: make([]Process, max(len(p.Roles), 1)),
+			Replays:   map[*Step][]Expectation{},
+			HeldBy:    map[*Step]*Step{},
+			Holds:     map[*Step]int{},
+			Barriers:  map[Slot]int{},
+			slots:     map[Object]Slot{},
+		},
+		shared:  map[Slots]*Slots{},
+		indexed: map[Object]bool{},
 	}
 	total := p.Steps()
 	if total > program.MaxSteps {
@@ -64,12 +75,26 @@ func (u *unroller) expand(t *Thread, ops []program.Op) {
 			}
 			continue
 		}
-		step := Step{Op: op, Thread: int32(len(u.Threads) - 1), Addend: u.lines * addendSpacing}
-		for _, operand := range op.Operands() {
-			step.Slots[operand.Role] = u.slot(op, Object{operand.Role.Class(), operand.For(t.Copy, t.Source.Copies)})
+		step := Step{
+			Op:     op,
+			Slots:  u.slotsOf(t, op),
+			Thread: int32(len(u.Threads) - 1),
+			Addend: u.lines * addendSpacing,
 		}
 		t.Steps = append(t.Steps, step)
 	}
+}
+
+func (u *unroller) slotsOf(t *Thread, op *program.Op) *Slots {
+	var slots Slots
+	for _, operand := range op.Operands() {
+		slots[operand.Role] = u.slot(op, Object{operand.Role.Class(), operand.For(t.Copy, t.Source.Copies)})
+	}
+	if known := u.shared[slots]; known != nil {
+		return known
+	}
+	u.shared[slots] = new(slots)
+	return u.shared[slots]
 }
 
 func (u *unroller) slot(op *program.Op, o Object) Slot {
@@ -85,7 +110,7 @@ func (u *unroller) slot(op *program.Op, o Object) Slot {
 	family := Object{o.Class, program.Ref{Name: o.Ref.Name}}
 	indexed := o.Ref.Indexing != program.Plain
 	if was, ok := u.indexed[family]; ok && was != indexed {
-		panic(&Refusal{op, fmt.Sprintf("`%s` (line %d): %s %s is used both with and without an index",
+		panic(&Refusal{Op: op, Message: fmt.Sprintf("`%s` (line %d): %s %s is used both with and without an index",
 			op, op.Line, o.Class, o.Ref.Name)})
 	}
 	u.indexed[family] = indexed
@@ -100,7 +125,7 @@ func (u *unroller) number(t *Thread) {
 		step := &t.Steps[i]
 		u.Steps++
 		//exhaustive:ignore // Only these kinds are numbered.
-		switch step.Op.Kind {
+		switch step.Op.Kind.Work() {
 		case program.Fill, program.HostFill:
 			step.Data = Content{Base: uint32(u.Steps) * fillSpacing, Slope: 1}
 		case program.Memset, program.MemsetAsync:
@@ -111,6 +136,9 @@ func (u *unroller) number(t *Thread) {
 		case program.HostFunc, program.Stamp:
 			step.Cell = int32(u.Stamps)
 			u.Stamps++
+		case program.StandIn:
+			u.StandIns++
+			step.Cell = int32(u.StandIns)
 		case program.Barrier:
 			meets[step.Slots[program.BarrierName]] = true
 		default:

@@ -34,8 +34,15 @@ var (
 	Summary    = KindByStart("a one-line summary", `\A(PASS|FAIL|ERROR|INTERRUPTED|INCOMPLETE): .*\n?\z`)
 	Benchstat  = KindByStart("benchmark results that hipstress wrote", `\A# hipstress `)
 	Ledger     = KindByStart("a ledger", `\Ahipstress ledger \d+\n`)
-	Finding    = KindByStart("a program that fuzz or shrink saved", `\A# .*, in fresh processes, with hipstress `)
+	Export     = KindByStart(
+		"a program that hipstress exported",
+		`(?m)^// hipstress wrote this file from the program:$`,
+	)
+	Finding = KindByStart("a program that fuzz or shrink saved", `\A# .*, in fresh processes, with hipstress `)
 )
+
+// Recognises reports whether a file that is not empty is of the kind.
+func (k Kind) Recognises(file io.Reader) bool { return k.recognise(file) }
 
 // KindByStart returns the kind of the files whose first 64 KiB match a regular expression.
 func KindByStart(name, pattern string) Kind {

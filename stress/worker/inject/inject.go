@@ -42,8 +42,11 @@ func All() []*Kind {
 	return slices.SortedFunc(slices.Values(registry), func(a, b *Kind) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Find returns the kind of that name.
+// Find returns the kind of that name. Commas join several runtime bugs into one kind.
 func Find(name string) (*Kind, error) {
+	if strings.Contains(name, ",") {
+		return combine(strings.Split(name, ","))
+	}
 	var names []string
 	for _, k := range All() {
 		if k.Name == name {

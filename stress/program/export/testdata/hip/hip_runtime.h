@@ -1,16 +1,24 @@
 // A stand-in for HIP on which exported programs run with no GPU. Work is done during the call that queues
 // it. The variable BREAK names one way to misbehave.
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <tuple>
 #include <vector>
 
 #define __global__
 #define __device__
-constexpr struct { unsigned x; } blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
+#define HIP_VERSION 70200000
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+};
+constexpr dim3 blockIdx{0, 0, 0}, threadIdx{0, 0, 0}, blockDim, gridDim;
 
 enum hipError_t {
     hipSuccess, hipErrorOutOfMemory = 2, hipErrorInsufficientDriver = 35, hipErrorNoDevice = 100,
@@ -23,12 +31,31 @@ enum {
     hipStreamDefault, hipStreamNonBlocking, hipEventDefault, hipEventBlockingSync, hipEventDisableTiming,
     hipHostRegisterPortable,
     hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice,
-    hipMemAllocationTypePinned, hipMemLocationTypeDevice, hipMemPoolAttrReleaseThreshold,
+    hipMemAllocationTypePinned, hipMemPoolAttrReleaseThreshold,
+    hipEventInterprocess, hipStreamWaitValueGte, hipIpcMemLazyEnablePeerAccess,
+    hipMemHandleTypePosixFileDescriptor, hipMemAccessFlagsProtReadWrite,
 };
+enum hipMemLocationType { hipMemLocationTypeDevice = 1, hipMemLocationTypeLast = 3 };
+struct hipMemLocation { hipMemLocationType type; int id; };
 struct hipFuncAttributes {};
-struct hipMemPoolProps { int allocType; struct { int type, id; } location; };
+struct hipMemPoolProps { int allocType; hipMemLocation location; };
 
-struct Graph { std::vector<std::function<void()>> work; bool open = true, spoiled = false; };
+struct Node { std::function<void()> work; std::vector<size_t> after; bool enabled = true; };
+struct Graph {
+    std::vector<Node> nodes;
+    bool open = true, spoiled = false;
+
+    void run() const {
+        std::vector<bool> done(nodes.size());
+        std::function<void(size_t)> visit = [&](size_t n) {
+            if (done[n]) return;
+            done[n] = true;
+            for (size_t earlier : nodes[n].after) visit(earlier);
+            if (nodes[n].enabled) nodes[n].work();
+        };
+        for (size_t n = 0; n < nodes.size(); n++) visit(n);
+    }
+};
 // A stream or an event, with the capture that it is part of.
 struct Handle {
     Graph* graph = nullptr;
@@ -46,7 +73,7 @@ inline thread_local Graph* own_capture;
 inline bool broken(const char* how) { return std::getenv("BREAK") && !std::strcmp(std::getenv("BREAK"), how); }
 
 inline hipError_t queue(hipStream_t s, std::function<void()> work) {
-    if (s && s->capture()) s->graph->work.push_back(work);
+    if (s && s->capture()) s->graph->nodes.push_back({work});
     else work();
     return hipSuccess;
 }
@@ -96,12 +123,17 @@ inline hipError_t hipStreamWaitEvent(hipStream_t s, hipEvent_t e, int) {
     return hipSuccess;
 }
 
+// All memory is shared between processes, and none is used twice.
+inline char* const arena =
+    (char*)mmap(nullptr, 4ull << 30, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON | MAP_NORESERVE, -1, 0);
+
 template <class T, class... A> hipError_t hipMalloc(T** p, size_t bytes, A...) {
     if (bytes >> 40) return hipErrorOutOfMemory;
-    *p = static_cast<T*>(std::calloc(bytes, 1));
+    auto& used = *reinterpret_cast<std::atomic<size_t>*>(arena);
+    *p = reinterpret_cast<T*>(arena + 256 + used.fetch_add((bytes + 255) / 256 * 256));
     return hipSuccess;
 }
-inline hipError_t hipFree(void* p, hipStream_t = nullptr) { return std::free(p), hipSuccess; }
+inline hipError_t hipFree(void*, hipStream_t = nullptr) { return hipSuccess; }
 #define hipHostMalloc hipMalloc
 #define hipMallocAsync hipMalloc
 #define hipMallocFromPoolAsync hipMalloc
@@ -135,8 +167,13 @@ inline hipError_t hipStreamEndCapture(hipStream_t s, hipGraph_t* g) {
     (*g = s->graph)->open = false;
     return s->graph->spoiled ? hipErrorCapture : hipSuccess;
 }
-inline hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* x, hipGraph_t g, int) { return *x = g, hipSuccess; }
+inline hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* x, hipGraph_t g, int) {
+    return *x = new Graph(*g), hipSuccess;
+}
 inline hipError_t hipGraphLaunch(hipGraphExec_t x, hipStream_t) {
-    for (auto& work : x->work) work();
+    if (!broken("replay") || !x->spoiled) x->run();
+    x->spoiled = true;
     return hipSuccess;
 }
+
+#include "more_calls.h"
