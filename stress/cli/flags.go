@@ -58,9 +58,12 @@ func noArguments(c *cli.Context) error {
 func settingFlags(settings []scenario.Flag) []cli.Flag {
 	var flags []cli.Flag
 	for _, s := range settings {
-		if s.Switch {
+		switch {
+		case s.Switch:
 			flags = append(flags, boolFlag(s.Name, s.Usage))
-		} else {
+		case s.Repeats:
+			flags = append(flags, listFlag(s.Name, s.Usage))
+		default:
 			flags = append(flags, textFlag(s.Name, s.Usage))
 		}
 	}
@@ -71,7 +74,11 @@ func settingFlags(settings []scenario.Flag) []cli.Flag {
 func givenFlags(c *cli.Context, settings []scenario.Flag) scenario.Flags {
 	given := scenario.Flags{}
 	for _, s := range settings {
-		if c.IsSet(s.Name) {
+		switch {
+		case !c.IsSet(s.Name):
+		case s.Repeats:
+			given[s.Name] = strings.Join(c.StringSlice(s.Name), ",")
+		default:
 			given[s.Name] = c.String(s.Name)
 		}
 	}

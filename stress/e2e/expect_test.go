@@ -57,6 +57,7 @@ func TestNodesAgainstASheet(t *testing.T) {
 		{"the same NVIDIA node", h100(2), burnIn + h100Sheet, ""},
 		{"the same AMD node", mi300(2), burnIn + mi300Sheet, ""},
 		{"the same NVIDIA node, inspected", h100(2), inspect + h100Sheet, ""},
+		{"MIG left on throughout", h100(2).Each(func(g *card) { g.Partitions = 2 }), inspect + h100Sheet, both},
 		{"the same AMD node, inspected", mi300(2), inspect + mi300Sheet, ""},
 		{"one GPU of it", h100(2), quickRun + h100Sheet + " --devices 1", ""},
 		{"a low cap on all", h100(2).Each(lowCap), quickRun + h100Sheet, both},

@@ -89,7 +89,7 @@ func TestHealthyButUnusualNodes(t *testing.T) {
 		{"a site that caps every GPU", h100(8).Each(func(g *card) { g.PowerCap = 500 }), inspect, ""},
 		{"a declared difference", oneGPU(mi300(2), 0, func(g *card) {
 			g.PowerCap = 300
-		}), inspect + " --severity different-power-cap=ignore", ""},
+		}), inspect + " --severity different-power-cap=ignore --severity ecc-off=fail", ""},
 		{"the scars of a long life", oneGPU(mi300(2), 0, func(g *card) {
 			g.Errors["umc"] = ecc{Correctable: 12}
 			g.Pages = "RRR"

@@ -55,7 +55,7 @@ var setupItems = []item{
 	choice{
 		key: "partition", meets: hasWords,
 		allowed: func(s *plan.Sheet) []string { return s.Partition },
-		read:    func(g gpu) string { return g.KnownHealth().Partition },
+		read:    func(g gpu) string { return g.run.SetupOf(g.Device).Partition },
 	},
 	choice{
 		key: "ecc", meets: strings.EqualFold,
@@ -165,16 +165,24 @@ type limit struct {
 func (l limit) check(j *judge) {
 	bound := l.bound(j.sheet)
 	value := l.read(j.gpu())
-	found := display.Quantity(value, l.unit)
+	found := l.word(value)
 	switch {
 	case bound == 0:
 	case value == 0:
 		j.unread = append(j.unread, l.key)
 	case l.most && value > bound:
-		j.fail(l.key, l.action, "it reached %s, and expect has at most %s", found, display.Quantity(bound, l.unit))
+		j.fail(l.key, l.action, "it reached %s, and expect has at most %s", found, l.word(bound))
 	case !l.most && value < bound*(1-l.slack):
-		j.fail(l.key, l.action, "it has %s, and expect has at least %s", found, display.Quantity(bound, l.unit))
+		j.fail(l.key, l.action, "it has %s, and expect has at least %s", found, l.word(bound))
 	}
+}
+
+// word gives memory in MiB, as the vendors' tools do, so that a shortfall of a few percent shows.
+func (l limit) word(value float64) string {
+	if l.unit == "B" {
+		return display.Count(uint64(value)>>20) + " MiB"
+	}
+	return display.Quantity(value, l.unit)
 }
 
 func (l limit) draft(good []gpu, margin float64) (key, value string) {

@@ -3,9 +3,12 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v4"
 
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/internal/suggest"
@@ -26,7 +29,7 @@ var sheetSettings = settings[plan.Sheet]{
 	{
 		name:  "pci-id",
 		help:  "the vendor and the device, as `lspci -nn` prints them, such as 1002:74a1",
-		value: bind(func(s *plan.Sheet) *[]string { return &s.PCIID }, oneOf(wordShape)),
+		value: bind(func(s *plan.Sheet) *[]string { return &s.PCIID }, oneOf(pciIDShape)),
 	},
 	{
 		name:  "count",
@@ -53,7 +56,7 @@ var sheetSettings = settings[plan.Sheet]{
 	},
 	{
 		name:  "partition",
-		help:  "the partition mode, such as SPX or SPX/NPS1",
+		help:  "the partition mode, such as SPX or SPX/NPS1; on NVIDIA, whole or MIG",
 		value: bind(func(s *plan.Sheet) *[]string { return &s.Partition }, oneOf(wordShape)),
 	},
 	{
@@ -134,7 +137,7 @@ func expectShape(dst **plan.Expect) Shape {
 	trait := func(t *report.Trait) Shape { return Choice(t, report.Traits()...) }
 	fields := append(sheetSettings.keys(&b.common),
 		Key("models", "For a node with several models, the keys above for each.", List(&b.models, model)),
-		Key("may-differ", "What may differ between twins, and from a baseline.", List(&b.mayDiffer, trait)),
+		Key("may-differ", "What may differ between twins, and from a baseline.", oneOf(trait)(&b.mayDiffer)),
 	)
 	return Object(fields...).Then(func(v Value) (err error) {
 		*dst, err = b.finish(v)
@@ -190,9 +193,37 @@ func states(s *plan.Sheet, trait report.Trait) bool {
 	}[trait]
 }
 
-// oneOf is the shape of a value, or of a list of values any of which will do.
+// oneOf is the shape of a value, or of a list of values any of which will do. A list may be typed without its brackets.
+// It then needs a space after each comma, which tells it from a number such as 1,200W.
 func oneOf[T any](item func(*T) Shape) func(*[]T) Shape {
-	return func(dst *[]T) Shape { return List(dst, item) }
+	return func(dst *[]T) Shape {
+		list := List(dst, item)
+		read := func(v Value) error {
+			if !v.isScalar() || !strings.Contains(v.Text(), ", ") {
+				return list.read(v)
+			}
+			items := &yaml.Node{Kind: yaml.SequenceNode, Line: v.node.Line}
+			for text := range strings.SplitSeq(v.Text(), ", ") {
+				items.Content = append(items.Content, v.word(text))
+			}
+			return list.read(v.child(items, v.key))
+		}
+		return Shape{read: read, schema: list.schema}
+	}
+}
+
+var pciIDPattern = regexp.MustCompile(`^(?:0x)?([0-9a-f]{4}):(?:0x)?([0-9a-f]{4})$`)
+
+// pciIDShape refuses any other spelling, which would match no GPU, or with half of an id too many.
+func pciIDShape(dst *string) Shape {
+	return Text(dst).Then(func(v Value) error {
+		match := pciIDPattern.FindStringSubmatch(strings.ToLower(*dst))
+		if match == nil {
+			return v.expected("a vendor and a device, as `lspci -nn` prints them: 10de:2330")
+		}
+		*dst = match[1] + ":" + match[2]
+		return nil
+	})
 }
 
 // wordShape is text that says something. An empty one would be met by everything.
@@ -216,7 +247,8 @@ func memoryShape(dst *uint64) Shape {
 
 func eccShape(dst *string) Shape {
 	return Parsed(dst, func(text string) (string, error) {
-		on, err := quantity.Bool(text)
+		// The vendors' tools print these two words.
+		on, err := quantity.Bool(strings.NewReplacer("enabled", "on", "disabled", "off").Replace(strings.ToLower(text)))
 		if on {
 			return "on", err
 		}

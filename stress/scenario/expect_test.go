@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -15,6 +16,8 @@ func TestBadSheets(t *testing.T) {
 		"{memory: 80}":                      "out of range",
 		"{model: ''}":                       "a name or a version",
 		"{driver: '>= 570'}":                "570+",
+		"{pci-id: 0x233010DE}":              "lspci",
+		"{power-cap: '1,200W'}":             "such as 700W",
 		"{link-speed: 5}":                   "Gen5",
 		"{power-limit: 700}":                "power-cap",
 		"{may-differ: [cap]}":               "power-cap",
@@ -31,6 +34,26 @@ func TestBadSheets(t *testing.T) {
 		_, err := Parse("f", []byte(computeOnly+"expect: "+block))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want %s", block, err, want)
+		}
+	}
+}
+
+func TestSheetsAsTheyAreTyped(t *testing.T) {
+	for typed, clean := range map[string]string{
+		"ecc: Enabled":                    "ecc: on",
+		"ecc: DISABLED":                   "ecc: off",
+		"pci-id: 0x1002:0x74A1":           "pci-id: '1002:74a1'",
+		"vbios: 113-M3-102, 113-M3-103":   "vbios: [113-M3-102, 113-M3-103]",
+		"power-cap: 500 W, 700 W":         "power-cap: [500W, 700W]",
+		"may-differ: power-cap, firmware": "may-differ: [power-cap, firmware]",
+		"link-speed: PCIe 5.0":            "link-speed: Gen5",
+		"link-speed: PCIe Gen 4":          "link-speed: 16GT/s",
+		"link-speed: 32.0 GT/s PCIe":      "link-speed: Gen5",
+	} {
+		got := mustPlan(t, computeOnly+"expect:\n  "+typed, Overrides{}).Expect
+		want := mustPlan(t, computeOnly+"expect:\n  "+clean, Overrides{}).Expect
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, want %+v", typed, got, want)
 		}
 	}
 }

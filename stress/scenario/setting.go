@@ -35,6 +35,7 @@ type binding[T any] struct {
 	get      func(*T) any
 	copy     func(dst, src *T)
 	isSwitch bool
+	repeats  bool
 }
 
 // bind makes the binding of a field whose values have the given shape.
@@ -108,15 +109,15 @@ func (table settings[T]) keys(l *layer[T]) []Field {
 type Flag struct {
 	// Usage names the value between back quotes.
 	Name, Usage string
-	// Switch is set for a flag that takes no value.
-	Switch bool
+	// Switch is set for a flag that takes no value, and Repeats for one whose values add up, as if joined by commas.
+	Switch, Repeats bool
 }
 
 func (table settings[T]) flags() []Flag {
 	var flags []Flag
 	for _, s := range table {
 		if !s.fileOnly {
-			flags = append(flags, Flag{Name: s.name, Usage: s.help, Switch: s.value.isSwitch})
+			flags = append(flags, Flag{Name: s.name, Usage: s.help, Switch: s.value.isSwitch, Repeats: s.value.repeats})
 		}
 	}
 	return flags

@@ -14,6 +14,7 @@ import (
 // severityBinding adds the rules that a flag names to those of the file. Other flags replace the file's value.
 func severityBinding() binding[plan.Health] {
 	b := bind(func(h *plan.Health) *map[string]plan.Level { return &h.Levels }, severityShape)
+	b.repeats = true
 	b.copy = func(dst, src *plan.Health) {
 		levels := map[string]plan.Level{}
 		maps.Copy(levels, dst.Levels)
@@ -48,10 +49,7 @@ func severityShape(dst *map[string]plan.Level) Shape {
 				if len(words) != 2 || slices.Contains(words, "") {
 					return v.expected("RULE=LEVEL, such as link-width=warn")
 				}
-				for _, word := range words {
-					node := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(word), Line: v.node.Line}
-					pairs.Content = append(pairs.Content, node)
-				}
+				pairs.Content = append(pairs.Content, v.word(words[0]), v.word(words[1]))
 			}
 			return mapping.read(v.child(pairs, v.key))
 		},

@@ -96,7 +96,10 @@ func (v Value) entries(fold func(string) string) ([]entry, error) {
 			merged = append(merged, v.child(v.node.Content[i+1], key.Text()).items()...)
 			continue
 		}
-		if line, ok := lines[fold(key.Text())]; ok {
+		switch line, repeated := lines[fold(key.Text())]; {
+		case repeated && line == key.node.Line:
+			return nil, key.Errorf("%s is set twice; remove one of the two", quote(key.Text()))
+		case repeated:
 			return nil, key.Errorf("%s is already set on line %d; remove one of the two", quote(key.Text()), line)
 		}
 		lines[fold(key.Text())] = key.node.Line
@@ -162,4 +165,9 @@ func each[T any](items []T, read func(T) error) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// word returns a node for a part of the value's text, so that an error in it has the value's line.
+func (v Value) word(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(text), Line: v.node.Line}
 }

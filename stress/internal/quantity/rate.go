@@ -38,16 +38,19 @@ func Rate(text string) (value float64, unit string, err error) {
 // linkGenerations holds the GT/s of each generation of PCIe, from the first on.
 var linkGenerations = []float64{2.5, 5, 8, 16, 32, 64, 128}
 
+// linkGeneration matches "gen5", "pcie 5.0" and "pcie gen 5".
+var linkGeneration = regexp.MustCompile(`^(?:pcie *gen|pcie|gen) *(\d+)(?:\.0)?$`)
+
 // LinkSpeed reads the speed of a PCIe link, such as 32 GT/s or Gen5, and returns it in GT/s.
 func LinkSpeed(text string) (float64, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
-	if digits, named := strings.CutPrefix(word, "gen"); named {
-		if generation, err := Whole(digits, 1, len(linkGenerations)); err == nil {
+	if match := linkGeneration.FindStringSubmatch(word); match != nil {
+		if generation, err := Whole(match[1], 1, len(linkGenerations)); err == nil {
 			return linkGenerations[generation-1], nil
 		}
 	}
-	// A bare 5 could be either.
-	if n, ok := scan(word); ok && n.unit == "gt/s" {
+	// A bare 5 could be either. The kernel writes "32.0 GT/s PCIe".
+	if n, ok := scan(strings.TrimSuffix(word, " pcie")); ok && n.unit == "gt/s" {
 		for _, speed := range linkGenerations {
 			if n.value == speed {
 				return speed, nil
