@@ -32,6 +32,8 @@ const (
 type Kernel struct {
 	Name   string
 	Handle uintptr
+	// Registered is set for a kernel of a registered binary, which is launched through the runtime API.
+	Registered bool
 }
 
 // Dim is an extent in two dimensions. Both are at least 1.

@@ -63,6 +63,10 @@ type Device struct {
 type Image struct {
 	// Code is an AMD code object, or PTX ending in a zero byte. It must outlive the module.
 	Code []byte
+	// Target is the chip or family that Code is for, such as "gfx942" or "sm_90a".
+	Target string
+	// Registered names the kernels that [Thread.RegisteredKernel] may find.
+	Registered []string
 	// Host holds the kernels, by name, as compiled for the emulator.
 	Host map[string]HostKernel
 }

@@ -45,6 +45,7 @@ const (
 	OpModuleLoad          // Image -> Module
 	OpModuleUnload        // Module
 	OpModuleKernel        // Module, Kernel.Name -> Kernel.Handle
+	OpRegisteredKernel    // Image, Kernel.Name -> Kernel.Handle, Kernel.Registered
 	OpLaunch              // Kernel, Geometry, NumArgs, Args, Stream
 	OpHostFunc            // Stream, Dst (a HostTask)
 	OpCaptureBegin        // Stream, Flags (the mode)
@@ -166,6 +167,7 @@ var operations = [NumOps]struct {
 	OpModuleLoad:       {"hipModuleLoadData", noStream, LoadsCode},
 	OpModuleUnload:     {"hipModuleUnload", noStream, NoEffect},
 	OpModuleKernel:     {"hipModuleGetFunction", noStream, LoadsCode},
+	OpRegisteredKernel: {"__hipRegisterFunction", noStream, LoadsCode},
 	OpLaunch:           {"hipModuleLaunchKernel", onStream, QueuesWork},
 	OpHostFunc:         {"hipLaunchHostFunc", onStream, QueuesWork},
 	OpCaptureBegin:     {"hipStreamBeginCapture", onStream, NoEffect},

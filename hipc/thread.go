@@ -204,6 +204,14 @@ func (t *Thread) ModuleKernel(m Module, name string) *Kernel {
 	return k
 }
 
+// RegisteredKernel finds a kernel as a compiled program does: it registers the image with the runtime API, for the
+// life of the process. Where there is no such API the error is [CodeNotSupported]. The result is never nil.
+func (t *Thread) RegisteredKernel(image *Image, name string) *Kernel {
+	k := &Kernel{Name: name}
+	t.do(Call{Op: OpRegisteredKernel, Image: image, Kernel: k})
+	return k
+}
+
 // Launch queues a kernel with at most [MaxArgs] arguments.
 func (t *Thread) Launch(k *Kernel, g Geometry, s Stream, args ...uint64) {
 	t.call = Call{Op: OpLaunch, Kernel: k, Geometry: g, Stream: s, NumArgs: len(args)}

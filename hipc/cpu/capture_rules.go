@@ -61,6 +61,7 @@ var captureRules = [hipc.NumOps]captureRule{
 	hipc.OpModuleLoad:       allowed,
 	hipc.OpModuleUnload:     allowed,
 	hipc.OpModuleKernel:     allowed,
+	hipc.OpRegisteredKernel: allowed,
 	hipc.OpLaunch:           allowed,
 	hipc.OpHostFunc:         allowed,
 	hipc.OpCaptureBegin:     allowed,

@@ -117,6 +117,8 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 		err = b.unloadModule(c.Module)
 	case hipc.OpModuleKernel:
 		err = b.findKernel(c.Module, c.Kernel)
+	case hipc.OpRegisteredKernel:
+		err = refuse(hipc.CodeNotSupported, "the emulator has no runtime API")
 	case hipc.OpLaunch:
 		err = b.launch(s, c)
 	case hipc.OpHostFunc, hipc.OpStreamCallback:

@@ -123,7 +123,12 @@ func (t target) call(s signature, binds library, buffer []byte, args []uint64) (
 
 // launch queues c's kernel. The target must be the cluster launch if, and only if, c has clusters.
 func (t target) launch(c *hipc.Call) int64 {
-	l := C.gpu_launch{
+	l := launchOf(t, c)
+	return int64(C.gpu_launch_kernel(&l, (*C.uint64_t)(unsafe.Pointer(&c.Args))))
+}
+
+func launchOf(t target, c *hipc.Call) C.gpu_launch {
+	return C.gpu_launch{
 		target: t.c(), kernel: C.uintptr_t(c.Kernel.Handle), stream: C.uintptr_t(c.Stream),
 		grid_x: C.uint32_t(c.Grid.X), grid_y: C.uint32_t(c.Grid.Y),
 		block_x: C.uint32_t(c.Block.X), block_y: C.uint32_t(c.Block.Y), cluster: C.uint32_t(c.Cluster),
@@ -131,7 +136,6 @@ func (t target) launch(c *hipc.Call) int64 {
 		block_z:      C.uint32_t(max(c.BlockZ, 1)),
 		shared_bytes: C.uint32_t(c.SharedBytes),
 	}
-	return int64(C.gpu_launch_kernel(&l, (*C.uint64_t)(unsafe.Pointer(&c.Args))))
 }
 
 // hostTaskFunction is the address of the C function that carries out a [hipc.HostTask].

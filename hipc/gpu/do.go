@@ -15,6 +15,9 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 	event := uint64(c.Event)
 	switch c.Op {
 	case hipc.OpLaunch:
+		if c.Kernel.Registered {
+			return b.launchRegistered(c)
+		}
 		f := fnLaunch
 		if c.Cluster != 0 {
 			f = fnLaunchCluster
@@ -109,6 +112,8 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		return err
 	case hipc.OpModuleUnload:
 		return b.run(fnModuleUnload, uint64(c.Module))
+	case hipc.OpRegisteredKernel:
+		return b.registeredKernel(c.Image, c.Kernel)
 	case hipc.OpModuleKernel:
 		out, err := b.call(fnModuleKernel, cString(c.Kernel.Name), uint64(c.Module))
 		c.Kernel.Handle = uintptr(out[0])

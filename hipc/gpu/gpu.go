@@ -48,7 +48,8 @@ type backend struct {
 	path    string
 	targets [numFunctions]target
 	// primary maps a device's index to its primary context, which lives as long as the process.
-	primary sync.Map
+	primary    sync.Map
+	runtimeAPI runtimeAPI
 }
 
 // bind loads a library and resolves its functions, without calling any.

@@ -124,6 +124,9 @@ func TestEveryOperation(t *testing.T) {
 	forEachVendor(t, func(t *testing.T, s standIn) {
 		task := hostTask(t)
 		for _, op := range hipc.Ops() {
+			if op == hipc.OpRegisteredKernel {
+				continue // It goes to the runtime API, and has tests of its own.
+			}
 			c := hipc.Call{Op: op, Dst: task, Kernel: &hipc.Kernel{}, Image: &hipc.Image{Code: []byte{0}}}
 			err := s.Do(&c)
 			if calls := s.calls(); err != nil || calls == "" ||

@@ -87,6 +87,10 @@ func rocmFolders(opt string) []string {
 			folders = append(folders, folder)
 		}
 	}
+	// A tracer sees only the HIP that belongs with it: the one that its program has loaded, as PyTorch does, or the one
+	// in the ROCm whose SDK rocprofv3 has loaded.
+	add(loadedFolder("libamdhip64.so"))
+	add(loadedFolder("librocprofiler-sdk.so"))
 	for _, variable := range []string{"ROCM_PATH", "ROCM_HOME", "HIP_PATH"} {
 		add(os.Getenv(variable), "lib")
 		add(os.Getenv(variable), "lib64")
@@ -113,6 +117,18 @@ func rocmFolders(opt string) []string {
 		add(root, "lib")
 	}
 	return folders
+}
+
+// loadedFolder returns the folder of a library that is in this process already, or "".
+func loadedFolder(soname string) string {
+	mappings, _ := os.ReadFile("/proc/self/maps") // Without the file, nothing is known to be loaded.
+	for line := range strings.Lines(string(mappings)) {
+		_, path, _ := strings.Cut(strings.TrimSpace(line), " /")
+		if strings.HasPrefix(filepath.Base(path), soname) {
+			return filepath.Dir("/" + path)
+		}
+	}
+	return ""
 }
 
 // newestFirst returns the entries of a folder that begin with prefix, by falling version number.

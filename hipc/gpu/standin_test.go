@@ -16,6 +16,10 @@ import (
 // buildStandIn compiles a library with all of a vendor's functions but those left out.
 func buildStandIn(tb testing.TB, v *vendor, file string, leftOut ...function) {
 	tb.Helper()
+	compileStandIn(tb, standInSource(v, leftOut...), file)
+}
+
+func standInSource(v *vendor, leftOut ...function) string {
 	lines := []string{`#include "testdata/standin.c"`}
 	for f := range numFunctions {
 		s := v.symbol(f)
@@ -28,21 +32,14 @@ func buildStandIn(tb testing.TB, v *vendor, file string, leftOut ...function) {
 			lines = append(lines, line)
 		}
 	}
-	compile := exec.CommandContext(
-		tb.Context(),
-		"gcc",
-		"-w",
-		"-shared",
-		"-fPIC",
-		"-Wl,-Bsymbolic",
-		"-I.",
-		"-x",
-		"c",
-		"-",
-		"-o",
-		file,
-	)
-	compile.Stdin = strings.NewReader(strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
+}
+
+func compileStandIn(tb testing.TB, source, file string) {
+	tb.Helper()
+	arguments := []string{"-w", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-I.", "-x", "c", "-", "-o", file}
+	compile := exec.CommandContext(tb.Context(), "gcc", arguments...)
+	compile.Stdin = strings.NewReader(source)
 	toolkit.Output(tb, compile)
 }
 
