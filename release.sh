@@ -56,8 +56,16 @@ binary=$tree/bin/hipstress
 # gcc looks in the host's folders before those of a sysroot, so -B and -L put the sysroot's first.
 link="--sysroot=$SYSROOT -B$SYSROOT/usr/lib64 -L$SYSROOT/usr/lib64 -L$SYSROOT/lib64 -static-libgcc -Wl,--as-needed"
 stamp="-X hipstress/stress/cli.version=$version"
-env "${compilers[@]}" GOARCH="$arch" CGO_ENABLED=1 CGO_CPPFLAGS="--sysroot=$SYSROOT" CGO_LDFLAGS="$link" \
-	go build -trimpath -ldflags "-s $stamp" -o "$binary" .
+build() {
+	env "${compilers[@]}" GOARCH="$arch" CGO_ENABLED=1 CGO_CPPFLAGS="--sysroot=$SYSROOT" CGO_LDFLAGS="$link" \
+		go build -trimpath -ldflags "-s $stamp" "$@"
+}
+build -o "$binary" .
+# The library is for tracers that live inside the process. The header that Go writes beside it gives way to ours.
+library=$tree/lib/libhipstress.so
+build -buildmode=c-shared -o "$library" ./stress/library
+rm "$tree/lib/libhipstress.h"
+install -D -m 644 stress/library/hipstress.h "$tree/include/hipstress.h"
 # The program writes its own man page and completions, so they need a build that runs here.
 native=$binary
 if [ ${#compilers[@]} -gt 0 ]; then
@@ -66,13 +74,15 @@ if [ ${#compilers[@]} -gt 0 ]; then
 fi
 
 # go-nvml tells the linker to overlook every missing symbol, so those are looked for here.
-dynamic=$(readelf --wide --dynamic --dyn-syms "$binary")
-libraries=$(awk '/NEEDED/ && !/\[(libc|libm|libdl|libpthread|librt|libresolv|ld-linux[^.]*)\.so/ {print $NF}' <<<"$dynamic")
-[ -z "$libraries" ] || die "the binary needs more than glibc: $libraries"
-missing=$(awk '$5 == "GLOBAL" && $7 == "UND" && $8 !~ /@GLIBC_/ {print $8}' <<<"$dynamic")
-[ -z "$missing" ] || die "glibc $glibc does not have: $missing"
-newest=$({ echo $glibc; grep -oP '@GLIBC_\K[0-9.]+' <<<"$dynamic"; } | sort -V | tail -n 1)
-[ "$newest" = $glibc ] || die "the binary needs glibc $newest"
+for file in "$binary" "$library"; do
+	dynamic=$(readelf --wide --dynamic --dyn-syms "$file")
+	libraries=$(awk '/NEEDED/ && !/\[(libc|libm|libdl|libpthread|librt|libresolv|ld-linux[^.]*)\.so/ {print $NF}' <<<"$dynamic")
+	[ -z "$libraries" ] || die "${file##*/} needs more than glibc: $libraries"
+	missing=$(awk '$5 == "GLOBAL" && $7 == "UND" && $8 !~ /@GLIBC_/ {print $8}' <<<"$dynamic")
+	[ -z "$missing" ] || die "glibc $glibc does not have: $missing"
+	newest=$({ echo $glibc; grep -oP '@GLIBC_\K[0-9.]+' <<<"$dynamic"; } | sort -V | tail -n 1)
+	[ "$newest" = $glibc ] || die "${file##*/} needs glibc $newest"
+done
 
 share=$tree/share
 mkdir -p "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/hipstress,hipstress}
@@ -80,7 +90,7 @@ mkdir -p "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,f
 "$native" completion bash >"$share/bash-completion/completions/hipstress"
 "$native" completion zsh >"$share/zsh/vendor-completions/_hipstress"
 "$native" completion fish >"$share/fish/vendor_completions.d/hipstress.fish"
-cp -R configs/slurm configs/kubernetes "$share/hipstress"
+cp -R configs/slurm configs/kubernetes configs/tracers "$share/hipstress"
 # The packages have no source, so their Dockerfile takes the program from beside it.
 {
 	echo '# Builds an image with the installed program. For AMD, add --build-arg BASE=docker.io/rocm/dev-ubuntu-24.04'

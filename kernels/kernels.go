@@ -29,7 +29,7 @@ func Image(module string, t target.Target) (*hipc.Image, error) {
 	if t.SM() > 0 {
 		code = append(code, 0)
 	}
-	return &hipc.Image{Code: code}, nil
+	return &hipc.Image{Code: code, Target: string(t)}, nil
 }
 
 func unpack(path string) ([]byte, error) {

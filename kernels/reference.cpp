@@ -12,9 +12,10 @@ constexpr u32 THREADS = 64;
         if (i < n) out[i + SHIFT == n ? 0 : i + SHIFT] = Op::of(x[i], y[i]);                                          \
     }
 
-STAGE(addition_kernel, Add, 0)
-STAGE(subtract_kernel, Subtract, 0)
+// The symbols are those that a compiler gives the original's kernels, which are templates in an unnamed namespace.
+STAGE(_ZN12_GLOBAL__N_115addition_kernelIfEEvPT_PKS1_S4_ii, Add, 0)
+STAGE(_ZN12_GLOBAL__N_115subtract_kernelIfEEvPT_PKS1_S4_ii, Subtract, 0)
 // No kernel may be added to check the uploads. If the product lay where its inputs do, a fault that moved data in the
 // uploads could move it back in the download.
-STAGE(multiply_kernel, Multiply, 1)
-STAGE(divide_kernel, Divide, 0)
+STAGE(_ZN12_GLOBAL__N_115multiply_kernelIfEEvPT_PKS1_S4_ii, Multiply, 1)
+STAGE(_ZN12_GLOBAL__N_113divide_kernelIfEEvPT_PKS1_S4_ii, Divide, 0)

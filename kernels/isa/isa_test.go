@@ -71,7 +71,7 @@ func checkArguments(t *testing.T, chip target.Target, l listing) {
 func checkSpills(t *testing.T, chip target.Target, l listing) {
 	for module, built := range l {
 		for name, k := range built {
-			if k.spilled != 0 && name != "recurse" { // That one is there to use a stack.
+			if k.spilled != 0 && name != "recurse" && name != "tracer_resources" { // Those are there to use a stack.
 				t.Errorf("%s spills (%d)", name, k.spilled)
 			}
 			if most, ok := hopperRegisters[module]; ok && chip == "sm_90a" && k.registers > most {

@@ -49,10 +49,15 @@ func cannotTest(err error) error {
 }
 
 // Main runs the program and returns its exit code. In a worker process it does not return.
-func Main(args []string) (code int) {
+func Main(args []string) int {
 	supervise.BeWorker(job.Work)
 	// Go's own exit code for a crash is 2, which here means bad flags. This way the process dies of a signal.
 	debug.SetTraceback("crash")
+	return execute(args)
+}
+
+// execute runs the command that the arguments name, and returns its exit code.
+func execute(args []string) (code int) {
 	defer func() {
 		if p := recover(); p != nil {
 			fmt.Fprintf(os.Stderr, "hipstress panicked, which is its own bug: %v\n%s", p, debug.Stack())

@@ -36,6 +36,11 @@ func run(c *cli.Context) error {
 		return err
 	}
 	notes := suitTracer(c, &p)
+	if inHost {
+		if err := suitHost(&p); err != nil {
+			return err
+		}
+	}
 	if p.Job == plan.JobMatrix && c.IsSet("ledger") {
 		return errors.New("--ledger records one run, and a matrix has many; choose one with --cell N")
 	}

@@ -10,11 +10,15 @@ import (
 
 	"hipstress/stress/report"
 	"hipstress/stress/supervise"
+	"hipstress/stress/trace/marker"
 )
 
 // supervised returns what a command passes to [supervise.Run]. The first signal cancels the context, which
 // drains the run. A second ends it at once.
 func supervised() (context.Context, supervise.Options) {
+	if inHost {
+		return context.Background(), supervise.Options{Version: version, Stderr: os.Stderr}
+	}
 	// One keypress can arrive twice: from the terminal, and again from a launcher that passes signals on.
 	const echo = 50 * time.Millisecond
 	const patience, lastWords = time.Second, time.Second
@@ -25,6 +29,7 @@ func supervised() (context.Context, supervise.Options) {
 	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
 		signal.Notify(signals, syscall.SIGHUP)
 	}
+	marker.ReclaimSignals(syscall.SIGINT, syscall.SIGTERM)
 	// A reader that goes away must not take the reports with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -48,5 +53,7 @@ func supervised() (context.Context, supervise.Options) {
 
 // exitAfter ends the process, without its exit handlers, if it has not ended by itself in that time.
 func exitAfter(wait time.Duration, v report.Verdict) {
-	time.AfterFunc(wait, func() { os.Exit(v.ExitCode()) })
+	if !inHost {
+		time.AfterFunc(wait, func() { os.Exit(v.ExitCode()) })
+	}
 }

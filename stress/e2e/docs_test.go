@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"hipstress/hipc/toolkit"
 )
 
 // scaledDown puts a page's commands on the emulator, and makes them short.
@@ -77,8 +79,13 @@ func TestDocsCommandsRun(t *testing.T) {
 		t.Parallel()
 		folder := t.TempDir()
 		script := scaledDown
-		if err := os.Symlink(inRepository("stress"), filepath.Join(folder, "stress")); err != nil {
-			t.Fatal(err)
+		for _, name := range []string{"stress", "configs"} {
+			if err := os.Symlink(inRepository(name), filepath.Join(folder, name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if strings.Contains(text, "\npython3 ") {
+			toolkit.Program(t, "python3")
 		}
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
 			language := block[1]

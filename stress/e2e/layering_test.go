@@ -29,7 +29,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		applied := false
 		for line := range strings.Lines(string(listing)) {
 			names := strings.Fields(line)
-			if !covered.MatchString(names[0]) {
+			// The shared library is a second main package, and stands where the command does.
+			if !covered.MatchString(names[0]) || names[0] == "hipstress/stress/library" {
 				continue
 			}
 			applied = true

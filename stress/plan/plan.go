@@ -46,6 +46,8 @@ type Plan struct {
 	Env map[string]string
 	// SingleProcess runs the worker inside the supervisor's process.
 	SingleProcess bool
+	// InHost is set when hipstress runs as a library, in a process that is not its own.
+	InHost bool `json:",omitempty"`
 	// HoldOnHang leaves a worker that hangs alive, for a debugger, until the run is interrupted.
 	HoldOnHang bool
 

@@ -10,7 +10,8 @@ var ncuTraits = Traits{
 	Format:               "Nsight Compute CSV",
 	Clock:                LaunchOrder,
 	Grid:                 GridInBlocks,
-	OnlyKernels:          true,
+	CannotShow:           allButKernels,
+	Pauses:               true,
 	RuntimeDeviceNumbers: true,
 }
 
@@ -80,13 +81,17 @@ func readNcu(s *sheet) ([]*Trace, error) {
 	return all.all(), s.finish()
 }
 
+var ncuPrefixes = map[string]float64{"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+
 func (t *Trace) addMetric(record int32, s *sheet, name, unit string, column int) {
 	switch {
 	case strings.EqualFold(s.text(column), "n/a"):
-	case quantityOf(name) != 0:
-		// A unit with a capital, such as Kthread or Mwarp, means a rounded count, which cannot be checked.
-		if unit == "" || unit[0] >= 'a' {
-			t.addCounter(record, name, s.count(column))
+	case quantityOf(name) != "":
+		// With a prefix, as in Kbyte or Minst, a figure has two decimals.
+		if factor, scaled := ncuPrefixes[unit[:min(1, len(unit))]]; scaled {
+			t.addCounter(record, name, s.float(column)*factor, 0.005*factor)
+		} else {
+			t.addCounter(record, name, s.count(column), 0)
 		}
 	case strings.EqualFold(name, "gpu__time_duration.sum"), strings.EqualFold(name, "Duration"):
 		var nanos float64

@@ -30,6 +30,7 @@ var nsysTraits = Traits{
 
 func readNsys(d *database) []*Trace {
 	n := nsysReader{database: d, strings: map[int64]string{}}
+	d.layout = "export of Nsight Systems"
 	n.all.template = Trace{Traits: nsysTraits, Files: []string{d.path}, Whole: true}
 	if d.has("TARGET_INFO_SESSION_START_TIME", "utcEpochNs") {
 		d.each("SELECT utcEpochNs FROM TARGET_INFO_SESSION_START_TIME", func(r row) {
@@ -46,16 +47,17 @@ func readNsys(d *database) []*Trace {
 // A global id packs the process's number above the thread's, in 24 bits each.
 func splitGlobalID(id int64) (pid int, tid int64) { return int(id >> 24 & 0xffffff), id & 0xffffff }
 
-// readWorkTable reads a table of device work. The row that shapeOf gets starts with the extra columns.
-func (n *nsysReader) readWorkTable(table, extra string, fields Fields, shapeOf func(row) Shape) {
+// readWorkTable reads a table of device work. The row that shapeOf gets starts with the extra columns. It may add
+// to the record.
+func (n *nsysReader) readWorkTable(table, extra string, fields Fields, shapeOf func(row, *Record) Shape) {
 	table = cupti + table
 	if !n.has(table, "start") {
 		return
 	}
 	const common = 7
 	where := n.path + " " + table + " rowid"
-	query := `SELECT rowid, globalPid, start, "end", deviceId, streamId, correlationId` + extra + " FROM " + table
-	n.each(query, func(r row) {
+	columns := n.columns(table, "globalPid start end deviceId streamId correlationId")
+	n.each("SELECT rowid, "+columns+extra+" FROM "+table, func(r row) {
 		pid, _ := splitGlobalID(r.integer(1))
 		t := n.all.of(pid)
 		record := Record{
@@ -67,7 +69,7 @@ func (n *nsysReader) readWorkTable(table, extra string, fields Fields, shapeOf f
 			Stream:      r.integer(5),
 			Correlation: r.integer(6),
 		}
-		shape := shapeOf(r[common:])
+		shape := shapeOf(r[common:], &record)
 		if shape.Kind == Copy && shape.Name == hipc.PeerToPeer.String() {
 			record.Device = NoDevice
 		}
@@ -78,16 +80,24 @@ func (n *nsysReader) readWorkTable(table, extra string, fields Fields, shapeOf f
 func (n *nsysReader) readWork() {
 	mangled := n.columnOrNull(cupti+"KERNEL", "mangledName")
 	columns := ", demangledName, shortName, " + mangled + ", gridX, gridY, gridZ, blockX, blockY, blockZ"
-	n.readWorkTable("KERNEL", columns, HasGeometry|HasAxes, func(r row) Shape {
+	fields := HasGeometry | HasAxes
+	if n.has(cupti+"KERNEL", "staticSharedMemory") {
+		columns += ", staticSharedMemory + dynamicSharedMemory"
+		fields |= HasShared
+	}
+	n.readWorkTable("KERNEL", columns, fields, func(r row, kernel *Record) Shape {
+		if fields&HasShared != 0 {
+			kernel.SharedBytes = narrow(r.integer(9))
+		}
 		return Shape{Kind: Kernel, Name: n.kernelName(r), Grid: r.extent(3), Block: r.extent(6)}
 	})
-	n.readWorkTable("MEMCPY", ", bytes, copyKind", HasSize, func(r row) Shape {
+	n.readWorkTable("MEMCPY", ", bytes, copyKind", HasSize, func(r row, _ *Record) Shape {
 		return Shape{Kind: Copy, Bytes: uint64(r.integer(0)), Name: cuptiDirection(r.integer(1))}
 	})
-	n.readWorkTable("MEMSET", ", bytes", HasSize, func(r row) Shape {
+	n.readWorkTable("MEMSET", ", bytes", HasSize, func(r row, _ *Record) Shape {
 		return Shape{Kind: Memset, Bytes: uint64(r.integer(0))}
 	})
-	n.readWorkTable("GRAPH_TRACE", "", 0, func(row) Shape { return Shape{Kind: Graph} })
+	n.readWorkTable("GRAPH_TRACE", "", 0, func(row, *Record) Shape { return Shape{Kind: Graph} })
 }
 
 // kernelName picks one of a kernel's three names. The two long ones contain the short one. Where one of the three

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,10 +21,11 @@ var errNoTrace = errors.New("not a trace")
 // errCutOff describes a file that ends too soon.
 var errCutOff = errors.New("the file is cut off: the tool was stopped while writing it, or the copy is incomplete")
 
-const formats = "hipstress reads rocprofv3 (CSV, JSON, rocpd), Nsight Systems (SQLite) and `ncu --csv`"
+const formats = "hipstress reads PyTorch's profiler, Nsight Systems (SQLite), `ncu --csv`, " +
+	"rocprofv3 (CSV, JSON, rocpd), rocprof (JSON) and its own open format"
 
-// sniffed is how many bytes of a file tell its format.
-const sniffed = 512
+// sniffed is how many bytes of a file tell its format. PyTorch can put pages of settings before its events.
+const sniffed = bufferSize
 
 // Read reads files and folders, which may hold several traces. It goes by content, not by name, and
 // unpacks gzip. The second result lists the files in which there is nothing to check.
@@ -121,7 +121,7 @@ func (l *loader) readEntry(path string, search *folderSearch) error {
 		return err
 	}
 	l.skipped = append(l.skipped, path)
-	if conversion(path) != "" {
+	if _, known := errors.AsType[*unreadError](err); known {
 		search.advice = err
 	}
 	return nil
@@ -143,6 +143,9 @@ func (l *loader) readFile(path string, info fs.FileInfo, inFolder bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	for _, t := range traces {
+		t.InFolder = inFolder
+	}
 	l.done[idOf(info)] = true
 	l.traces = append(l.traces, traces...)
 	return nil
@@ -156,23 +159,55 @@ func (l *loader) parse(f *File, path string, inFolder bool) ([]*Trace, error) {
 		return nil, err
 	case len(head) == 0:
 		return nil, fmt.Errorf("%w: the file is empty", errNoTrace)
-	case conversion(path) != "":
-		return nil, fmt.Errorf("%w that hipstress can read; %s", errNoTrace, conversion(path))
 	case bytes.HasPrefix(head, []byte("SQLite format 3\x00")):
 		return readSQLite(f, path)
 	case bytes.HasPrefix(head, []byte("hipstress ledger ")):
 		return nil, fmt.Errorf("%w but a ledger, which goes after --ledger", errNoTrace)
 	}
+	if err := unreadFile(path, head); err != nil {
+		return nil, err
+	}
 	text := bufio.NewReaderSize(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), bufferSize)
 	head, _ = text.Peek(sniffed) // An error shows again at the next read.
-	switch {
-	case bytes.IndexByte(head, 0) >= 0:
+	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
 		return nil, fmt.Errorf("%w; %s", errNoTrace, formats)
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && bytes.Contains(head, []byte(`"rocprofiler-sdk-tool"`)):
-		return readRocprofJSON(text, path)
 	}
-	s, err := openSheet(text, path, func(s *sheet) bool { return isNcu(s) || rocprofTableOf(s) != nil })
+	if read := jsonReaderFor(head); read != nil {
+		return read(text, path)
+	}
+	return l.parseSheet(text, path, inFolder)
+}
+
+// startsAsJSON reports whether a file starts with an object, or with an array of objects.
+func startsAsJSON(head []byte) bool {
+	inside := bytes.TrimPrefix(bytes.TrimSpace(head), []byte("["))
+	return bytes.HasPrefix(bytes.TrimSpace(inside), []byte("{"))
+}
+
+// jsonReaderFor returns the reader for a file in one of the JSON formats, or nil.
+func jsonReaderFor(head []byte) func(io.Reader, string) ([]*Trace, error) {
+	has := func(word string) bool { return bytes.Contains(head, []byte(`"`+word+`"`)) }
+	switch {
+	case !startsAsJSON(head):
+		return nil
+	case has(openFormatName):
+		return readOpenFormat
+	case has("rocprofiler-sdk-tool"):
+		return readRocprofJSON
+	case has("traceEvents"), has("deviceProperties"), has("ph"):
+		return readChrome
+	default:
+		return nil
+	}
+}
+
+func (l *loader) parseSheet(text *bufio.Reader, path string, inFolder bool) ([]*Trace, error) {
+	known := func(s *sheet) bool { return isNcu(s) || rocprofTableOf(s) != nil || unreadSheet(s) != nil }
+	s, err := openSheet(text, path, known)
 	if err != nil {
+		return nil, err
+	}
+	if err := unreadSheet(s); err != nil {
 		return nil, err
 	}
 	if isNcu(s) {
@@ -183,22 +218,4 @@ func (l *loader) parse(f *File, path string, inFolder bool) ([]*Trace, error) {
 		l.skipped = append(l.skipped, path)
 	}
 	return nil, err
-}
-
-// conversion says how to get a readable trace from a tool's other formats.
-func conversion(path string) string {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".nsys-rep", ".qdrep":
-		return "convert it with `nsys export --type sqlite " + path + "`"
-	case ".qdstrm":
-		return "import it with QdstrmImporter, then convert the report with `nsys export --type sqlite`"
-	case ".ncu-rep":
-		return "convert it with `ncu --import " + path + " --csv`"
-	case ".pftrace", ".otf2":
-		return "run rocprofv3 with `--output-format rocpd`, `json` or `csv`"
-	case ".xlsx", ".xls", ".ods":
-		return "give the CSV file that the tool wrote"
-	default:
-		return ""
-	}
 }

@@ -24,6 +24,8 @@ func rocprofTraits(format Format) Traits {
 		SplitsCopies:         true,
 		MergesBuiltinStreams: true,
 		FilePerProcess:       true,
+		InheritsRangeIDs:     true,
+		Pauses:               true,
 	}
 }
 
@@ -31,14 +33,17 @@ func rocprofTraits(format Format) Traits {
 // their own.
 func rocprofCounterTraits() Traits {
 	traits := rocprofTraits("rocprofv3 counters")
-	traits.OnlyKernels = true
+	traits.CannotShow = allButKernels
 	return traits
 }
 
 const (
 	hostFields   = HasThread | HasCorrelation | HasTime
-	kernelFields = HasThread | HasStream | HasCorrelation | HasTime | HasGeometry | HasAxes
-	copyFields   = HasThread | HasStream | HasCorrelation | HasTime | HasSize
+	kernelFields = hostFields | HasStream | HasGeometry | HasAxes | HasShared | HasScratch | HasDispatch
+	copyFields   = hostFields | HasStream | HasSize
+
+	// amdSharedStep is the unit in which a CU hands out its shared memory. Some of the formats round sizes up to it.
+	amdSharedStep = 512
 )
 
 // amdKernel makes the shape of a dispatch. Its name ends in ".kd" where rocprofv3 gives the raw symbol.
@@ -77,6 +82,7 @@ func amdDomain(domain string) (kind Kind, useful bool) {
 // withCounters returns the traces of one process. A run that collected only counters has just the second.
 func withCounters(traced, counted *Trace) []*Trace {
 	counted.Traits = rocprofCounterTraits()
+	counted.SharedStep = traced.SharedStep
 	counted.Addresses = traced.Addresses
 	switch {
 	case !counted.Covers[Kernel]:

@@ -20,6 +20,8 @@ type csvSet struct {
 // rocprofTableOf returns the reader for a sheet, or nil if rocprofv3 did not write it.
 func rocprofTableOf(s *sheet) func(*csvSet, *sheet) {
 	switch {
+	case s.has("counter_name", "timestamp"):
+		return skipSheet // Counters that were sampled over time.
 	case s.has("kernel_name", "counter_name", "counter_value"):
 		return (*csvSet).readCounters
 	case s.has("kernel_name", "agent_id", "queue_id"):
@@ -33,19 +35,23 @@ func rocprofTableOf(s *sheet) func(*csvSet, *sheet) {
 	case s.has("name", "calls", "totaldurationns"),
 		s.has("kind", "operation", "agent_id"),
 		s.has("sample_timestamp", "instruction"):
-		return func(*csvSet, *sheet) {} // Summaries, allocations and samples have nothing to check.
+		return skipSheet // Summaries, allocations and samples have nothing to check.
 	default:
 		return nil
 	}
 }
 
+func skipSheet(*csvSet, *sheet) {}
+
 // read adds a file to its process's set. It reports whether the file is of a kind that has anything to check.
 func (all *rocprofCSVs) read(s *sheet, inFolder bool) (used bool, err error) {
 	set := all.setOf(s.path)
 	set.Whole = set.Whole || inFolder
+	set.InFolder = inFolder
+	set.counted.InFolder = inFolder
 	rocprofTableOf(s)(set, s)
 	used = s.minCells > 0
-	if s.has("counter_name") {
+	if used && s.has("counter_name") {
 		set.counted.Files = append(set.counted.Files, s.path)
 	} else if used {
 		set.Files = append(set.Files, s.path)
@@ -56,6 +62,7 @@ func (all *rocprofCSVs) read(s *sheet, inFolder bool) (used bool, err error) {
 // rocprofTableNames are the ends of the names that rocprofv3 gives its CSV files.
 var rocprofTableNames = []string{
 	"kernel_trace", "memory_copy_trace", "hip_api_trace", "marker_api_trace", "counter_collection", "agent_info",
+	"regions_trace",
 }
 
 // setOf returns the set that a file belongs to. A file that has been renamed has no prefix to go by: it joins the
@@ -79,6 +86,7 @@ func (all *rocprofCSVs) setOf(path string) *csvSet {
 		}
 	}
 	set := &csvSet{Trace: Trace{Traits: rocprofTraits("rocprofv3 CSV")}, folder: folder, prefix: prefix}
+	set.SharedStep = amdSharedStep
 	all.sets = append(all.sets, set)
 	return set
 }
@@ -110,7 +118,9 @@ func (set *csvSet) readKernels(s *sheet) {
 	end := s.column("end_timestamp")
 	grid := s.axes("grid_size_")
 	block := s.axes("workgroup_size_")
-	table := set.table(s.path+" line", kernelFields.without(HasThread, thread).without(HasStream, stream))
+	resources := s.kernelResources()
+	fields := kernelFields.without(HasThread, thread).without(HasStream, stream) &^ resources.lacking
+	table := set.table(s.path+" line", fields)
 	set.Covers[Kernel] = true
 	for s.next() {
 		r := Record{
@@ -118,8 +128,32 @@ func (set *csvSet) readKernels(s *sheet) {
 			Thread: s.integer(thread), Stream: s.integer(stream), Correlation: s.integer(correlation),
 		}
 		r.Start, r.End = s.span(start, end)
+		resources.read(s, &r)
 		set.add(amdKernel(s.text(name), grid(), block()), r)
 	}
+}
+
+// kernelResources holds the columns of a kernel's dispatch id and sizes, whose names have changed over the releases.
+type kernelResources struct {
+	dispatch, shared, scratch int
+	lacking                   Fields
+}
+
+func (s *sheet) kernelResources() kernelResources {
+	const all = HasDispatch | HasShared | HasScratch
+	k := kernelResources{
+		dispatch: s.optional("dispatch_id"),
+		shared:   max(s.optional("lds_block_size"), s.optional("group_segment_size")),
+		scratch:  max(s.optional("scratch_size"), s.optional("private_segment_size")),
+	}
+	k.lacking = all &^ all.without(HasDispatch, k.dispatch).without(HasShared, k.shared).without(HasScratch, k.scratch)
+	return k
+}
+
+func (k kernelResources) read(s *sheet, r *Record) {
+	r.Dispatch = narrow(s.integer(k.dispatch))
+	r.SharedBytes = narrow(s.integer(k.shared))
+	r.ScratchBytes = narrow(s.integer(k.scratch))
 }
 
 func (set *csvSet) readCopies(s *sheet) {
@@ -169,6 +203,8 @@ func (set *csvSet) readCalls(s *sheet) {
 		if kind, useful := amdDomain(s.text(domain)); useful {
 			set.PID = int(s.integer(process))
 			set.add(Shape{Kind: kind, Name: s.text(function)}, r)
+			// `rocpd convert` writes the name of the ROCTx function in place of the message.
+			set.UnnamedMarkers = set.UnnamedMarkers || kind == Marker && strings.HasPrefix(s.text(function), "roctx")
 		}
 	}
 	// Only its name says what a file without rows was meant to hold.
@@ -194,7 +230,8 @@ func (set *csvSet) readCounters(s *sheet) {
 	start := s.optional("start_timestamp")
 	end := s.optional("end_timestamp")
 	t := &set.counted
-	table := t.table(s.path+" line", (hostFields|HasGeometry).without(HasTime, end))
+	resources := s.kernelResources()
+	table := t.table(s.path+" line", kernelFields.without(HasTime, end)&^(HasStream|HasAxes|resources.lacking))
 	t.Covers[Kernel] = true
 	launches := launchRows{}
 	for s.next() {
@@ -206,11 +243,13 @@ func (set *csvSet) readCounters(s *sheet) {
 			Correlation: s.integer(correlation),
 		}
 		r.Start, r.End = s.span(start, end)
+		resources.read(s, &r)
 		shape := amdKernel(s.text(name), extent(s.integer(grid), 1, 1), extent(s.integer(block), 1, 1))
 		i := launches.record(t, s.integer(dispatch), s.text(counter), shape, r)
 		t.PID = int(s.integer(process))
-		if quantityOf(s.text(counter)) != 0 {
-			t.addCounter(i, s.text(counter), s.float(value))
+		t.HasCounters = true
+		if quantityOf(s.text(counter)) != "" {
+			t.addCounter(i, s.text(counter), s.float(value), s.rounding(value))
 		}
 	}
 }

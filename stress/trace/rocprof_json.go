@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // jsonProcess is the part of rocprofv3's results that the checks use.
@@ -51,7 +50,8 @@ type jsonProcess struct {
 			} `json:"records"`
 		} `json:"counter_collection"`
 	} `json:"callback_records"`
-	Buffers struct {
+	// Buffers is nil in the file that --output-config writes, which has the same key at its top.
+	Buffers *struct {
 		Kernels []jsonKernel `json:"kernel_dispatch"`
 		Copies  []jsonCopy   `json:"memory_copy"`
 		Calls   []jsonRecord `json:"hip_api"`
@@ -78,10 +78,13 @@ type jsonKernel struct {
 	jsonRecord
 	Stream *jsonHandle `json:"stream_id"`
 	Info   struct {
-		Agent  jsonHandle `json:"agent_id"`
-		Kernel uint64     `json:"kernel_id"`
-		Grid   jsonDim    `json:"grid_size"`
-		Block  jsonDim    `json:"workgroup_size"`
+		Agent    jsonHandle `json:"agent_id"`
+		Kernel   uint64     `json:"kernel_id"`
+		Dispatch *uint32    `json:"dispatch_id"`
+		Shared   *uint32    `json:"group_segment_size"`
+		Scratch  *uint32    `json:"private_segment_size"`
+		Grid     jsonDim    `json:"grid_size"`
+		Block    jsonDim    `json:"workgroup_size"`
 	} `json:"dispatch_info"`
 }
 
@@ -103,14 +106,15 @@ func readRocprofJSON(text io.Reader, path string) ([]*Trace, error) {
 	var file struct {
 		Processes []*jsonProcess `json:"rocprofiler-sdk-tool"`
 	}
-	// Looking for duplicate names would take a third of the time.
-	err := json.UnmarshalRead(text, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+	if err := json.UnmarshalRead(text, &file, fastJSON); err != nil {
 		return nil, fmt.Errorf("not rocprofv3's JSON: %w", err)
 	}
-	file.Processes = slices.DeleteFunc(file.Processes, func(p *jsonProcess) bool { return p == nil })
+	file.Processes = slices.DeleteFunc(
+		file.Processes,
+		func(p *jsonProcess) bool { return p == nil || p.Buffers == nil },
+	)
 	if len(file.Processes) == 0 {
-		file.Processes = []*jsonProcess{{}}
+		return nil, unread("rocprofv3's record of its settings", "give the file that ends in _results.json")
 	}
 	var traces []*Trace
 	for _, p := range file.Processes {
@@ -129,17 +133,13 @@ func (p *jsonProcess) addOthers(t *Trace, path string) {
 	for _, a := range p.Agents {
 		t.addAgent(a.ID.agent(), a.Type == gpu, a.Domain, a.Location)
 	}
-	b := &p.Buffers
+	b := p.Buffers
 	t.Records = slices.Grow(t.Records, len(b.Copies)+len(b.Calls)+len(b.Markers))
 	where := path + " memory_copy element"
 	for i := range b.Copies {
 		c := &b.Copies[i]
 		fields := copyFields &^ HasSize
-		bytes := uint64(0)
-		if c.Bytes != nil {
-			fields = copyFields
-			bytes = *c.Bytes
-		}
+		bytes := take(c.Bytes, HasSize, &fields)
 		r := c.record(t, where, i, fields, c.Stream)
 		_, operation := p.names(&c.jsonRecord)
 		shape, device := amdCopy(operation, bytes, c.Src.agent(), c.Dst.agent())
@@ -177,7 +177,14 @@ func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
 		counters[c.ID] = c.Name
 	}
 	add := func(t *Trace, where string, i int, k *jsonKernel) int32 {
-		r := k.record(t, where, i, kernelFields, k.Stream)
+		fields := kernelFields &^ (HasDispatch | HasShared | HasScratch)
+		dispatch := take(k.Info.Dispatch, HasDispatch, &fields)
+		shared := take(k.Info.Shared, HasShared, &fields)
+		scratch := take(k.Info.Scratch, HasScratch, &fields)
+		r := k.record(t, where, i, fields, k.Stream)
+		r.Dispatch = dispatch
+		r.SharedBytes = shared
+		r.ScratchBytes = scratch
 		g := k.Info.Grid
 		b := k.Info.Block
 		r.Device = k.Info.Agent.agent()
@@ -200,7 +207,7 @@ func (p *jsonProcess) addKernels(traced, counted *Trace, path string) {
 		}
 		for _, v := range c.Values {
 			if sum, first := sums[v.ID]; first {
-				counted.addCounter(record, counters[v.ID], sum)
+				counted.addCounter(record, counters[v.ID], sum, 0)
 				delete(sums, v.ID)
 			}
 		}

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -44,6 +45,18 @@ func (s *sheet) float(column int) float64 {
 		s.failCell(column, "so "+useOriginal)
 	}
 	return v
+}
+
+// rounding returns the most by which a cell's number is off for being written with an exponent, as rocprofv3
+// writes large counts.
+func (s *sheet) rounding(column int) float64 {
+	mantissa, exponent, scientific := strings.Cut(strings.ToLower(s.text(column)), "e")
+	power, err := strconv.Atoi(exponent)
+	if !scientific || err != nil {
+		return 0
+	}
+	_, decimals, _ := strings.Cut(mantissa, ".")
+	return math.Pow10(power-len(decimals)) / 2
 }
 
 // ungrouped rewrites a number without grouping, and with a point for its decimal mark. Neither tool writes

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -20,6 +22,8 @@ type database struct {
 	path string
 	db   *sql.DB
 	err  error
+	// layout names the kind of database, and its version if it has one, for errors.
+	layout string
 }
 
 func readSQLite(f *File, path string) ([]*Trace, error) {
@@ -51,24 +55,50 @@ func readSQLite(f *File, path string) ([]*Trace, error) {
 	switch {
 	case d.has("StringIds", "value"):
 		traces = readNsys(d)
-	case d.has("kernels", "stack_id"):
+	case d.has("kernels", "dispatch_id"), d.has("kernels", "stack_id"):
 		traces = readRocpd(d)
 	case d.err == nil:
-		return nil, fmt.Errorf("%w: the database is neither an export of Nsight Systems nor a rocpd", errNoTrace)
+		return nil, unreadDatabase(d)
 	}
-	if isCorrupt(d.err) {
-		return nil, fmt.Errorf("the database is cut off or damaged: %w", d.err)
-	}
-	return traces, d.err
+	return traces, d.explain()
 }
 
-func isCorrupt(err error) bool {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return false
+// explain returns the database's error in terms that a user can act on.
+func (d *database) explain() error {
+	failure, fromSQLite := errors.AsType[*sqlite.Error](d.err)
+	if !fromSQLite {
+		return d.err
 	}
-	primary := failure.Code() & 0xff
-	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
+	switch primary := failure.Code() & 0xff; primary {
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return errors.New("the database is cut off or damaged: the tool was stopped, or the copy is incomplete")
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
+		return errors.New("the database is still being written; wait for the tool to finish")
+	case sqlite3.SQLITE_ERROR:
+		return d.unknownLayout("its tables or views are not as expected")
+	default:
+		return fmt.Errorf("the database cannot be read: %w", d.err)
+	}
+}
+
+func (d *database) unknownLayout(why string) error {
+	return fmt.Errorf("hipstress does not know the layout of this %s: %s; use a newer hipstress, or %s",
+		cmp.Or(d.layout, "database"), why, convertToOpen)
+}
+
+// columns returns a list of columns for a query, given with spaces between them. A column may have several names,
+// with | between them. If the table lacks a column, the error names it.
+func (d *database) columns(table, list string) string {
+	var chosen []string
+	for column := range strings.FieldsSeq(list) {
+		names := strings.Split(column, "|")
+		found := slices.IndexFunc(names, func(name string) bool { return d.has(table, name) })
+		if found < 0 && d.err == nil {
+			d.err = d.unknownLayout(fmt.Sprintf("%s has no column %s", table, names[0]))
+		}
+		chosen = append(chosen, `"`+names[max(found, 0)]+`"`)
+	}
+	return strings.Join(chosen, ", ")
 }
 
 // has reports whether a table or view exists and has that column.

@@ -45,7 +45,7 @@ type Shape struct {
 }
 
 // Fields is a set of things that a table tells about its records.
-type Fields uint8
+type Fields uint16
 
 // The fields.
 const (
@@ -58,6 +58,9 @@ const (
 	// HasGeometry without HasAxes gives only the totals of grid and block, as their first dimensions.
 	HasGeometry
 	HasAxes
+	HasShared
+	HasScratch
+	HasDispatch
 )
 
 // Table is a file, a table or an array that records came from.
@@ -79,6 +82,10 @@ type Record struct {
 	Thread, Stream int64
 	Row            int64
 	Device         int32
+	// Dispatch numbers the kernels of a process from 1, in the order in which they reached a queue.
+	Dispatch uint32
+	// SharedBytes is a kernel's shared memory for each block, and ScratchBytes its private memory for each thread.
+	SharedBytes, ScratchBytes uint32
 	// Shape and Table are indexes into the trace's lists.
 	Shape, Table int32
 }
@@ -94,6 +101,10 @@ type Trace struct {
 	// Whole says that Files holds all that the tool wrote. A kind that they lack was then not recorded, and is not
 	// just in a file that was left out.
 	Whole bool
+	// InFolder says that the files were not named, but found in a folder.
+	InFolder bool
+	// HasCounters says that the tool collected counters, whether or not they are of a kind that can be checked.
+	HasCounters bool
 	// Covers says which kinds the tool was evidently recording.
 	Covers [NumKinds]bool
 	// Addresses gives the PCI addresses of devices as "0000:1b:00", or "" for what is not a GPU.
@@ -136,9 +147,14 @@ func (t *Trace) Locate(r *Record) string { return fmt.Sprintf("%s %d", t.Tables[
 
 // table returns the index of a table, adding it if need be.
 func (t *Trace) table(where string, fields Fields) int32 {
-	if n := len(t.Tables); n == 0 || t.Tables[n-1] != (Table{where, fields}) {
-		t.Tables = append(t.Tables, Table{where, fields})
+	// Records come from the latest table, or from the few that share its file.
+	const recent = 8
+	for i := len(t.Tables) - 1; i >= max(0, len(t.Tables)-recent); i-- {
+		if t.Tables[i] == (Table{where, fields}) {
+			return int32(i)
+		}
 	}
+	t.Tables = append(t.Tables, Table{where, fields})
 	return int32(len(t.Tables) - 1)
 }
 
@@ -150,11 +166,10 @@ func (t *Trace) add(s Shape, r Record) int32 {
 	return int32(len(t.Records) - 1)
 }
 
-// extent narrows three dimensions to 32 bits. A value that does not fit becomes the largest, which no launch has.
-func extent(x, y, z int64) [3]uint32 {
-	narrow := func(v int64) uint32 { return uint32(min(uint64(v), math.MaxUint32)) }
-	return [3]uint32{narrow(x), narrow(y), narrow(z)}
-}
+// narrow shortens a count to 32 bits. A value that does not fit becomes the largest, which no launch has.
+func narrow(v int64) uint32 { return uint32(min(uint64(v), math.MaxUint32)) }
+
+func extent(x, y, z int64) [3]uint32 { return [3]uint32{narrow(x), narrow(y), narrow(z)} }
 
 // processes sorts the records of a file that can hold several processes.
 type processes struct {

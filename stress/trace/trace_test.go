@@ -121,7 +121,6 @@ func show(t *testing.T, asFolder bool, files ...string) string {
 }
 
 func TestFormats(t *testing.T) {
-	swap := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(swap(kernelCSV, ",", "\t"))
 	for name, c := range map[string]struct{ file, want string }{
 		"kernels":       {kernelCSV, kernels},
@@ -158,7 +157,7 @@ func TestFormats(t *testing.T) {
 	}
 
 	database := sqliteFile(t, nsysSQL)
-	for _, c := range []struct{ name, file, want string }{
+	wantErrors(t, []struct{ name, file, want string }{
 		{"t.csv", swap(kernelCSV, "2000000000000123", "2E+15"),
 			`line 2: Start_Timestamp is "2E+15", so a spreadsheet has rounded it`},
 		{"t.csv", swap(kernelCSV, `"`, "", "123,", "120,", "567,", "570,", "001,", "000,", "002,", "000,"),
@@ -179,16 +178,10 @@ func TestFormats(t *testing.T) {
 		{"t.csv", "a,b,c\n1,2,3\n", "not a trace: no line is a header"},
 		{"t.csv", "==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM\nPASS\n",
 			`ncu wrote no table, and said "==ERROR== ERR_NVGPUCTRPERM"`},
-		{"t.json", `{"traceEvents": []}`, "not a trace"},
 		{"t", "\x7fELF\x00\x00", "not a trace"},
 		{"t.nsys-rep", "x", "nsys export --type sqlite"},
 		{"t.csv", "Name,Calls,TotalDurationNs\n", "only summaries"},
-	} {
-		got := show(t, false, c.name, c.file)
-		if !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) || !strings.Contains(got, c.name) {
-			t.Errorf("got %q, want an error with %q", got, c.want)
-		}
-	}
+	})
 }
 
 func TestFolders(t *testing.T) {

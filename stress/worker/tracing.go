@@ -30,6 +30,7 @@ func (t *tracing) open(p *plan.Plan, system hipc.System) (err error) {
 		Tracer:    tracer.Name,
 		Requested: tracer.Requested,
 		Markers:   marker.Library(),
+		InHost:    p.InHost,
 	})
 	return err
 }
@@ -49,6 +50,7 @@ func (t *tracing) attach(thread *Thread, index, device int) {
 		return
 	}
 	thread.recorder = t.ledger.Recorder(name)
+	thread.recorder.SetPosixThread(marker.PosixThread())
 	thread.Doer = thread.recorder.Wrap(thread.Doer)
 	t.runNamed.Do(func() {
 		thread.Begin(ledger.RunName())
@@ -69,5 +71,39 @@ func (t *Thread) End() {
 	marker.Pop()
 	if t.recorder != nil {
 		t.recorder.End()
+	}
+}
+
+// StartRange makes the host a [workload.Traced].
+func (h laneHost) StartRange(name string) (stop func()) {
+	recorder := h.lane.driver.Thread.recorder
+	var number uint64
+	if recorder != nil {
+		number = recorder.Start(name)
+	}
+	id := marker.Start(name)
+	return func() {
+		marker.Stop(id)
+		if recorder != nil {
+			recorder.Stop(number)
+		}
+	}
+}
+
+// PauseTracer makes the host a [workload.Traced]. The tracer's pause lies within the ledger's.
+func (h laneHost) PauseTracer() (resume func()) {
+	if !marker.CanPause() {
+		return nil
+	}
+	recorder := h.lane.driver.Thread.recorder
+	if recorder != nil {
+		recorder.Pause()
+	}
+	marker.Pause()
+	return func() {
+		marker.Resume()
+		if recorder != nil {
+			recorder.Resume()
+		}
 	}
 }

@@ -28,7 +28,7 @@ func (s *transcript) record(c *hipc.Call) {
 	words := []any{c.Op}
 	stream := s.names[uint64(c.Stream)]
 	switch c.Op {
-	case hipc.OpModuleLoad, hipc.OpModuleKernel:
+	case hipc.OpModuleLoad, hipc.OpModuleKernel, hipc.OpRegisteredKernel:
 		return // A program that hipcc built has its runtime do this.
 	case hipc.OpSetDevice:
 		words = append(words, c.Device)

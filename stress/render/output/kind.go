@@ -33,6 +33,7 @@ var (
 	Prometheus = KindByStart("metrics that hipstress wrote", `\A# HELP hipstress_`)
 	Summary    = KindByStart("a one-line summary", `\A(PASS|FAIL|ERROR|INTERRUPTED|INCOMPLETE): .*\n?\z`)
 	Benchstat  = KindByStart("benchmark results that hipstress wrote", `\A# hipstress `)
+	Timeline   = KindByStart("a timeline that hipstress wrote", `\A\{"otherData":\{"hipstress_timeline"`)
 	Ledger     = KindByStart("a ledger", `\Ahipstress ledger \d+\n`)
 	Export     = KindByStart(
 		"a program that hipstress exported",

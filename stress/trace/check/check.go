@@ -18,6 +18,7 @@ import (
 	"hipstress/stress/trace"
 	"hipstress/stress/trace/ledger"
 	"hipstress/stress/trace/marker"
+	"hipstress/stress/trace/overhead"
 )
 
 // Tolerances say how far a sound trace's timestamps may be off.
@@ -26,6 +27,8 @@ type Tolerances struct {
 	Order time.Duration `json:"order_ns"`
 	// Clock is how far two clocks may disagree: the host's and a device's, or those of two devices.
 	Clock time.Duration `json:"clock_ns"`
+	// Duration is the most that a tracer may add to every timed kernel. Zero leaves that to depend on the device.
+	Duration time.Duration `json:"duration_ns,omitempty"`
 }
 
 // DefaultTolerances are several times what sound traces have been seen to need.
@@ -33,12 +36,26 @@ var DefaultTolerances = Tolerances{Order: 2 * time.Microsecond, Clock: 100 * tim
 
 // Run checks each trace against the process of the ledger that it was taken from. It changes the traces.
 func Run(ledgered []*ledger.Process, traces []*trace.Trace, tolerances Tolerances) (*Result, error) {
+	return RunWithOverhead(ledgered, traces, tolerances, nil)
+}
+
+// RunWithOverhead is Run, with the tracer's cost as a part of the verdict. There need be no trace.
+func RunWithOverhead(
+	ledgered []*ledger.Process, traces []*trace.Trace, tolerances Tolerances, cost *overhead.Overhead,
+) (*Result, error) {
 	for _, t := range traces {
 		if err := t.Validate(); err != nil {
 			return nil, err
 		}
 	}
 	r := &Result{SchemaVersion: SchemaVersion, Tolerances: tolerances, Traces: []*Outcome{}}
+	r.ledger = ledgered
+	r.Overhead = cost
+	if cost != nil {
+		for _, limit := range cost.Unmeasured {
+			r.addError("%s", limit.Message)
+		}
+	}
 	processes := r.workingProcesses(ledgered)
 	if len(processes) == 0 {
 		r.addError("the ledger holds no kernel, copy or memset, so there is nothing to look for")
@@ -78,7 +95,7 @@ func (r *Result) checkTrace(a assignment) error {
 	r.Traces = append(r.Traces, o)
 	o.Checks[checkSameRun].Checked++
 	if a.owner == nil {
-		o.Checks[checkSameRun].add(a.mismatch)
+		o.addAboutRun(a.mismatch)
 		o.settle("the trace does not show this run")
 		return nil
 	}
@@ -89,6 +106,7 @@ func (r *Result) checkTrace(a assignment) error {
 		return err
 	}
 	o.settle("the run has nothing of the kind")
+	c.keepDrawing()
 	o.excused = !a.owner.Closed
 	if a.owner.Closed && o.Checks[checkMissing].Checked+o.Checks[checkMarkers].Checked == 0 {
 		r.addError("%s shows nothing that the ledger can vouch for%s", a.trace.Files[0], c.advise(trace.Kernel))
@@ -99,12 +117,11 @@ func (r *Result) checkTrace(a assignment) error {
 // findUntraced looks for processes without a trace, and for kinds of record that the tracer was asked for and that
 // no trace covers.
 func (r *Result) findUntraced(processes []*process) {
-	sameRun := &r.Traces[0].Checks[checkSameRun]
+	first := r.Traces[0]
 	for _, p := range processes {
 		if !p.traced {
-			sameRun.Checked++
-			sameRun.Status = Failed
-			sameRun.add(
+			first.Checks[checkSameRun].Checked++
+			first.addAboutRun(
 				newFinding(UntracedProcess, "process %d submitted work, and no trace is of that process", p.PID),
 			)
 			continue
@@ -114,6 +131,9 @@ func (r *Result) findUntraced(processes []*process) {
 			if p.Tracer == marker.Rocprofv3 && p.requested(kind) && !p.covered[kind] {
 				lacking = append(lacking, kind.String())
 			}
+		}
+		if p.Tracer == marker.Rocprofv3 && slices.Contains(p.Requested, marker.Counters) && !p.counted {
+			lacking = append(lacking, "counters")
 		}
 		if lacking != nil {
 			r.addError("%s was asked for records that no file given holds (%s); give the whole folder that it wrote",
@@ -129,7 +149,7 @@ func (r *Result) addError(format string, args ...any) {
 func (r *Result) reachVerdict() {
 	blamesTracer := func(o *Outcome) bool { return !o.excused && o.findings() > 0 }
 	switch {
-	case slices.ContainsFunc(r.Traces, blamesTracer):
+	case slices.ContainsFunc(r.Traces, blamesTracer), r.Overhead != nil && len(r.Overhead.Exceeded) > 0:
 		r.Verdict = report.Fail
 	case len(r.Errors) > 0:
 		r.Verdict = report.Error
@@ -153,6 +173,8 @@ type checker struct {
 	// expected lists the records that the trace should hold, and timed what is known of their durations.
 	expected []expected
 	timed    map[int32]timing
+	// launches holds what is known of the expected kernels beyond their shapes.
+	launches []launch
 	// states has an element for each of the trace's records.
 	states []recordState
 
@@ -161,10 +183,18 @@ type checker struct {
 	threads, streams, devices idMap
 	// guessed marks the ledger's streams that were tied to a stream of the trace only because they look alike.
 	guessed map[int32]bool
+	// threadIDs gives the id that the trace should have for each of the process's threads, or is nil if the tracer
+	// has numbers of its own.
+	threadIDs []int64
+	// rangeIDs, if set, holds each record's own correlation id, where those of work are the ids of ranges.
+	rangeIDs []int64
+	marks    []mark
 }
 
 func (c *checker) check() error {
+	c.setRangeIDsAside()
 	c.findCoverage()
+	c.chooseThreadIDs()
 	if err := c.replayLedger(); err != nil {
 		return err
 	}
@@ -178,7 +208,11 @@ func (c *checker) check() error {
 	c.verifyOrder()
 	c.verifyDurations()
 	c.verifyCounters()
+	c.verifyResources()
+	c.verifyDispatchIDs()
+	c.verifyPauses()
 	c.listNotCheckable()
+	c.describeGroups()
 	return nil
 }
 
@@ -199,7 +233,7 @@ func median(values []int64) int64 {
 	return values[len(values)/2]
 }
 
-func abs[T int32 | int64](v T) T { return max(v, -v) }
+func abs[T int32 | int64 | float64](v T) T { return max(v, -v) }
 
 // span writes a number of nanoseconds for people.
 func span(nanos int64) string { return display.Seconds(time.Duration(nanos).Seconds()) }

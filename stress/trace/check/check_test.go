@@ -52,7 +52,8 @@ func TestWholeTraces(t *testing.T) {
 			if t.Has(r, trace.HasStream) {
 				r.Stream = 5000 - r.Stream
 			}
-			if t.Has(r, trace.HasThread) && t.Covers[trace.Call] {
+			// Kineto's ids for threads are reused, so no other numbers can stand for them one to one.
+			if t.Has(r, trace.HasThread) && t.Covers[trace.Call] && t.OnlyCalls == nil {
 				r.Thread = 1 + r.Thread*7919%1009
 			}
 		}), "", ""},
@@ -94,7 +95,7 @@ func TestWholeTraces(t *testing.T) {
 		{"no kernel trace", "*as-csv", func(t *trace.Trace, _ *ledger.Process) {
 			without(trace.Kernel, t)
 		}, "", "need --kernel-trace as well"},
-		{"only kernels", "*without-calls", func(t *trace.Trace, _ *ledger.Process) {
+		{"only kernels", "*csv-without-calls", func(t *trace.Trace, _ *ledger.Process) {
 			without(trace.Copy, t)
 		}, "", "copies: their file was not given"},
 
@@ -127,7 +128,7 @@ func TestWholeTraces(t *testing.T) {
 				r.Stream = 1 + r.Stream%4
 			}
 		}), "stream", "as do those of the ledger's stream"},
-		{"one thread for all", "*without-calls", func(t *trace.Trace, p *ledger.Process) {
+		{"one thread for all", "*csv-without-calls", func(t *trace.Trace, p *ledger.Process) {
 			each(func(_ *trace.Trace, r *trace.Record) { r.Thread = int64(p.Threads[0].TID) })(t, p)
 		}, "thread", ""},
 		{"one correlation id for all kernels", "nsys-default", each(func(t *trace.Trace, r *trace.Record) {
@@ -159,7 +160,7 @@ func TestWholeTraces(t *testing.T) {
 		{"another process", "ncu*", func(t *trace.Trace, _ *ledger.Process) {
 			t.PID++
 		}, "same-run", "from another run: it is of process"},
-		{"a later run with the same ids", "nsys*", func(_ *trace.Trace, p *ledger.Process) {
+		{"a later run with the same ids", "nsys-default*", func(_ *trace.Trace, p *ledger.Process) {
 			p.ID = 1
 			p.BootNanos += 60 * second
 			p.Started = p.Started.Add(time.Minute)

@@ -36,14 +36,19 @@ func (k clock) at(t, slack int64) int64 {
 	return t + a.offset + slack
 }
 
+// toLedger converts a time of the trace. The offset changes so slowly that a second step makes it exact enough.
+func (k clock) toLedger(t int64) int64 {
+	rough := t - k[0].offset
+	return rough - (k.at(rough, 0) - t)
+}
+
 // setClock relates the trace's clock to the ledger's.
 func (c *checker) setClock(calls *pool) {
-	switch c.trace.Clock {
-	case trace.BootClock:
-		c.clock = clock{{0, c.process.BootNanos}, {never, c.process.BootNanos}}
-	case trace.OwnClock:
+	offset, known := c.process.offsetOf(c.trace)
+	if known && c.trace.Clock != trace.OwnClock {
+		c.clock = clock{{0, offset}, {never, offset}}
+	} else if !c.serial() {
 		c.clock = fitClock(c.sampleOffsets(calls))
-	case trace.LaunchOrder:
 	}
 }
 
@@ -106,7 +111,7 @@ func (c *checker) verifyClock() {
 		gained := point.offset - c.clock[0].offset
 		if abs(gained) > int64(float64(passed)*timerError)+int64(c.tolerances.Clock) {
 			c.count(trace.Call, checkTimestamps)
-			c.report(WrongClockRate, subject{kind: trace.Call, record: none, other: none},
+			c.report(WrongClockRate, aboutTrace(),
 				"%s into the run, the trace's clock has counted %s for %s of the host's",
 				span(point.at), span(passed+gained), span(passed))
 			return

@@ -8,6 +8,7 @@ import (
 
 // correlate finds the call of each record of work, and joins the pieces of one copy or memset.
 func (c *checker) correlate(work *pool) {
+	c.findRepeatedDispatches(work)
 	calls := c.callsByID()
 	// Records that share an id are pieces only if there are more of their kind than were submitted.
 	var surplus [trace.NumKinds]int
@@ -33,13 +34,37 @@ func (c *checker) correlate(work *pool) {
 		if call, found := calls[first.Correlation]; found {
 			for _, i := range sameID {
 				c.states[i].call = call
+				if call != none && c.expected[call].is(graphLaunch) && c.trace.BareNodes {
+					c.states[i].shape = c.trace.Intern(bare(c.shapeOfRecord(i)))
+				}
 			}
 		}
 		if n > 1 && first.Correlation != 0 && surplus[c.shapeOfRecord(sameID[0]).Kind] > 0 && c.arePieces(sameID) {
 			c.joinPieces(sameID)
 		}
 	}
-	work.freeRecords = slices.DeleteFunc(work.freeRecords, func(i int32) bool { return c.states[i].shape == none })
+	work.freeRecords = slices.DeleteFunc(work.freeRecords, func(i int32) bool {
+		return c.states[i].shape == none || c.states[i].copyOf != none
+	})
+}
+
+// findRepeatedDispatches sets aside the runtime's own kernels that have the dispatch id of another like them. They
+// have nothing else to show that they are not a further piece of the same copy.
+func (c *checker) findRepeatedDispatches(work *pool) {
+	first := map[uint32]int32{}
+	work.freeRecords = slices.DeleteFunc(work.freeRecords, func(i int32) bool {
+		r := &c.trace.Records[i]
+		if !c.shapeOfRecord(i).ByRuntime || r.Dispatch == 0 {
+			return false
+		}
+		original, seen := first[r.Dispatch]
+		if seen && c.trace.Records[original].Shape == r.Shape {
+			c.states[i].copyOf = original
+			return true
+		}
+		first[r.Dispatch] = i
+		return false
+	})
 }
 
 // callsByID gives the expected record of the call that has each correlation id. Where two calls have one id,
@@ -79,13 +104,31 @@ func (c *checker) arePieces(records []int32) bool {
 	})
 }
 
-// joinPieces makes the first of the records stand for all.
+// runsAlongside reports whether a record repeats most of an earlier one on the same stream. Pieces follow each other.
+func (c *checker) runsAlongside(earlier, later int32) bool {
+	a := &c.trace.Records[earlier]
+	b := &c.trace.Records[later]
+	return c.hasSoundTimes(a) && a.Shape == b.Shape && a.Stream == b.Stream && b.Start < a.Start+(a.End-a.Start)/2
+}
+
+// joinPieces makes the first of the records stand for all, but for those that cannot be pieces and so are doubled.
 func (c *checker) joinPieces(records []int32) {
 	whole := c.shapeOfRecord(records[0])
 	first := &c.trace.Records[records[0]]
+	call := c.states[records[0]].call
+	previous := records[0]
+	joined := false
 	for _, i := range records[1:] {
+		if call != none && c.expected[call].is(onePiece) || c.runsAlongside(previous, i) {
+			c.states[i].copyOf = previous
+			continue
+		}
+		previous = i
+		joined = true
 		piece := c.shapeOfRecord(i)
-		whole.Bytes += piece.Bytes
+		if !c.trace.RepeatsCopySize {
+			whole.Bytes += piece.Bytes
+		}
 		if piece.Name != whole.Name || piece.ByRuntime {
 			whole.Name = ""
 			whole.ByRuntime = true
@@ -94,15 +137,19 @@ func (c *checker) joinPieces(records []int32) {
 		c.states[i].shape = none
 	}
 	c.states[records[0]].shape = c.trace.Intern(whole)
-	if whole.Bytes == 0 {
+	if joined && (whole.Bytes == 0 || c.trace.RepeatsCopySize) {
 		c.notCheckable(checkDoubled,
-			"copies and memsets in several pieces: they have no sizes, so a piece too many does not show")
+			"copies and memsets in several pieces: their sizes do not add up, so a piece too many may not show")
 	}
 }
 
 // verifyCorrelation demands that work has the id of its call. Where the call has no record, the id
 // must at least rise from one call of a thread to the next, and be no other call's.
 func (c *checker) verifyCorrelation() {
+	if c.rangeIDs != nil {
+		c.verifyRangeIDs()
+		return
+	}
 	owners := map[int64]*expected{}
 	latest := map[int32]*expected{}
 	for e, r := range c.paired {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"hipstress/hipc"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
 	"hipstress/stress/trace/marker"
@@ -23,11 +22,12 @@ func (c *checker) findCoverage() {
 	for kind := range trace.NumKinds {
 		// What the tracer was asked for and left out altogether is lost, not just unchecked.
 		asked := c.process.requested(kind) || t.AlwaysCovers[kind]
-		c.covers[kind] = t.Covers[kind] || asked && t.Whole && !t.OnlyKernels
-		if c.covers[kind] && !t.OnlyKernels {
+		c.covers[kind] = t.Covers[kind] || asked && t.Whole && !t.CannotShow[kind]
+		if c.covers[kind] && !t.OnlyKernels() {
 			c.process.covered[kind] = true
 		}
 	}
+	c.process.counted = c.process.counted || t.HasCounters
 	if t.RuntimeKernels {
 		// HIP fills memory with a kernel, and does whichever copies it likes with one.
 		c.covers[trace.Memset] = c.covers[trace.Kernel]
@@ -50,55 +50,33 @@ func (p *process) requested(kind trace.Kind) bool {
 	return slices.Contains(p.Requested, requestNames[kind])
 }
 
-// isRuntimeKernel reports whether a shape is that of a kernel which HIP launches for itself.
-func isRuntimeKernel(s trace.Shape) bool {
-	return s.Kind == trace.Kernel && strings.HasPrefix(s.Name, "__amd_rocclr_")
-}
-
-// canonical returns the shape that the ledger would give a record, and whether such records are checked at all.
-func (c *checker) canonical(s trace.Shape) (_ trace.Shape, checked bool) {
-	switch {
-	case s.Kind == trace.Call:
-		op := callNamed(s.Name)
-		return trace.Shape{Kind: trace.Call, Name: op.String()}, op != hipc.OpNone
-	case !isRuntimeKernel(s):
-		return s, c.covers[s.Kind]
-	case strings.Contains(s.Name, "copyBuffer"):
-		return trace.Shape{Kind: trace.Copy, ByRuntime: true}, c.covers[trace.Copy]
-	default:
-		return trace.Shape{Kind: trace.Memset, ByRuntime: true}, strings.Contains(s.Name, "fillBuffer")
-	}
-}
-
 // checksOfKind lists, for the kinds that have records of their own, the checks that need those records.
 var checksOfKind = []struct {
 	kind   trace.Kind
-	plural string
 	checks []checkID
 }{
-	{trace.Kernel, "kernels", []checkID{checkMissing, checkName, checkGeometry, checkDurations}},
-	{trace.Copy, "copies", []checkID{checkMissing, checkSize}},
-	{trace.Memset, "memsets", []checkID{checkMissing}},
-	{trace.Call, "API calls", []checkID{checkMissing, checkCorrelation}},
+	{trace.Kernel, []checkID{checkMissing, checkName, checkGeometry, checkDurations, checkResources, checkDispatch}},
+	{trace.Copy, []checkID{checkMissing, checkSize}},
+	{trace.Memset, []checkID{checkMissing}},
+	{trace.Call, []checkID{checkMissing, checkCorrelation}},
 }
 
 // listNotCheckable says what the trace cannot show.
 func (c *checker) listNotCheckable() {
 	var submitted [join + 1]bool
 	submitted[trace.Call] = true
-	clusters := false
 	for i := range c.expected {
 		submitted[c.expected[i].kind] = true
-		clusters = clusters || c.expected[i].cluster > 0
 	}
+	clusters := slices.ContainsFunc(c.launches, func(l launch) bool { return l.cluster > 0 })
 	for _, k := range checksOfKind {
 		switch {
 		case !submitted[k.kind]:
 		case c.covers[k.kind]:
-			c.listLackingFields(k.kind, k.plural)
+			c.listLackingFields(k.kind)
 		default:
 			for _, id := range k.checks {
-				c.notCheckable(id, "%s: %s", k.plural, c.whyAbsent(k.kind))
+				c.notCheckable(id, "%s: %s", pluralOfKind[k.kind], c.whyAbsent(k.kind))
 			}
 		}
 	}
@@ -118,7 +96,15 @@ func (c *checker) listNotCheckable() {
 		c.notCheckable(checkMarkers, "%s", c.whyNoMarkers())
 	}
 	if len(c.trace.Counters) == 0 {
-		c.notCheckable(checkCounters, "the trace has no count of waves, threads or blocks")
+		c.notCheckable(checkCounters, "the trace has no counter whose true value is known")
+	}
+	if c.covers[trace.Call] && c.trace.OnlyCalls != nil {
+		c.notCheckable(checkMissing, "API calls other than %s: the tool does not record them",
+			strings.Join(c.trace.OnlyCalls, ", "))
+	}
+	if c.covers[trace.Marker] && c.trace.UnnamedMarkers {
+		c.notCheckable(checkMarkers, "their names: the file has the function in place of the message, as "+
+			"`rocpd convert` writes it; give the database itself")
 	}
 	if len(c.timed) == 0 {
 		c.notCheckable(checkDurations,
@@ -126,10 +112,10 @@ func (c *checker) listNotCheckable() {
 	}
 }
 
-func (c *checker) listLackingFields(kind trace.Kind, plural string) {
+func (c *checker) listLackingFields(kind trace.Kind) {
 	need := func(field trace.Fields, what string, id checkID) {
 		if c.fields[kind]&field == 0 {
-			c.notCheckable(id, "%s: the format has no %s for them", plural, what)
+			c.notCheckable(id, "%s: the format has no %s for them", pluralOfKind[kind], what)
 		}
 	}
 	if kind.OnDevice() {
@@ -142,6 +128,9 @@ func (c *checker) listLackingFields(kind trace.Kind, plural string) {
 	}
 	if kind == trace.Kernel {
 		need(trace.HasAxes, "grid and block by dimension", checkGeometry)
+		need(trace.HasShared, "size of shared memory", checkResources)
+		need(trace.HasScratch, "size of scratch memory", checkResources)
+		need(trace.HasDispatch, "dispatch id", checkDispatch)
 	}
 	if kind == trace.Copy {
 		need(trace.HasSize, "size", checkSize)
@@ -153,8 +142,10 @@ func (c *checker) whyAbsent(kind trace.Kind) string {
 	switch {
 	case c.trace.Covers[kind]:
 		return display.Join(" ", "HIP does some with kernels, so they need", c.trace.Options[trace.Kernel], "as well")
-	case c.trace.OnlyKernels:
+	case c.trace.OnlyKernels():
 		return "the format shows only kernels"
+	case c.trace.CannotShow[kind]:
+		return "the tool does not record them"
 	case c.trace.Whole:
 		return "the trace has none" + c.advise(kind)
 	default:
@@ -163,7 +154,7 @@ func (c *checker) whyAbsent(kind trace.Kind) string {
 }
 
 func (c *checker) whyNoMarkers() string {
-	if c.process.Markers == "" && !c.trace.OnlyKernels {
+	if c.process.Markers == "" && !c.trace.CannotShow[trace.Marker] {
 		return "the tracer took no markers" + c.advise(trace.Marker)
 	}
 	return c.whyAbsent(trace.Marker)

@@ -9,6 +9,7 @@ import (
 
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 var sample = flag.Int("sample", 1, "how many records of each kind TestDamage changes in each way")
@@ -92,12 +93,15 @@ func (v *victim) overtake(sameStream bool) *trace.Record {
 			func() { r.Correlation, v.Correlation = v.Correlation, r.Correlation },
 		)
 	}
-	twins := r != nil && isRuntimeKernel(v.t.Shapes[r.Shape]) && isRuntimeKernel(v.t.Shapes[v.Shape]) &&
-		v.op.flags&anyStream != 0
-	return v.when(
-		r != nil && !twins && v.has(trace.HasTime),
-		func() { v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start) },
-	)
+	if r == nil || !v.has(trace.HasTime) {
+		return nil
+	}
+	// Records that look alike can change places unnoticed, if no id keeps them in order.
+	byRuntime := isRuntimeKernel(v.t.Shapes[r.Shape]) && isRuntimeKernel(v.t.Shapes[v.Shape])
+	withoutID := !v.sound.trace.Has(v.Record, trace.HasCorrelation) && (r.Shape == v.Shape || v.op.kind == trace.Copy)
+	return v.when(!withoutID && !(byRuntime && v.op.is(anyStream)), func() {
+		v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start)
+	})
 }
 
 func (v *victim) move(by int64) {
@@ -105,14 +109,25 @@ func (v *victim) move(by int64) {
 	v.End += by
 }
 
+// told is the victim's known duration, unless that is so short that it only serves the fit.
 func (v *victim) told() int64 {
 	for i, t := range v.sound.timed {
-		if &v.sound.expected[i] == v.op {
+		if &v.sound.expected[i] == v.op && t.told >= 100_000 {
 			return t.told
 		}
 	}
 	return 0
 }
+
+func (v *victim) facts() *ledger.KernelFacts {
+	if v.op.kind != trace.Kernel {
+		return &ledger.KernelFacts{}
+	}
+	return v.sound.launches[v.op.launch].facts
+}
+
+// isBare reports whether the tool gives the victim no geometry or size.
+func (v *victim) isBare() bool { return v.t.BareNodes && v.op.is(anyStream) }
 
 const second = 1_000_000_000
 
@@ -136,10 +151,7 @@ var damages = []damage{
 	},
 	{"doubled later", []checkID{checkDoubled, checkInvented}, func(v *victim) *trace.Record {
 		return v.add(func() *trace.Record {
-			return v.when(
-				v.has(trace.HasTime) && (v.op.kind == trace.Kernel || !v.t.SplitsCopies),
-				func() { v.move(300) },
-			)
+			return v.when(v.has(trace.HasTime), func() { v.move(300) })
 		})
 	}},
 	{"invented", []checkID{checkInvented}, func(v *victim) *trace.Record {
@@ -150,6 +162,8 @@ var damages = []damage{
 					s.Name = "ghost"
 				} else if v.has(trace.HasSize) {
 					s.Bytes += 1_000_003
+				} else if v.sound.process.InHost {
+					v.move((v.sound.clock.at(v.sound.process.first, 0) - v.Start) / 2) // It stays within the run.
 				} else {
 					v.move(second / 100)
 				}
@@ -171,16 +185,16 @@ var damages = []damage{
 		return v.reshape(r != nil, func(s *trace.Shape) { s.Name = name(r) })
 	}},
 	{"grid", []checkID{checkGeometry}, func(v *victim) *trace.Record {
-		return v.reshape(v.has(trace.HasGeometry), func(s *trace.Shape) { s.Grid[0]++ })
+		return v.reshape(v.has(trace.HasGeometry) && !v.isBare(), func(s *trace.Shape) { s.Grid[0]++ })
 	}},
 	{"block", []checkID{checkGeometry}, func(v *victim) *trace.Record {
-		return v.reshape(v.has(trace.HasAxes), func(s *trace.Shape) { s.Block[2]++ })
+		return v.reshape(v.has(trace.HasAxes) && !v.isBare(), func(s *trace.Shape) { s.Block[2]++ })
 	}},
 	{"size", []checkID{checkSize}, func(v *victim) *trace.Record {
-		return v.reshape(v.has(trace.HasSize), func(s *trace.Shape) { s.Bytes++ })
+		return v.reshape(v.has(trace.HasSize) && !v.isBare(), func(s *trace.Shape) { s.Bytes++ })
 	}},
 	{"unknown stream", []checkID{checkStream}, func(v *victim) *trace.Record {
-		return v.when(v.has(trace.HasStream) && v.op.flags&(anyStream|mergedStream) == 0, func() { v.Stream = 999_999 })
+		return v.when(v.has(trace.HasStream) && !v.op.is(anyStream|mergedStream), func() { v.Stream = 999_999 })
 	}},
 	{"another's stream", []checkID{checkStream}, func(v *victim) *trace.Record {
 		r := v.other(
@@ -203,7 +217,7 @@ var damages = []damage{
 	{"another's correlation", []checkID{checkCorrelation}, func(v *victim) *trace.Record {
 		r := v.other(func(_ *expected, r *trace.Record) bool { return r.Correlation != v.Correlation })
 		return v.when(
-			r != nil && v.has(trace.HasCorrelation) && v.op.kind != trace.Marker,
+			r != nil && v.has(trace.HasCorrelation) && v.op.kind != trace.Marker && v.sound.rangeIDs == nil,
 			func() { v.Correlation = r.Correlation },
 		)
 	}},
@@ -225,7 +239,7 @@ var damages = []damage{
 		return v.when(v.has(trace.HasTime), func() { v.move(60 * second) })
 	}},
 	{"no duration", []checkID{checkDurations}, func(v *victim) *trace.Record {
-		return v.when(v.op.kind.OnDevice() && v.End > 0, func() { v.End = v.Start })
+		return v.when(v.op.kind.OnDevice() && v.End > 0 && v.t.TimeStep == 0, func() { v.End = v.Start })
 	}},
 	{"a tenth too short", []checkID{checkDurations}, func(v *victim) *trace.Record {
 		return v.when(v.told() > 0, func() { v.End = v.Start + v.told()*9/10 })
@@ -234,19 +248,42 @@ var damages = []damage{
 		return v.when(v.told() > 0, func() { v.End += v.told() / 2 })
 	}},
 	{"counter", []checkID{checkCounters}, func(v *victim) *trace.Record {
-		i := slices.IndexFunc(v.t.Counters, func(c trace.Counter) bool { return c.Record == v.op.record })
-		return v.when(i >= 0, func() { v.t.Counters[i].Value++ })
+		if v.op.kind != trace.Kernel {
+			return nil
+		}
+		i := slices.IndexFunc(v.t.Counters, func(c trace.Counter) bool {
+			_, known := v.sound.trueValueOf(v.op, c.Quantity)
+			return known && c.Record == v.op.record
+		})
+		return v.when(i >= 0, func() { v.t.Counters[i].Value = 1 + v.t.Counters[i].Value*2 })
+	}},
+	{"shared memory", []checkID{checkResources}, func(v *victim) *trace.Record {
+		return v.when(v.has(trace.HasShared) && v.facts().SharedBytes != nil, func() { v.SharedBytes += 512 })
+	}},
+	{"scratch memory", []checkID{checkResources}, func(v *victim) *trace.Record {
+		return v.when(v.has(trace.HasScratch) && v.facts().ScratchBytes != nil, func() { v.ScratchBytes += 4 })
+	}},
+	{"no dispatch id", []checkID{checkDispatch}, func(v *victim) *trace.Record {
+		return v.when(v.has(trace.HasDispatch), func() { v.Dispatch = 0 })
+	}},
+	{"another's dispatch id", []checkID{checkDispatch}, func(v *victim) *trace.Record {
+		return v.when(v.has(trace.HasDispatch) && v.op.kind == trace.Kernel, func() {
+			v.Dispatch = v.other(func(*expected, *trace.Record) bool { return true }).Dispatch
+		})
 	}},
 }
 
 // TestDamage changes real traces in each way, one record at a time.
 func TestDamage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for _, f := range fixtures(t) {
 		t.Run(f.name, func(t *testing.T) {
 			sound := f.checker(t)
 			var ops []*expected
 			for o := range sound.paired {
-				if !o.is(onlyCounted) {
+				if !o.is(onlyCounted) && sound.isOfItsCall(o) {
 					ops = append(ops, o)
 				}
 			}
@@ -279,6 +316,10 @@ func TestDamage(t *testing.T) {
 					result, err := Run(f.processes, []*trace.Trace{v.t}, DefaultTolerances)
 					must(t, err)
 					exact := names(result, v, where, d.tests)
+					if sound.process.InHost && d.tests[0] == checkTimestamps {
+						// A record from outside the run is taken for the host's, so its work is missing.
+						exact = exact || names(result, v, where, []checkID{checkMissing})
+					}
 					if exact {
 						classed++
 					}
@@ -325,7 +366,7 @@ func names(r *Result, v *victim, where string, tests []checkID) bool {
 func findings(r *Result) (all string) {
 	for _, o := range r.Traces {
 		for _, c := range o.Checks {
-			for _, line := range c.lines(2) {
+			for _, line := range findingLines(c.Findings[:min(2, len(c.Findings))], c.Failed) {
 				all += fmt.Sprintf("  %s: %s\n", c.Name, line)
 			}
 		}

@@ -29,22 +29,30 @@ func (c *checker) verifyDurations() {
 		}
 		c.count(e.kind, checkDurations)
 		shortest := int64(c.trace.Shapes[e.shape].Bytes / fastestMemory)
-		if took := r.End - r.Start; took <= shortest {
+		if took := r.End - r.Start; took+c.trace.TimeStep <= shortest {
 			c.report(ImpossibleDuration, about(e), "the record lasts %d ns, which is too short for any GPU", took)
 		}
 	}
+	var kernels, nodes timedSamples
 	for _, i := range slices.Sorted(maps.Keys(c.timed)) {
 		e := &c.expected[i]
-		if e.record != none && !e.is(ambiguous) && c.hasDuration(&c.trace.Records[e.record]) {
-			c.verifyTimedKernel(e, c.timed[i])
+		if e.record == none || e.is(ambiguous) || !c.hasDuration(&c.trace.Records[e.record]) {
+			continue
+		}
+		if e.is(anyStream) {
+			c.verifyTimedKernel(e, c.timed[i], &nodes)
+		} else {
+			c.verifyTimedKernel(e, c.timed[i], &kernels)
 		}
 	}
+	c.verifyFit("kernels", &kernels)
+	c.verifyFit("graph nodes", &nodes)
 }
 
 func (c *checker) hasDuration(r *trace.Record) bool { return c.serial() || c.hasSoundTimes(r) }
 
-func (c *checker) verifyTimedKernel(e *expected, known timing) {
-	margin := timerSlack + int64(float64(known.told)*(timerError+c.trace.Rounding))
+func (c *checker) verifyTimedKernel(e *expected, known timing, samples *timedSamples) {
+	margin := timerSlack + c.trace.TimeStep + int64(float64(known.told)*(timerError+c.trace.Rounding))
 	if known.measured > 0 && known.measured < known.told-margin {
 		c.notCheckable(checkDurations,
 			"timed kernels that the runtime's own events found too short: the device's timer is off")
@@ -58,13 +66,10 @@ func (c *checker) verifyTimedKernel(e *expected, known timing) {
 	}
 	c.count(e.kind, checkDurations)
 	r := &c.trace.Records[e.record]
-	if took := r.End - r.Start; took < known.told-margin || took > longest+margin {
-		c.report(
-			WrongDuration,
-			about(e),
-			"the record lasts %s, and the kernel ran for %s",
-			span(took),
-			span(known.told),
-		)
+	took := r.End - r.Start
+	samples.add(known.told, took, c.offsetTolerance(e))
+	if took < known.told-margin || took > longest+margin {
+		c.report(WrongDuration, about(e), "the record lasts %s, and the kernel ran for %s",
+			span(took), span(known.told))
 	}
 }

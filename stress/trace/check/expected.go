@@ -3,7 +3,9 @@ package check
 import (
 	"math"
 
+	"hipstress/hipc"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 const (
@@ -28,16 +30,19 @@ type expected struct {
 	// after holds the entries that must end before this one starts. They come earlier in the list.
 	after [2]int32
 	// record is the trace's record for it.
-	record  int32
-	cluster uint32
-	kind    trace.Kind
-	flags   flags
+	record int32
+	// launch is a kernel's index into the checker's launches.
+	launch int32
+	kind   trace.Kind
+	// direction is that of a copy, also where its shape leaves it out.
+	direction hipc.CopyKind
+	flags     flags
 }
 
 // is reports whether the entry has any of the flags.
 func (e *expected) is(f flags) bool { return e.flags&f != 0 }
 
-type flags uint8
+type flags uint16
 
 const (
 	// optional work need not show in a sound trace.
@@ -54,7 +59,18 @@ const (
 	onlyCounted
 	// graphLaunch marks the call that launches a graph, and the graph's nodes.
 	graphLaunch
+	// onePiece marks a copy that no runtime splits, and its call.
+	onePiece
+	// paused work ran while the tracer was paused, and must have no record.
+	paused
 )
+
+// launch is what is known of a kernel's launch beyond its shape. Launches that agree in it share one.
+type launch struct {
+	facts                  *ledger.KernelFacts
+	blocks, blockSize      uint64
+	cluster, dynamicShared uint32
+}
 
 // timing is what is known of a timed kernel's duration: what it was told, and what events around it measured.
 type timing struct{ told, measured int64 }

@@ -27,7 +27,7 @@ func (c *checker) verifyFields() {
 		if c.trace.Has(r, trace.HasThread) {
 			c.verifyThread(e, r)
 		}
-		if e.kind.OnDevice() && c.trace.Has(r, trace.HasStream) {
+		if e.stream != 0 && c.trace.Has(r, trace.HasStream) {
 			c.verifyStream(e, r)
 		}
 		if onOneDevice(e, r) {
@@ -49,11 +49,17 @@ func (c *checker) verifyShape(e *expected, r *trace.Record) {
 		c.notCheckable(checkSize, "copies and memsets that the runtime does with its own kernels, or in stages")
 		return
 	}
-	if want.Name != "" {
+	if e.kind == trace.Copy && c.trace.UnsureDirections {
+		c.verifyUnsureDirection(e, r)
+	} else if want.Name != "" {
 		c.count(e.kind, checkName)
 		if got.Name != want.Name {
 			c.report(WrongName, about(e), "the record has %q", c.trace.Shapes[r.Shape].Name)
 		}
+	}
+	if e.is(anyStream) && c.trace.BareNodes {
+		c.notCheckable(checkGeometry, "the nodes of graphs: the tool gives no geometry or size for them")
+		return
 	}
 	if e.kind == trace.Kernel && c.trace.Has(r, trace.HasGeometry) {
 		c.count(e.kind, checkGeometry)
@@ -66,6 +72,18 @@ func (c *checker) verifyShape(e *expected, r *trace.Record) {
 		if got.Bytes != want.Bytes {
 			c.report(WrongSize, about(e), "the record has %s", display.Plural(got.Bytes, "byte"))
 		}
+	}
+}
+
+func (c *checker) verifyUnsureDirection(e *expected, r *trace.Record) {
+	got := c.trace.Shapes[r.Shape].Name
+	if got != e.direction.String() && got == hipc.DeviceToDevice.String() {
+		c.notCheckable(checkName, "copies that are shown as device-to-device: HIP counts pinned memory as the device's")
+		return
+	}
+	c.count(e.kind, checkName)
+	if got != e.direction.String() {
+		c.report(WrongName, about(e), "the record has %q, and the copy was %v", got, e.direction)
 	}
 }
 
@@ -86,7 +104,9 @@ func (c *checker) verifyStream(e *expected, r *trace.Record) {
 	if owner == e.stream || owner == none && e.is(mergedStream) {
 		return
 	}
-	if usual, tied := c.streams.toTrace[e.stream]; tied {
+	if e.kind == trace.Kernel && c.launches[e.launch].cluster > 0 && r.Stream == 0 && c.trace.MergesBuiltinStreams {
+		c.report(ClusterOnNullStream, about(e), "the record has stream 0")
+	} else if usual, tied := c.streams.toTrace[e.stream]; tied {
 		c.report(WrongStream, about(e), "the record has stream %d, where others of its stream have %d", r.Stream, usual)
 	} else {
 		c.report(WrongStream, about(e), "the record has stream %d, as do those of the ledger's stream %d",

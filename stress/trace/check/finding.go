@@ -35,6 +35,8 @@ type subject struct {
 	expected *expected
 	// record and other are indexes of the trace's records, or none.
 	record, other int32
+	// name, if set, is what to count the finding under in its group, in place of the record's name.
+	name string
 }
 
 // about returns the subject for an expected record and the record that it is paired with.
@@ -47,30 +49,63 @@ func (c *checker) aboutRecord(record int32) subject {
 	return subject{kind: c.shapeOfRecord(record).Kind, record: record, other: none}
 }
 
+// aboutTrace returns the subject for what is wrong with no one record.
+func aboutTrace() subject { return subject{kind: trace.Kernel, record: none, other: none} }
+
 // and adds a second record.
 func (s subject) and(other int32) subject {
 	s.other = other
 	return s
 }
 
-// checkFor returns the check that a comparison belongs to. All comparisons of markers go under one.
-func (c *checker) checkFor(kind trace.Kind, id checkID) *Check {
+// checkOf returns the check that a comparison belongs to. All comparisons of markers go under one.
+func checkOf(kind trace.Kind, id checkID) checkID {
 	if kind == trace.Marker {
-		id = checkMarkers
+		return checkMarkers
 	}
-	return &c.Checks[id]
+	return id
 }
 
 // count counts one comparison of a record of that kind. If it finds a difference, report follows.
-func (c *checker) count(kind trace.Kind, id checkID) { c.checkFor(kind, id).Checked++ }
+func (c *checker) count(kind trace.Kind, id checkID) { c.Checks[checkOf(kind, id)].Checked++ }
 
 // report adds a finding.
 func (c *checker) report(cause Cause, s subject, format string, args ...any) {
-	check := c.checkFor(s.kind, causes[cause].check)
-	if len(check.Findings) == MaxFindings {
-		check.Failed++
-		return
+	g := c.groupOf(cause, s.kind)
+	m := mark{group: g, finding: none, record: s.record}
+	if kept := len(c.Checks[g.check].Findings); kept < MaxFindings {
+		m.finding = int32(kept)
 	}
+	if s.expected != nil {
+		g.include(s.expected)
+		m.order = s.expected.order
+		m.at = s.expected.start
+	}
+	c.marks = append(c.marks, m)
+	if name := c.nameOf(s); name != "" {
+		g.names[name]++
+	}
+	var f Finding
+	if c.keepsNext(g) {
+		f = c.describeFinding(cause, s, format, args...)
+	}
+	c.add(g, f)
+}
+
+func (c *checker) nameOf(s subject) string {
+	switch {
+	case s.name != "":
+		return s.name
+	case s.expected != nil:
+		return c.trace.Shapes[s.expected.shape].Name
+	case s.record != none:
+		return c.shapeOfRecord(s.record).Name
+	default:
+		return ""
+	}
+}
+
+func (c *checker) describeFinding(cause Cause, s subject, format string, args ...any) Finding {
 	f := newFinding(cause, format, args...)
 	if s.expected != nil {
 		f.Call = int(s.expected.order)
@@ -84,7 +119,7 @@ func (c *checker) report(cause Cause, s subject, format string, args ...any) {
 	if s.expected != nil && s.record != none {
 		f.Message += "; it stands for " + c.describe(s.expected)
 	}
-	check.add(f)
+	return f
 }
 
 func (c *checker) notCheckable(id checkID, format string, args ...any) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"os"
 	"path/filepath"
@@ -21,7 +22,7 @@ type fixture struct {
 }
 
 func load(t *testing.T, name string) *fixture {
-	paths, _ := filepath.Glob("testdata/" + name + ".[cs]*.gz")
+	paths, _ := filepath.Glob("testdata/" + name + ".[cjs]*.gz")
 	traces, _, err := trace.Read(paths...)
 	must(t, err)
 	return &fixture{name, readLedger(t, "testdata/"+name+".ledger.gz"), traces[0], false}
@@ -30,6 +31,9 @@ func load(t *testing.T, name string) *fixture {
 func fixtures(t *testing.T) []*fixture {
 	nodes := load(t, "nsys-tracer-nodes")
 	plain := load(t, "nsys-default")
+	// Kineto has no record of the calls that would tell its equal copies apart.
+	inHost := load(t, "kineto-reference")
+	inHost.hasTwins = true
 	all := []*fixture{
 		nodes,
 		plain,
@@ -37,13 +41,18 @@ func fixtures(t *testing.T) []*fixture {
 		load(t, "nsys-calls"),
 		load(t, "ncu-tracer"),
 		load(t, "ncu-default"),
+		load(t, "ncu-counters"),
+		load(t, "kineto-tracer"),
+		inHost,
+		load(t, "nsys-timed-nodes"),
 	}
 	for _, f := range []*fixture{nodes, plain} {
-		for _, style := range []string{"json", "csv", "csv-without-calls", "csv-2024"} {
+		for _, style := range []string{"json", "csv", "csv-without-calls", "csv-2024", "ranges-without-calls"} {
 			all = append(all, f.asRocprof(t, style))
 		}
 	}
-	return append(all, nodes.asRocprof(t, "counters"))
+	return append(all, nodes.asRocprof(t, "counters"),
+		nodes.asKinetoOnROCm(t), nodes.asRocprof1(t), nodes.asRocprof2(t), nodes.asLeastOpenFormat(t))
 }
 
 func clone(t *trace.Trace) *trace.Trace {
@@ -55,6 +64,7 @@ func clone(t *trace.Trace) *trace.Trace {
 		Whole:     t.Whole,
 		Covers:    t.Covers,
 		Addresses: t.Addresses,
+		Rounding:  t.Rounding,
 		Records:   slices.Clone(t.Records),
 		Tables:    t.Tables,
 		Counters:  slices.Clone(t.Counters),
@@ -97,10 +107,11 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 	const (
 		kernels, copies, host = 0, 1, 2
 		common                = trace.HasThread | trace.HasCorrelation | trace.HasTime
+		resources             = trace.HasShared | trace.HasScratch | trace.HasDispatch
 		cpu, gpu              = 0, 2
 	)
 	to := &trace.Trace{Traits: rocprofTraits(t), Files: f.trace.Files, Tables: []trace.Table{
-		kernels: {Where: "kernels", Fields: common | trace.HasStream | trace.HasGeometry | trace.HasAxes},
+		kernels: {Where: "kernels", Fields: common | trace.HasStream | trace.HasGeometry | trace.HasAxes | resources},
 		copies:  {Where: "copies", Fields: common | trace.HasStream | trace.HasSize},
 		host:    {Where: "host", Fields: common},
 	}, Addresses: map[int32]string{cpu: "", gpu: f.trace.Addresses[0]}}
@@ -108,14 +119,15 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		to.Tables[copies].Fields &^= trace.HasThread | trace.HasSize
 	}
 	if style == "csv-2024" {
-		to.Tables[kernels].Fields &^= trace.HasStream
+		to.Tables[kernels].Fields &^= trace.HasStream | trace.HasDispatch
 		to.Tables[copies].Fields &^= trace.HasStream | trace.HasCorrelation
 	}
 	if style == "counters" {
-		to.OnlyKernels = true
+		to.CannotShow = load(t, "ncu-tracer").trace.CannotShow
 		to.Tables[kernels].Fields = common | trace.HasGeometry
 	}
 	sound := f.checker(t)
+	dispatches := uint32(0)
 	for o, from := range sound.paired {
 		r := *from
 		s := f.trace.Shapes[from.Shape]
@@ -143,12 +155,26 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 			s = trace.Shape{Name: "__amd_rocclr_copyBuffer", Grid: [3]uint32{512, 1, 1}, Block: [3]uint32{512, 1, 1}}
 		case s.Kind == trace.Copy:
 			r.Table = copies
-		case style == "csv-without-calls" || style == "csv-2024":
+		case style == "csv-without-calls", style == "csv-2024", style == "ranges-without-calls" && s.Kind == trace.Call:
 			continue
 		default:
 			r.Table = host
 			r.Stream = 0
 			r.Device = trace.NoDevice
+		}
+		if r.Table == kernels && to.Has(&r, trace.HasDispatch) {
+			dispatches++
+			r.Dispatch = dispatches
+		}
+		if o.kind == trace.Kernel {
+			// A ledger of NVIDIA's has no scratch sizes, so each kernel is given one.
+			facts := sound.launches[o.launch].facts
+			facts.ScratchBytes = new(uint32(4 * len(s.Name)))
+			r.ScratchBytes = *facts.ScratchBytes
+			r.SharedBytes = (r.SharedBytes + 511) / 512 * 512
+		}
+		if style == "ranges-without-calls" {
+			r.Correlation = innermostRange(sound, o)
 		}
 		if style == "counters" {
 			if r.Table != kernels {
@@ -181,4 +207,20 @@ func (f *fixture) asRocprof(t *testing.T, style string) *fixture {
 		to.Records = append(to.Records, r)
 	}
 	return &fixture{f.name + "-as-" + style, f.processes, to, true}
+}
+
+// innermostRange returns the id that rocprofv3 would give a range, or work that is submitted within it.
+func innermostRange(sound *checker, e *expected) (id int64) {
+	for i := range sound.expected {
+		r := &sound.expected[i]
+		if r == e && e.kind == trace.Marker {
+			return int64(i)
+		}
+		if e.kind != trace.Marker && r.kind == trace.Marker && r.thread == e.thread && r.start <= e.start &&
+			e.start <= r.end {
+			id = int64(i)
+		}
+	}
+	// Outside any range, work gets an id of its own.
+	return cmp.Or(id, int64(len(sound.expected))+int64(e.record))
 }

@@ -15,7 +15,7 @@ func (r *replay) showsNodes() bool { return !r.covers[trace.Graph] }
 
 // addNodes adds a graph's nodes after an entry, as work of the call that launches it. It returns the entry that
 // ends them.
-func (w *workList) addNodes(g *graph, launch expected, after int32) int32 {
+func (w *workList) addNodes(g *graph, call expected, after int32) int32 {
 	base := int32(len(w.entries))
 	moved := func(i int32) int32 {
 		if i == none {
@@ -24,10 +24,11 @@ func (w *workList) addNodes(g *graph, launch expected, after int32) int32 {
 		return base + i
 	}
 	for _, node := range g.entries {
-		e := launch
+		e := call
 		e.kind = node.kind
 		e.shape = node.shape
-		e.cluster = node.cluster
+		e.launch = node.launch
+		e.direction = node.direction
 		e.flags |= node.flags | anyStream
 		e.after[0] = moved(node.after[0])
 		if node.kind == join {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hipstress/hipc"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/trace"
 	"hipstress/stress/trace/ledger"
@@ -14,22 +15,35 @@ import (
 // process is a process of the ledger, with what is known of it across traces.
 type process struct {
 	*ledger.Process
-	// last is the time of the last call.
-	last    int64
-	kernels map[string]bool
+	// first and last are the times of the first call and the last.
+	first, last int64
+	kernels     map[string]bool
+	// mangled gives the symbols of the kernels that have C++ names.
+	mangled map[string]string
+	// submissions counts the calls that gave a device kernels.
+	submissions int
 	// works is set if it gave a device any work, and traced once a trace has been found to be of it.
 	works, traced bool
 	// covered holds the kinds that one of its traces had to hold, other than one of counters.
 	covered [trace.NumKinds]bool
+	// counted is set once one of its traces has counters.
+	counted bool
 }
 
 func summarise(p *ledger.Process) *process {
-	summary := &process{Process: p, kernels: map[string]bool{}}
+	summary := &process{Process: p, first: never, kernels: map[string]bool{}, mangled: map[string]string{}}
 	for c := range p.Calls() {
+		summary.first = min(summary.first, c.Start)
 		summary.last = max(summary.last, c.Start, c.End)
 		if _, isWork := callRules[c.Op].effect.work(); isWork {
 			summary.works = true
 			summary.kernels[c.Kernel] = true
+		}
+		if c.Op == hipc.OpLaunch && c.Facts.Symbol != "" {
+			summary.mangled[c.Kernel] = c.Facts.Symbol
+		}
+		if c.Op == hipc.OpLaunch || c.Op == hipc.OpGraphLaunch {
+			summary.submissions++
 		}
 	}
 	return summary
@@ -43,7 +57,8 @@ type assignment struct {
 }
 
 // assign finds each trace's process. A tracer also follows the shell or launcher that started the run, and whatever
-// else that starts, so the traces of such bystanders are passed over with a warning.
+// else that starts, and its folder keeps the traces of earlier runs. Beside a trace of this run, those are passed
+// over with a warning.
 func (r *Result) assign(traces []*trace.Trace, processes []*process) []assignment {
 	var all []assignment
 	ownedFiles := map[string]bool{}
@@ -61,7 +76,8 @@ func (r *Result) assign(traces []*trace.Trace, processes []*process) []assignmen
 		t := a.trace
 		besideOwned := ownedFiles[t.Files[0]] || filePerProcess && t.FilePerProcess && len(t.Records) == 0
 		inLedger := slices.ContainsFunc(processes, func(p *process) bool { return p.PID == t.PID })
-		if a.owner == nil && besideOwned && !inLedger {
+		leftInFolder := t.InFolder && a.mismatch.Cause == AnotherRun && len(ownedFiles) > 0
+		if a.owner == nil && (besideOwned || leftInFolder) && !inLedger {
 			records := display.Plural(len(t.Records), "record")
 			r.Warnings = append(r.Warnings, fmt.Sprintf("passed over %s of another process in %s", records, t.Files[0]))
 		} else {
@@ -104,7 +120,8 @@ func (p *process) rulesOut(t *trace.Trace, sharesThreads bool) string {
 	if t.PID != 0 && t.PID != p.PID {
 		return fmt.Sprintf("it is of process %d, and the ledger of process %d", t.PID, p.PID)
 	}
-	if middle, known := p.middleOf(t); known {
+	// A host program may do more work than hipstress, so there the middle says nothing.
+	if middle, known := p.middleOf(t); known && !(p.InHost && p.overlaps(t)) {
 		const slack = int64(20 * time.Millisecond)
 		if middle < -slack {
 			return fmt.Sprintf("its records lie %s before the ledger's first call", span(-middle))
@@ -130,7 +147,7 @@ func (p *process) rulesOutByKernels(t *trace.Trace) (why string) {
 		if s.Kind != trace.Kernel || isRuntimeKernel(s) {
 			continue
 		}
-		if p.kernels[s.Name] {
+		if p.kernels[p.ledgerName(s.Name)] {
 			return ""
 		}
 		if why == "" {
@@ -149,12 +166,34 @@ func (p *process) middleOf(t *trace.Trace) (middle int64, known bool) {
 			starts = append(starts, r.Start)
 		}
 	}
-	switch {
-	case len(starts) == 0:
+	offset, known := p.offsetOf(t)
+	if len(starts) == 0 || !known {
 		return 0, false
-	case t.Clock == trace.BootClock:
-		return median(starts) - p.BootNanos, true
-	default:
-		return median(starts) + int64(t.Began.Sub(p.Started)), !t.Began.IsZero()
 	}
+	return median(starts) - offset, true
+}
+
+// overlaps reports whether any record starts within the process's calls.
+func (p *process) overlaps(t *trace.Trace) bool {
+	offset, _ := p.offsetOf(t)
+	return slices.ContainsFunc(t.Records, func(r trace.Record) bool {
+		return r.Start-offset >= p.first && r.Start-offset <= p.last
+	})
+}
+
+// offsetOf returns what a trace's clock read at the ledger's time zero. For a clock of the tracer's own, that is
+// only as good as the wall-clock time that the trace gives for its start.
+func (p *process) offsetOf(t *trace.Trace) (offset int64, known bool) {
+	switch t.Clock {
+	case trace.BootClock:
+		return p.BootNanos, true
+	case trace.MonotonicClock:
+		return p.MonotonicNanos, p.MonotonicNanos != 0
+	case trace.WallClock:
+		return p.Started.UnixNano(), true
+	case trace.OwnClock:
+		return int64(p.Started.Sub(t.Began)), !t.Began.IsZero()
+	case trace.LaunchOrder:
+	}
+	return 0, false
 }

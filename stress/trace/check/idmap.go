@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
 )
 
 // idMap ties the trace's numbers for threads, streams or devices to the ledger's, one to one.
@@ -51,29 +52,50 @@ func (m *idMap) tieByVotes(votes map[idPair]int) {
 	}
 }
 
-// mapThreads takes the trace's thread ids for the system's if most of them are, and else matches them by content.
-func (c *checker) mapThreads(pools ...*pool) {
-	system := map[int64]int32{}
-	for _, t := range slices.Backward(c.process.Threads) {
-		system[int64(t.TID)] = int32(t.Index)
+// chooseThreadIDs finds out what the trace's thread ids are: the system's numbers, or pthread_t values as CUPTI gives
+// them by default. If most records have neither, the tracer has numbers of its own.
+func (c *checker) chooseThreadIDs() {
+	recordsOf := map[int64]int{}
+	total := 0
+	for i := range c.trace.Records {
+		if r := &c.trace.Records[i]; c.trace.Has(r, trace.HasThread) {
+			recordsOf[r.Thread]++
+			total++
+		}
 	}
-	known := 0
-	unknown := 0
-	for _, p := range pools {
-		for _, i := range p.freeRecords {
-			r := &c.trace.Records[i]
-			if _, found := system[r.Thread]; found {
-				known++
-			} else if c.trace.Has(r, trace.HasThread) {
-				unknown++
+	most := total / 2
+	if c.process.InHost {
+		most = 0 // The host program's threads may have made most of the calls.
+	}
+	for _, idOf := range []func(*ledger.Thread) int64{
+		func(t *ledger.Thread) int64 { return int64(t.TID) },
+		func(t *ledger.Thread) int64 { return int64(uint32(t.PosixID)) },
+		// Kineto takes those 32 bits as signed, and drops the sign.
+		func(t *ledger.Thread) int64 { return abs(int64(int32(t.PosixID))) },
+	} {
+		var ids []int64
+		for _, t := range c.process.Threads {
+			ids = append(ids, idOf(t))
+		}
+		explained := 0
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+			if id != 0 {
+				explained += recordsOf[id]
 			}
 		}
-	}
-	if known > unknown {
-		for id, thread := range system {
-			c.threads.tie(thread, id)
+		if explained > most {
+			most = explained
+			c.threadIDs = ids
 		}
-	} else {
+	}
+}
+
+// mapThreads ties threads by their ids if those are known, and else by their content.
+func (c *checker) mapThreads(pools ...*pool) {
+	for thread, id := range c.threadIDs {
+		c.threads.tie(int32(thread), id)
+	}
+	if c.threadIDs == nil {
 		c.threads.tieByContent(c.threadTracks(pools))
 	}
 	for i := range c.states {
@@ -135,7 +157,8 @@ func (c *checker) streamTracks(p *pool, likeness key) bothTracks {
 func (c *checker) mapStreams(all bothTracks) {
 	votes := map[idPair]int{}
 	for e, r := range c.paired {
-		if e.kind.OnDevice() && !e.is(anyStream|mergedStream) && c.trace.Has(r, trace.HasStream) {
+		// Where calls show their streams, they vote too.
+		if e.stream != 0 && !e.is(anyStream|mergedStream) && c.trace.Has(r, trace.HasStream) {
 			votes[idPair{e.stream, r.Stream}]++
 			delete(all.inLedger, int64(e.stream))
 		}

@@ -1,6 +1,11 @@
 package check
 
-import "hipstress/stress/trace"
+import (
+	"slices"
+
+	"hipstress/stress/internal/display"
+	"hipstress/stress/trace"
+)
 
 // recordState is what has been worked out about a record of the trace.
 type recordState struct {
@@ -28,6 +33,7 @@ func (c *checker) match() {
 	c.mapThreads(work, calls, markers)
 	calls.findMisplaced(trace.HasThread, func(r *trace.Record) int64 { return r.Thread })
 	c.setClock(calls)
+	c.setHostWorkAside(work, calls, markers)
 	c.matchOnHost(calls)
 	c.matchOnHost(markers)
 	c.correlate(work)
@@ -69,6 +75,34 @@ func (c *checker) makePools() (work, calls, markers *pool) {
 	return work, calls, markers
 }
 
+// setHostWorkAside leaves out what a host program did before and after it ran hipstress as a library.
+func (c *checker) setHostWorkAside(pools ...*pool) {
+	if !c.process.InHost || !c.clock.known() {
+		return
+	}
+	slack := int64(c.tolerances.Clock)
+	first := c.clock.at(c.process.first, -slack)
+	last := c.clock.at(c.process.last, slack)
+	aside := 0
+	for _, p := range pools {
+		p.freeRecords = slices.DeleteFunc(p.freeRecords, func(i int32) bool {
+			r := &c.trace.Records[i]
+			shape := c.shapeOfRecord(i)
+			ours := shape.Kind == trace.Kernel && c.process.kernels[shape.Name] || shape.Kind == trace.Marker
+			if ours || !c.hasSoundTimes(r) || r.End >= first && r.Start <= last {
+				return false
+			}
+			c.states[i].shape = none
+			aside++
+			return true
+		})
+	}
+	if aside > 0 {
+		c.notCheckable(checkInvented, "%s from before or after the run, which may be the host program's",
+			display.Plural(aside, "record"))
+	}
+}
+
 // canonicalShapes gives, for each of the trace's shapes, the one that the ledger would give it, or none.
 func (c *checker) canonicalShapes() []int32 {
 	canonical := make([]int32, len(c.trace.Shapes))
@@ -101,6 +135,9 @@ type keys struct {
 	// else it is the shape.
 	shape, kind, outline key
 	thread, call, stream key
+	// submitter is the thread, for the records whose ids give the order in which it submitted them. Their times do
+	// not, as its streams run side by side.
+	submitter key
 }
 
 func (c *checker) keys() keys {
@@ -124,6 +161,15 @@ func (c *checker) keys() keys {
 		thread: key{
 			ofExpected: func(e *expected) int32 { return e.thread },
 			ofRecord:   func(record int32) int32 { return c.states[record].thread },
+		},
+		submitter: key{
+			ofExpected: func(e *expected) int32 { return e.thread },
+			ofRecord: func(record int32) int32 {
+				if c.serial() || c.trace.Has(&c.trace.Records[record], trace.HasCorrelation) {
+					return c.states[record].thread
+				}
+				return none
+			},
 		},
 		call: key{
 			ofExpected: func(e *expected) int32 { return e.call },

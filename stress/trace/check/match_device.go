@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 
 	"hipstress/stress/trace"
 )
@@ -22,7 +23,7 @@ func (c *checker) matchOnDevice(p *pool) {
 		p.round(by.call, alike, c.pairIfComplete)
 		p.round(by.anything, alike, c.pairIfAlone)
 		p.withMisplaced = false
-		p.round(by.thread, alike, c.pairIfComplete)
+		p.round(by.submitter, alike, c.pairIfComplete)
 	}
 	c.mapStreams(streams)
 	for _, alike := range likenesses {
@@ -32,12 +33,12 @@ func (c *checker) matchOnDevice(p *pool) {
 		for _, withMisplaced := range []bool{false, true} {
 			p.withMisplaced = withMisplaced
 			p.round(by.stream, alike, c.pairBetweenNeighbours(by.thread))
-			p.round(by.thread, alike, c.pairBetweenNeighbours(by.thread))
+			p.round(by.submitter, alike, c.pairBetweenNeighbours(by.thread))
 		}
 	}
 	for _, alike := range likenesses {
 		p.round(by.stream, alike, c.pairInOrder)
-		p.round(by.thread, alike, c.pairInOrder)
+		p.round(by.submitter, alike, c.pairInOrder)
 	}
 	p.round(by.call, by.kind, c.pairInOrder)
 	c.matchByShapeAlone(p)
@@ -84,7 +85,7 @@ func (c *checker) matchByShapeAlone(p *pool) {
 func (c *checker) matchWrongShapes(p *pool) {
 	by := c.keys()
 	p.round(by.stream, by.kind, c.pairBetweenNeighbours(by.stream))
-	p.round(by.thread, by.kind, c.pairBetweenNeighbours(by.thread))
+	p.round(by.submitter, by.kind, c.pairBetweenNeighbours(by.thread))
 	if c.trace.RuntimeKernels {
 		p.round(by.anything, by.outline, c.pairIfAlone)
 	}
@@ -122,41 +123,64 @@ func (c *checker) pairCopiesByCount(p *pool) {
 	}
 }
 
-// pairBetweenNeighbours returns the rule that a record's id lies between those of the paired work before and after
-// it in its thread or stream, and that it starts between its submission and its known end.
+// pairBetweenNeighbours returns the rule that a record lies between the paired work before and after it, and that it
+// starts between its submission and its known end. Ids rise along the given track, a thread or a stream. A record
+// without an id is placed by its start, which rises only along its stream.
 func (c *checker) pairBetweenNeighbours(track key) rule {
-	var lowest, highest []int64
+	idOf := func(r *trace.Record) (int64, bool) {
+		return r.Correlation, c.serial() || c.trace.Has(r, trace.HasCorrelation) && r.Correlation != 0
+	}
+	startOf := func(r *trace.Record) (int64, bool) { return r.Start, c.hasSoundTimes(r) }
+	byID := sync.OnceValue(func() bounds { return c.boundsOf(track, idOf) })
+	byStart := sync.OnceValue(func() bounds { return c.boundsOf(c.keys().stream, startOf) })
 	place := func(entry, record int32) int {
 		e := &c.expected[entry]
 		r := &c.trace.Records[record]
+		at := 0
 		if c.trace.Has(r, trace.HasCorrelation) || c.serial() {
-			if at := placeInRange(r.Correlation, lowest[entry], highest[entry]); at != 0 {
-				return at
-			}
+			at = byID().place(entry, r.Correlation)
+		} else if c.hasSoundTimes(r) && !e.is(anyStream) {
+			at = byStart().place(entry, r.Start)
 		}
-		if !c.clock.known() || !c.trace.Has(r, trace.HasTime) {
-			return 0
+		if at != 0 || !c.clock.known() || !c.trace.Has(r, trace.HasTime) {
+			return at
 		}
 		slack := int64(c.tolerances.Clock)
 		return placeInRange(r.Start, c.clock.at(e.start, -slack), c.clock.at(e.done, slack))
 	}
-	return func(entries, records []int32) {
-		if lowest == nil {
-			lowest = c.idBounds(track, slices.All(c.expected), 1)
-			highest = c.idBounds(track, slices.Backward(c.expected), -1)
-		}
-		c.pairByPlace(entries, records, place)
+	return func(entries, records []int32) { c.pairByPlace(entries, records, place) }
+}
+
+// A position is a number that rises along a track, if the record has it.
+type position func(*trace.Record) (value int64, known bool)
+
+// bounds holds, for each unpaired entry, the range in which its neighbours leave room for its position.
+type bounds struct{ lowest, highest []int64 }
+
+func (b bounds) place(entry int32, value int64) int {
+	return placeInRange(value, b.lowest[entry], b.highest[entry])
+}
+
+func (c *checker) boundsOf(track key, positionOf position) bounds {
+	return bounds{
+		lowest:  c.boundsOnOneSide(track, positionOf, slices.All(c.expected), 1),
+		highest: c.boundsOnOneSide(track, positionOf, slices.Backward(c.expected), -1),
 	}
 }
 
-// idBounds bounds each unpaired entry's correlation id by that of the last paired work before it in its track, in
-// the order given. The bound lies a step further, unless both are of one call and so share an id.
-func (c *checker) idBounds(track key, entries iter.Seq2[int, expected], step int64) []int64 {
+// boundsOnOneSide bounds each unpaired entry by the last paired work before it in its track, in the order given. The
+// bound lies a step further, unless both are of one call and so share an id.
+func (c *checker) boundsOnOneSide(
+	track key,
+	positionOf position,
+	entries iter.Seq2[int, expected],
+	step int64,
+) []int64 {
 	type neighbour struct {
-		id    int64
-		order int32
+		position int64
+		order    int32
 	}
-	bounds := make([]int64, len(c.expected))
+	limits := make([]int64, len(c.expected))
 	latest := map[int32]neighbour{}
 	for i, e := range entries {
 		if !e.kind.OnDevice() || e.is(onlyCounted) {
@@ -166,17 +190,16 @@ func (c *checker) idBounds(track key, entries iter.Seq2[int, expected], step int
 		before, found := latest[id]
 		switch {
 		case e.record != none:
-			correlation := c.trace.Records[e.record].Correlation
-			if !c.states[e.record].misplaced && (correlation != 0 || c.serial()) {
-				latest[id] = neighbour{correlation, e.order}
+			if value, known := positionOf(&c.trace.Records[e.record]); known && !c.states[e.record].misplaced {
+				latest[id] = neighbour{value, e.order}
 			}
 		case !found:
-			bounds[i] = -step * math.MaxInt64
+			limits[i] = -step * math.MaxInt64
 		case before.order == e.order && !c.serial():
-			bounds[i] = before.id
+			limits[i] = before.position
 		default:
-			bounds[i] = before.id + step
+			limits[i] = before.position + step
 		}
 	}
-	return bounds
+	return limits
 }

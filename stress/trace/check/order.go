@@ -1,6 +1,10 @@
 package check
 
-import "hipstress/stress/internal/display"
+import (
+	"time"
+
+	"hipstress/stress/internal/display"
+)
 
 // frontier holds the paired work that ends last among what an entry comes after: on its own stream, and beyond an
 // event. Only the nearest paired work counts, so that one wrong record does not put the blame on all that follow.
@@ -80,6 +84,7 @@ func (c *checker) verifyFollows(e *expected, earlierIndex int32) {
 	cause := OvertakesInStream
 	how := "which precedes it in its stream"
 	if earlier.order == e.order {
+		cause = OvertakesInGraph
 		how = "which precedes it in its graph"
 	} else if earlier.stream != e.stream {
 		cause = OvertakesEvent
@@ -93,6 +98,7 @@ func (c *checker) verifyFollows(e *expected, earlierIndex int32) {
 	if earlier.device != e.device || earlier.is(peer) || e.is(peer) {
 		tolerance = max(tolerance, c.tolerances.Clock)
 	}
+	tolerance += time.Duration(2 * c.trace.TimeStep)
 	c.count(e.kind, causes[cause].check)
 	first := &c.trace.Records[earlier.record]
 	second := &c.trace.Records[e.record]

@@ -167,8 +167,8 @@ func (p *pool) sortRecords() {
 	slices.SortFunc(p.freeRecords, func(i, j int32) int { return cmp.Or(compare(i, j), int(i-j)) })
 	kept := p.freeRecords[:0]
 	for _, i := range p.freeRecords {
-		// Two nodes of one graph launch can have equal records, unless times or launch numbers set them apart.
-		mustDiffer := p.trace.Has(&all[i], trace.HasTime) || p.serial()
+		// Two nodes of one graph launch can have equal records, unless exact times or launch numbers set them apart.
+		mustDiffer := p.trace.Has(&all[i], trace.HasTime) && p.trace.TimeStep <= 1 || p.serial()
 		if n := len(kept); n > 0 && mustDiffer && compare(kept[n-1], i) == 0 {
 			p.states[i].copyOf = kept[n-1]
 		} else {

@@ -26,7 +26,8 @@ type replay struct {
 	eventRecords map[int]eventRecord
 	latestRecord map[int]int
 	// callShapes holds the shape of each operation's own record, or none if the trace need not have one.
-	callShapes [hipc.NumOps]int32
+	callShapes  [hipc.NumOps]int32
+	launchIndex map[launch]int32
 }
 
 // stream is the work on one stream so far.
@@ -66,6 +67,7 @@ func (c *checker) replayLedger() error {
 	}
 	r.addRanges()
 	r.work.spreadDone()
+	r.applyPauses()
 	c.expected = r.work.entries
 	c.timed = r.work.timed
 	return nil
@@ -81,6 +83,7 @@ func newReplay(c *checker) *replay {
 		graphs:       map[int]*graph{},
 		eventRecords: map[int]eventRecord{},
 		latestRecord: map[int]int{},
+		launchIndex:  map[launch]int32{},
 	}
 	for op := range hipc.NumOps {
 		r.callShapes[op] = none
@@ -89,12 +92,16 @@ func newReplay(c *checker) *replay {
 			r.callShapes[op] = c.trace.Intern(shape)
 		}
 	}
-	first := map[int]int32{}
+	first := map[int64]int32{}
 	for i, t := range c.process.Threads {
-		if _, known := first[t.TID]; !known {
-			first[t.TID] = int32(i)
+		id := int64(t.TID)
+		if c.threadIDs != nil {
+			id = c.threadIDs[i]
 		}
-		r.threadOf = append(r.threadOf, first[t.TID])
+		if _, known := first[id]; !known {
+			first[id] = int32(i)
+		}
+		r.threadOf = append(r.threadOf, first[id])
 	}
 	return r
 }
@@ -143,6 +150,16 @@ func (r *replay) addCall(c *ledger.Call, effect effect) expected {
 	}
 	if c.Kind == hipc.PeerToPeer && c.SrcDevice != c.DstDevice {
 		e.flags |= peer
+	}
+	if c.Builtin && r.trace.MergesBuiltinStreams {
+		e.flags |= mergedStream
+	}
+	if r.trace.ReusesStreams {
+		e.stream = int32(c.FirstOfHandle)
+	}
+	// HIP does such a copy with one kernel. A huge one is left out, in case a release splits those.
+	if c.Kind == hipc.DeviceToDevice && c.Bytes < 1<<30 {
+		e.flags |= onePiece
 	}
 	if effect == launchesGraph {
 		e.flags |= graphLaunch
@@ -228,10 +245,17 @@ func (r *replay) measure(c *ledger.Call, start eventRecord) {
 }
 
 func (r *replay) submit(c *ledger.Call, s *stream, e expected) error {
-	e.shape = r.trace.Intern(r.shapeOf(c, e.kind))
-	e.cluster = c.Cluster
-	if c.Builtin && r.trace.MergesBuiltinStreams {
-		e.flags |= mergedStream
+	e.direction = c.Kind
+	if c.Kind == hipc.PeerToPeer && c.SrcDevice == c.DstDevice {
+		e.direction = hipc.DeviceToDevice
+	}
+	shape := r.shapeOf(c, &e)
+	if s.capture != nil && r.trace.BareNodes {
+		shape = bare(shape)
+	}
+	e.shape = r.trace.Intern(shape)
+	if e.kind == trace.Kernel {
+		e.launch = r.launchOf(c)
 	}
 	onHost := e.kind == trace.Copy && c.Kind == hipc.HostToHost
 	empty := (e.kind == trace.Copy || e.kind == trace.Memset) && c.Bytes == 0
@@ -267,35 +291,6 @@ func (r *replay) submit(c *ledger.Call, s *stream, e expected) error {
 		r.work.markDone(last, c.End) // Of the calls without a stream, only this one is sure to wait for its work.
 	}
 	return nil
-}
-
-// shapeOf describes a call's work in the trace's terms.
-func (r *replay) shapeOf(c *ledger.Call, kind trace.Kind) trace.Shape {
-	s := trace.Shape{Kind: kind, Name: c.Kernel}
-	fields := r.fields[kind]
-	if kind == trace.Copy {
-		s.Name = c.Kind.String()
-		if c.Kind == hipc.PeerToPeer && c.SrcDevice == c.DstDevice {
-			s.Name = hipc.DeviceToDevice.String()
-		}
-	}
-	if fields&trace.HasSize != 0 {
-		s.Bytes = c.Bytes
-	}
-	if kind != trace.Kernel || fields&trace.HasGeometry == 0 {
-		return s
-	}
-	s.Grid = [3]uint32{c.Grid.X, c.Grid.Y, 1}
-	s.Block = [3]uint32{c.Block.X, c.Block.Y, 1}
-	if r.trace.Grid == trace.GridInThreads {
-		s.Grid[0] *= s.Block[0]
-		s.Grid[1] *= s.Block[1]
-	}
-	if fields&trace.HasAxes == 0 {
-		s.Grid = [3]uint32{s.Grid[0] * s.Grid[1], 1, 1}
-		s.Block = [3]uint32{s.Block[0] * s.Block[1], 1, 1}
-	}
-	return s
 }
 
 func (r *replay) stream(number int) *stream {
@@ -339,7 +334,7 @@ func (r *replay) addRanges() {
 		for _, ranged := range t.Ranges {
 			e := expected{
 				kind:   trace.Marker,
-				shape:  r.trace.Intern(trace.Shape{Kind: trace.Marker, Name: ranged.Name}),
+				shape:  r.trace.Intern(r.markerShape(ranged.Name)),
 				start:  ranged.Start,
 				end:    ranged.End,
 				thread: r.threadOf[i],

@@ -5,6 +5,8 @@ import (
 
 	"hipstress/stress/report"
 	"hipstress/stress/trace"
+	"hipstress/stress/trace/ledger"
+	"hipstress/stress/trace/overhead"
 )
 
 // SchemaVersion is the version of the JSON form of [Result].
@@ -22,6 +24,10 @@ type Result struct {
 	Warnings   []string   `json:"warnings,omitempty"`
 	Tolerances Tolerances `json:"tolerances"`
 	Traces     []*Outcome `json:"traces"`
+	// Overhead is set if there was a baseline.
+	Overhead *overhead.Overhead `json:"overhead,omitempty"`
+
+	ledger []*ledger.Process
 }
 
 // Outcome is the part of a [Result] that is about one process in one format.
@@ -32,9 +38,15 @@ type Outcome struct {
 	// Records counts the trace's records by kind.
 	Records map[string]int   `json:"records"`
 	Checks  [numChecks]Check `json:"checks"`
+	// Groups holds the findings of all checks by their causes.
+	Groups       []*Group      `json:"groups,omitempty"`
+	Fits         []DurationFit `json:"duration_fits,omitempty"`
+	KnownAnswers []KnownAnswer `json:"known_answers,omitempty"`
 
 	// excused is set if the process did not close its ledger, so that a difference need not be the tracer's.
 	excused bool
+	// drawing is nil for a trace that is not of the run.
+	drawing *drawing
 }
 
 // Check is one way in which a trace can be wrong.
@@ -80,12 +92,16 @@ const (
 	checkDurations
 	checkMarkers
 	checkCounters
+	checkResources
+	checkDispatch
+	checkPause
 	numChecks
 )
 
 var checkNames = [numChecks]string{
 	"same-run", "missing", "doubled", "invented", "name", "geometry", "size", "stream", "thread", "device",
 	"correlation", "stream-order", "event-order", "timestamps", "durations", "markers", "counters",
+	"resources", "dispatch", "pause",
 }
 
 func newOutcome(t *trace.Trace) *Outcome {
@@ -103,13 +119,6 @@ func newOutcome(t *trace.Trace) *Outcome {
 		o.Checks[i].Name = checkNames[i]
 	}
 	return o
-}
-
-func (c *Check) add(f Finding) {
-	c.Failed++
-	if len(c.Findings) < MaxFindings {
-		c.Findings = append(c.Findings, f)
-	}
 }
 
 func (c *Check) addNotCheckable(reason string) {

@@ -146,6 +146,56 @@ var tracers = []tracer{
 		},
 	),
 	{"nsys.sqlite", 2, writeNsys},
+	kinetoTracer(),
+	openTracer(),
+}
+
+// kinetoTracer writes a call and a kernel for each launch, each with the event for its arrow, laid out as PyTorch does.
+func kinetoTracer() tracer {
+	const launch = `
+  {
+    "ph": "X", "cat": "cuda_driver", "name": "cuLaunchKernel", "pid": %[1]d, "tid": %[2]d,
+    "ts": %[3]s, "dur": %[4]s,
+    "args": {
+            "cbid": 307, "correlation": %[5]d
+    }
+  },
+  {
+    "ph": "s", "id": %[5]d, "pid": %[1]d, "tid": %[2]d, "ts": %[3]s,
+    "cat": "ac2g", "name": "ac2g"
+  },
+  {
+    "ph": "X", "cat": "kernel", "name": "burst", "pid": 0, "tid": %[6]d,
+    "ts": %[3]s, "dur": %[4]s,
+    "args": {
+            "queued": 0, "device": 0, "context": 1, "stream": %[6]d, "correlation": %[5]d,
+            "registers per thread": 16, "shared memory": 0, "blocks per SM": 0.007576, "warps per SM": 0.030303,
+            "grid": [%[7]d, 1, 1], "block": [%[8]d, 1, 1], "est. achieved occupancy %%": 0
+    }
+  },
+  {
+    "ph": "f", "id": %[5]d, "pid": 0, "tid": %[6]d, "ts": %[3]s,
+    "cat": "ac2g", "name": "ac2g", "bp": "e"
+  }`
+	t := textTracer("kineto.json", `{"deviceProperties": [], "traceEvents": [`, ",", "]}",
+		func(p *ledger.Process, c *ledger.Call) string {
+			start := microseconds(p.Started.UnixNano() + c.Start)
+			duration := microseconds(c.End + 1 - c.Start)
+			return fmt.Sprintf(launch, p.PID, c.Thread.TID, start, duration, c.Order, c.Stream, c.Grid.X, c.Block.X)
+		})
+	t.perLaunch = 2
+	return t
+}
+
+func openTracer() tracer {
+	const (
+		header = `{"format":"hipstress-trace","version":1,"clock":"monotonic","grid":"blocks","covers":["kernel"]}`
+		kernel = `{"kind":"kernel","name":"burst","start":%d,"end":%d,"stream":%d,"grid":[%d,1,1],"block":[%d,1,1]}`
+	)
+	return textTracer("open.jsonl", header+"\n", "\n", "\n", func(p *ledger.Process, c *ledger.Call) string {
+		start := p.MonotonicNanos + c.Start
+		return fmt.Sprintf(kernel, start, p.MonotonicNanos+c.End+1, c.Stream, c.Grid.X, c.Block.X)
+	})
 }
 
 func writeNsys(tb testing.TB, path string, p *ledger.Process) {

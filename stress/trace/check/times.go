@@ -29,13 +29,19 @@ func (c *checker) hasSoundTimes(r *trace.Record) bool {
 // outlastsRun reports whether a tolerance is so wide that no time within the run could fail a comparison.
 func (c *checker) outlastsRun(tolerance time.Duration) bool { return int64(tolerance) > c.process.last }
 
+// isOfItsCall reports whether a record surely belongs to the expected one's call. Nodes that look alike may have
+// each other's records, and still all have the id of their graph's launch.
+func (c *checker) isOfItsCall(e *expected) bool {
+	return !e.is(ambiguous) || e.is(anyStream) && e.call != none && c.states[e.record].call == e.call
+}
+
 // overdue returns by how much a record ends after the host had seen it end, beyond the tolerance.
 func (c *checker) overdue(e *expected, r *trace.Record) int64 {
 	limit := e.end
 	if e.kind.OnDevice() {
 		limit = e.done
 	}
-	if !c.clock.known() || limit == never || e.is(ambiguous) {
+	if !c.clock.known() || limit == never || !c.isOfItsCall(e) {
 		return 0
 	}
 	return r.End - c.clock.at(limit, int64(c.tolerances.Clock))
@@ -69,7 +75,7 @@ func (c *checker) verifyTimesOf(e *expected, r *trace.Record, callsOfThread []*e
 	case !c.clock.known():
 		c.notCheckable(checkTimestamps,
 			"times against the host's: too few API calls agree with the ledger to set the clock by")
-	case e.is(ambiguous):
+	case !c.isOfItsCall(e):
 	case r.Start < c.clock.at(e.start, -slack):
 		early := span(c.clock.at(e.start, 0) - r.Start)
 		c.report(StartsTooEarly, about(e), "the record starts %s before the call was made", early)

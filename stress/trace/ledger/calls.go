@@ -23,6 +23,8 @@ type Call struct {
 	// Device is the stream's device, or else the thread's.
 	Device int
 	Stream int
+	// FirstOfHandle is the first stream that had the same handle, which the runtime reuses once a stream is destroyed.
+	FirstOfHandle int
 	// Builtin is set if the stream is a device's null stream or a thread's own, which no call creates.
 	Builtin bool
 	Event   int
@@ -34,6 +36,8 @@ type Call struct {
 	After, Until int
 
 	Kernel string
+	// Facts is set for a launch.
+	Facts *KernelFacts
 	hipc.Geometry
 	// Duration is how long a timed kernel was told to run, or the result of hipEventElapsedTime.
 	Duration time.Duration
@@ -42,6 +46,15 @@ type Call struct {
 	// DstDevice and SrcDevice are set for a copy between peers.
 	DstDevice, SrcDevice int
 }
+
+// IsCopy reports whether the call is a plain copy.
+func (c *Call) IsCopy() bool { return c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync }
+
+// GridExtent returns a launch's grid in three dimensions.
+func (c *Call) GridExtent() [3]uint32 { return [3]uint32{c.Grid.X, c.Grid.Y, max(c.GridZ, 1)} }
+
+// BlockExtent returns a launch's block in three dimensions.
+func (c *Call) BlockExtent() [3]uint32 { return [3]uint32{c.Block.X, c.Block.Y, max(c.BlockZ, 1)} }
 
 // Calls yields the calls of all threads in one order, in which every handle is made before it is used.
 // The Call is valid until the next one.
@@ -87,7 +100,7 @@ type cursor struct {
 // advance moves to the thread's next call, past its names and ranges. It reports whether there is one.
 func (c *cursor) advance(ops []hipc.Op) bool {
 	for c.next() {
-		if int(c.tag) >= len(ops) {
+		if c.tag >= tagKernel {
 			continue
 		}
 		c.op = ops[c.tag]
@@ -119,9 +132,14 @@ func (c *cursor) call(order int) Call {
 	}
 	call.Grid = hipc.Dim{X: uint32(f[fieldGridX]), Y: uint32(f[fieldGridY])}
 	call.Block = hipc.Dim{X: uint32(f[fieldBlockX]), Y: uint32(f[fieldBlockY])}
+	call.GridZ = uint32(f[fieldGridZ])
+	call.BlockZ = uint32(f[fieldBlockZ])
+	call.SharedBytes = uint32(f[fieldSharedBytes])
 	call.Cluster = uint32(f[fieldCluster])
 	call.Duration = time.Duration(f[fieldNanos])
-	call.Kernel = c.thread.kernels[f[fieldKernel]]
+	kernel := c.thread.kernels[f[fieldKernel]]
+	call.Kernel = kernel.name
+	call.Facts = kernel.facts
 	return call
 }
 

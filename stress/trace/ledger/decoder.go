@@ -28,13 +28,18 @@ func (d *decoder) next() bool {
 	d.tag = d.rest[0]
 	d.rest = d.rest[1:]
 	switch d.tag {
-	case tagKernel, tagThread:
+	case tagKernel, tagThread, tagFacts:
 		d.readName()
-	case tagBegin:
+	case tagBegin, tagStart:
 		d.start = d.readTime()
 		d.readName()
-	case tagEnd:
+	case tagEnd, tagPause, tagResume:
 		d.start = d.readTime()
+	case tagStop:
+		d.start = d.readTime()
+		d.result = d.readNumber()
+	case tagPosixThread:
+		d.result = d.readNumber()
 	default:
 		d.readCall()
 	}

@@ -11,8 +11,12 @@ import (
 	"hipstress/hipc"
 )
 
-// Version is the version of the format.
-const Version = 1
+// Version is the version of the file. Version 1 lacks the tags from tagFacts on and the fields from fieldGridZ on,
+// so the same code reads it.
+const Version = 2
+
+// linesVersion is the version of what [Print] writes. New keys leave it as it is.
+const linesVersion = 1
 
 // TimedSuffix ends the name of a kernel that runs for as many nanoseconds as its second argument says.
 const TimedSuffix = "_timed"
@@ -45,14 +49,21 @@ const (
 // time since the thread's previous entry, a mask of the fields that have changed, and those fields. Once
 // the call has returned there follow its duration, its error code and its result. All are varints.
 const (
-	tagKernel = 0xf0 + iota // A name, which gets the thread's next kernel number.
-	tagThread               // The thread's name.
-	tagBegin                // The time and a name.
-	tagEnd                  // The time.
+	tagKernel      = 0xf0 + iota // A name, which gets the thread's next kernel number.
+	tagThread                    // The thread's name.
+	tagBegin                     // The time and a name.
+	tagEnd                       // The time.
+	tagFacts                     // The KernelFacts of the latest kernel, as JSON in the form of a name.
+	tagPosixThread               // The thread's pthread_t.
+	tagStart                     // The time and a name.
+	tagStop                      // The time, and the number of the range among all of the thread's, from 0.
+	tagPause                     // The time.
+	tagResume                    // The time.
 )
 
-// The fields of a call. A launch sets the stream and those from the kernel to the nanoseconds. Any other call sets
-// the stream and the rest. A field that a call does not set keeps its value, so that it need not be written again.
+// The fields of a call. A launch sets the stream, those from the kernel to the nanoseconds, and the last three. Any
+// other call sets the stream and the rest. A field that a call does not set keeps its value, so that it need not be
+// written again.
 const (
 	fieldStream = iota
 	fieldObject // An event, a graph or its instance.
@@ -68,6 +79,9 @@ const (
 	fieldDevice
 	fieldSrcDevice
 	fieldEndEvent
+	fieldGridZ
+	fieldBlockZ
+	fieldSharedBytes
 	numFields
 )
 
@@ -87,10 +101,14 @@ type Process struct {
 	Requested []string `json:"requested,omitempty"`
 	// Markers names the library that the ranges were also sent to.
 	Markers string `json:"markers,omitempty"`
+	// InHost is set if hipstress ran as a library, in a program that may use the GPU before and after it.
+	InHost bool `json:"in_host,omitempty"`
 
 	// Times in the ledger are nanoseconds since Started, when CLOCK_BOOTTIME read BootNanos.
 	Started   time.Time `json:"started"`
 	BootNanos int64     `json:"boottime_ns"`
+	// MonotonicNanos is what CLOCK_MONOTONIC read then. It is zero in a ledger of version 1.
+	MonotonicNanos int64 `json:"monotonic_ns,omitempty"`
 	// Closed is set once the process has finished in good order.
 	Closed bool     `json:"closed"`
 	Ops    []string `json:"ops,omitempty"`

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
 
 	"hipstress/hipc"
@@ -22,7 +23,8 @@ type streamKey struct {
 	device, tid int
 }
 
-type stream struct{ number, device int }
+// stream is the stream that a handle stands for. Its number is zero between its handle's reuse and its numbering.
+type stream struct{ number, device, firstOfHandle int }
 
 type event struct {
 	number int
@@ -71,7 +73,8 @@ func (h *handles) resolve(call *Call, entry *decoder) {
 func (h *handles) addResult(call *Call, kind handleKind, entry *decoder) {
 	switch kind {
 	case streamHandle:
-		delete(h.streams, streamKey{handle: entry.result})
+		key := streamKey{handle: entry.result}
+		h.streams[key] = stream{firstOfHandle: h.streams[key].firstOfHandle}
 		h.resolveStream(call, entry.result)
 	case eventHandle:
 		h.numEvents++
@@ -99,12 +102,13 @@ func (h *handles) resolveStream(call *Call, handle uint64) {
 	if hipc.Stream(handle) == hipc.PerThreadStream {
 		key.tid = call.Thread.TID
 	}
-	s, known := h.streams[key]
-	if !known {
+	s := h.streams[key]
+	if s.number == 0 {
 		h.numStreams++
-		s = stream{number: h.numStreams, device: call.Device}
+		s = stream{number: h.numStreams, device: call.Device, firstOfHandle: cmp.Or(s.firstOfHandle, h.numStreams)}
 		h.streams[key] = s
 	}
 	call.Stream = s.number
+	call.FirstOfHandle = s.firstOfHandle
 	call.Device = s.device
 }

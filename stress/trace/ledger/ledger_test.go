@@ -304,7 +304,7 @@ func TestBadFiles(t *testing.T) {
 	good := record(t, filepath.Join(t.TempDir(), "l"), story)
 	for want, data := range map[string][]byte{
 		"not a hipstress ledger": []byte("Kind,Name\n"),
-		"version 9":              bytes.Replace(good, []byte("ledger 1"), []byte("ledger 9"), 1),
+		"version 9":              bytes.Replace(good, []byte("ledger 2"), []byte("ledger 9"), 1),
 		"cut off":                good[:len(good)-100],
 		"damaged at byte 4096":   slices.Concat(good[:page], bytes.Repeat([]byte{1}, page)),
 	} {

@@ -45,7 +45,19 @@ type opRule struct {
 	recordsEvent, readsEvent bool
 	// polls is set if the call reports in [hipc.Call.Done] whether work has finished.
 	polls bool
+	code  codeRole
 }
+
+// codeRole is the part that a call plays in loading kernels, from whose code the ledger takes its [KernelFacts].
+type codeRole uint8
+
+const (
+	noCode codeRole = iota
+	loadsModule
+	unloadsModule
+	findsKernel
+	registersKernel
+)
 
 // plainCall is the rule for a call that neither takes nor returns an event or a graph, and returns no stream.
 var plainCall = &opRule{}
@@ -86,9 +98,10 @@ var opRules = [hipc.NumOps]*opRule{
 	hipc.OpCopyAsync:        plainCall,
 	hipc.OpMemset:           {onNullStream: true},
 	hipc.OpMemsetAsync:      plainCall,
-	hipc.OpModuleLoad:       plainCall,
-	hipc.OpModuleUnload:     plainCall,
-	hipc.OpModuleKernel:     plainCall,
+	hipc.OpModuleLoad:       {code: loadsModule},
+	hipc.OpModuleUnload:     {code: unloadsModule},
+	hipc.OpModuleKernel:     {code: findsKernel},
+	hipc.OpRegisteredKernel: {code: registersKernel},
 	hipc.OpLaunch:           plainCall,
 	hipc.OpHostFunc:         plainCall,
 	hipc.OpCaptureBegin:     plainCall,

@@ -30,13 +30,17 @@ type line struct {
 	Grid      []uint32 `json:"grid,omitempty"`
 	Block     []uint32 `json:"block,omitempty"`
 	Cluster   uint32   `json:"cluster,omitempty"`
+	Dynamic   uint32   `json:"dynamic_shared_bytes,omitempty"`
 	Duration  int64    `json:"duration_ns,omitempty"`
 	Bytes     uint64   `json:"bytes,omitempty"`
 	Direction string   `json:"direction,omitempty"`
 	Peers     []int    `json:"peers,omitempty"`
+
+	*KernelFacts
+	Overlaps bool `json:"start_stop,omitempty"`
 }
 
-// Print writes a ledger as JSON Lines: each process, then its calls, then its ranges.
+// Print writes a ledger as JSON Lines: each process, then its calls, then its ranges and pauses.
 func Print(w io.Writer, processes []*Process) error {
 	out := bufio.NewWriter(w)
 	enc := json.NewEncoder(out)
@@ -45,7 +49,7 @@ func Print(w io.Writer, processes []*Process) error {
 			Type    string `json:"type"`
 			Version int    `json:"version"`
 			Process
-		}{"process", Version, *p}
+		}{"process", linesVersion, *p}
 		head.Ops = nil
 		if err := enc.Encode(head); err != nil {
 			return err
@@ -56,16 +60,7 @@ func Print(w io.Writer, processes []*Process) error {
 			}
 		}
 		for _, t := range p.Threads {
-			for _, r := range t.Ranges {
-				l := line{
-					Type:   "range",
-					PID:    p.PID,
-					TID:    t.TID,
-					Thread: t.Name,
-					Name:   r.Name,
-					Start:  r.Start,
-					End:    r.End,
-				}
+			for _, l := range rangeLines(p, t) {
 				if err := enc.Encode(l); err != nil {
 					return err
 				}
@@ -75,18 +70,38 @@ func Print(w io.Writer, processes []*Process) error {
 	return out.Flush()
 }
 
+func rangeLines(p *Process, t *Thread) (lines []line) {
+	add := func(kind string, r Range) {
+		l := line{Type: kind, PID: p.PID, TID: t.TID, Thread: t.Name, Name: r.Name, Start: r.Start, End: r.End}
+		l.Overlaps = r.Overlaps
+		lines = append(lines, l)
+	}
+	for _, r := range t.Ranges {
+		add("range", r)
+	}
+	for _, r := range t.Pauses {
+		add("pause", r)
+	}
+	return lines
+}
+
 func callLine(p *Process, c *Call) line {
 	l := line{
 		Type: "call", PID: p.PID, TID: c.Thread.TID, Thread: c.Thread.Name, Order: c.Order, Name: c.Op.String(),
 		Start: c.Start, End: c.End, Error: int(c.Code),
 		Device: &c.Device, Stream: c.Stream, Event: c.Event, Graph: c.Graph, After: c.After,
-		Kernel: c.Kernel, Cluster: c.Cluster, Duration: int64(c.Duration), Bytes: c.Bytes,
+		Kernel: c.Kernel, Cluster: c.Cluster, Duration: int64(c.Duration), Bytes: c.Bytes, KernelFacts: c.Facts,
 	}
 	if c.Op == hipc.OpLaunch {
 		l.Grid = []uint32{c.Grid.X, c.Grid.Y}
 		l.Block = []uint32{c.Block.X, c.Block.Y}
+		l.Dynamic = c.SharedBytes
 	}
-	if c.Op == hipc.OpCopy || c.Op == hipc.OpCopyAsync {
+	if c.GridZ > 1 || c.BlockZ > 1 {
+		l.Grid = append(l.Grid, c.GridExtent()[2])
+		l.Block = append(l.Block, c.BlockExtent()[2])
+	}
+	if c.IsCopy() {
 		l.Direction = c.Kind.String()
 	}
 	if c.Kind == hipc.PeerToPeer {

@@ -15,13 +15,22 @@ import (
 type Thread struct {
 	// Index is the thread's place in [Process.Threads], and TID the operating system's number for it.
 	Index, TID int
-	Name       string
+	// PosixID is the thread's pthread_t, or zero in a ledger of version 1. A later thread may get the same.
+	PosixID uint64
+	Name    string
 	// Ranges are in the order of their starts.
 	Ranges []Range
+	// Pauses are the stretches for which the thread had paused the tracer. They have no names.
+	Pauses []Range
 
 	// entries is the content of the thread's chunks, joined.
 	entries []byte
-	kernels []string
+	kernels []namedKernel
+}
+
+type namedKernel struct {
+	name  string
+	facts *KernelFacts
 }
 
 // Range is a named stretch of a thread's time.
@@ -29,6 +38,8 @@ type Range struct {
 	Name string
 	// End is zero if the process died inside the range.
 	Start, End int64
+	// Overlaps is set for a start-stop range, which need not nest with others.
+	Overlaps bool
 }
 
 // Read reads a ledger, finished or not. It keeps the calls in their stored form, 8 to 30 bytes each.
@@ -42,8 +53,8 @@ func Read(r io.Reader) ([]*Process, error) {
 	if _, scanErr := fmt.Sscanf(string(buf[:n]), signature, &version); scanErr != nil {
 		return nil, errors.New("not a hipstress ledger: a run writes one with --ledger FILE")
 	}
-	if version != Version {
-		return nil, fmt.Errorf("the ledger has version %d, and this hipstress reads version %d", version, Version)
+	if version < 1 || version > Version {
+		return nil, fmt.Errorf("the ledger has version %d, and this hipstress reads up to version %d", version, Version)
 	}
 	var s store
 	for offset := page; err == nil; offset += n {
@@ -136,24 +147,18 @@ func (s *store) add(chunk []byte) error {
 	return nil
 }
 
-// index checks the thread's entries, and collects its names and ranges.
+// index checks the thread's entries, and collects all that is no call.
 func (t *Thread) index(opNames []string) error {
 	ops := opsNamed(opNames)
-	var open []int
+	var nested []int
 	for d := (decoder{rest: t.entries}); d.next(); {
 		switch {
 		case d.bad:
 			return errDamaged
-		case d.tag == tagThread:
-			t.Name = string(d.name)
-		case d.tag == tagKernel:
-			t.kernels = append(t.kernels, string(d.name))
-		case d.tag == tagBegin:
-			open = append(open, len(t.Ranges))
-			t.Ranges = append(t.Ranges, Range{Name: string(d.name), Start: d.start})
-		case d.tag == tagEnd && len(open) > 0:
-			t.Ranges[open[len(open)-1]].End = d.start
-			open = open[:len(open)-1]
+		case d.tag >= tagKernel:
+			if !t.addEntry(&d, &nested) {
+				return errDamaged
+			}
 		case int(d.tag) >= len(ops), d.fields[fieldKind] > uint64(hipc.PeerToPeer):
 			return errDamaged
 		case ops[d.tag] == hipc.OpNone:
@@ -164,4 +169,36 @@ func (t *Thread) index(opNames []string) error {
 		}
 	}
 	return nil
+}
+
+// addEntry takes in an entry that is no call, and reports whether it made sense. nested lists the open ranges.
+func (t *Thread) addEntry(d *decoder, nested *[]int) bool {
+	switch {
+	case d.tag == tagThread:
+		t.Name = string(d.name)
+	case d.tag == tagPosixThread:
+		t.PosixID = d.result
+	case d.tag == tagKernel:
+		t.kernels = append(t.kernels, namedKernel{string(d.name), &KernelFacts{}})
+	case d.tag == tagFacts && len(t.kernels) > 0:
+		return json.Unmarshal(d.name, t.kernels[len(t.kernels)-1].facts) == nil
+	case d.tag == tagBegin:
+		*nested = append(*nested, len(t.Ranges))
+		t.Ranges = append(t.Ranges, Range{Name: string(d.name), Start: d.start})
+	case d.tag == tagEnd && len(*nested) > 0:
+		last := len(*nested) - 1
+		t.Ranges[(*nested)[last]].End = d.start
+		*nested = (*nested)[:last]
+	case d.tag == tagStart:
+		t.Ranges = append(t.Ranges, Range{Name: string(d.name), Start: d.start, Overlaps: true})
+	case d.tag == tagStop && d.result < uint64(len(t.Ranges)):
+		t.Ranges[d.result].End = d.start
+	case d.tag == tagPause:
+		t.Pauses = append(t.Pauses, Range{Start: d.start})
+	case d.tag == tagResume && len(t.Pauses) > 0:
+		t.Pauses[len(t.Pauses)-1].End = d.start
+	default:
+		return false
+	}
+	return true
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -32,7 +33,15 @@ type Recorder struct {
 	// fields holds each field's latest value, and changed marks those that no entry has yet.
 	fields  [numFields]uint64
 	changed uint64
-	kernels map[string]kernel
+	kernels map[kernelKey]kernel
+	// ranges counts the ranges that the thread has opened.
+	ranges uint64
+}
+
+// kernelKey tells kernels apart. One name can stand for different code on different devices.
+type kernelKey struct {
+	name   string
+	handle uintptr
 }
 
 type kernel struct {
@@ -43,10 +52,10 @@ type kernel struct {
 
 // Recorder starts the entries of the calling goroutine, which must be locked to its OS thread.
 func (w *Writer) Recorder(name string) *Recorder {
-	id := self()
+	id := w.identity
 	r := &Recorder{
 		writer: w, thread: id.threads.Add(1), tid: uint32(unix.Gettid()), clock: clock{started: id.started},
-		kernels: map[string]kernel{},
+		kernels: map[kernelKey]kernel{},
 	}
 	r.commit(appendName(r.startEntry(tagThread, name), name))
 	return r
@@ -82,6 +91,9 @@ func (r *Recorder) Wrap(next hipc.Doer) hipc.Doer {
 		entry = binary.AppendUvarint(entry, uint64(uint32(code)))
 		entry = binary.AppendUvarint(entry, rule.returns.of(c))
 		r.commit(entry)
+		if err == nil && rule.code != noCode {
+			r.writer.code.note(c, rule.code)
+		}
 		return err
 	})
 }
@@ -101,19 +113,6 @@ func (r *Recorder) appendCall(b []byte, op hipc.Op) []byte {
 		b = binary.AppendUvarint(b, r.fields[bits.TrailingZeros64(mask)])
 	}
 	return b
-}
-
-// Begin opens a named range. Ranges nest.
-func (r *Recorder) Begin(name string) {
-	r.launching = false
-	entry := r.appendTime(r.startEntry(tagBegin, name))
-	r.commit(appendName(entry, name))
-}
-
-// End closes the innermost range.
-func (r *Recorder) End() {
-	r.launching = false
-	r.commit(r.appendTime(r.startEntry(tagEnd, "")))
 }
 
 // Close releases the thread's part of the ledger.
@@ -143,6 +142,9 @@ func (r *Recorder) setFields(c *hipc.Call, rule *opRule) {
 		r.set(fieldBlockY, uint64(c.Block.Y))
 		r.set(fieldCluster, uint64(c.Cluster))
 		r.set(fieldNanos, nanos)
+		r.set(fieldGridZ, uint64(c.GridZ))
+		r.set(fieldBlockZ, uint64(c.BlockZ))
+		r.set(fieldSharedBytes, uint64(c.SharedBytes))
 		return
 	}
 	stream := hipc.NullStream
@@ -165,14 +167,17 @@ func (r *Recorder) set(field int, v uint64) {
 	}
 }
 
-// kernel gives a kernel its number, and writes its name at its first launch.
+// kernel gives a kernel its number, and writes its name and facts at its first launch.
 func (r *Recorder) kernel(of *hipc.Kernel) kernel {
 	name := of.Name
-	k, known := r.kernels[name]
+	key := kernelKey{name, of.Handle}
+	k, known := r.kernels[key]
 	if !known {
 		k = kernel{number: uint64(len(r.kernels)), timed: strings.HasSuffix(name, TimedSuffix)}
-		r.kernels[name] = k
+		r.kernels[key] = k
 		r.commit(appendName(r.startEntry(tagKernel, name), name))
+		facts, _ := json.Marshal(r.writer.code.factsOf(of)) // It holds only numbers.
+		r.commit(appendName(r.startEntry(tagFacts, string(facts)), string(facts)))
 	}
 	k.of = of
 	return k

@@ -26,31 +26,41 @@ func Empty() []byte {
 
 // identity is shared by all Writers of a process, so that one which runs several plans appears once.
 type identity struct {
-	id      uint64
-	started time.Time
-	boot    int64
-	threads atomic.Uint32
+	id              uint64
+	started         time.Time
+	boot, monotonic int64
+	threads         atomic.Uint32
 }
 
-var self = sync.OnceValue(func() *identity {
+// self is the calling process's identity.
+var self atomic.Pointer[identity]
+
+func init() { BeginRun() }
+
+// BeginRun gives the process a new identity and a new time zero. A program that runs hipstress as a library more
+// than once calls it each time, so that a trace of one run is not taken for that of another.
+func BeginRun() {
 	id := &identity{id: rand.Uint64()}
-	// The thread can lose its processor between two readings, so the closest pair of several counts.
+	// The thread can lose its processor between two readings, so the closest set of several counts.
 	closest := time.Duration(1 << 62)
 	for range 8 {
-		var boot unix.Timespec
+		// Linux has had both clocks since 2.6.
+		var boot, monotonic unix.Timespec
 		before := time.Now()
-		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &boot) // Linux has had this clock since 2.6.
+		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &boot)
+		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic)
 		if took := time.Since(before); took < closest {
 			closest = took
 			id.started = before.Add(took / 2)
 			id.boot = boot.Nano()
+			id.monotonic = monotonic.Nano()
 		}
 	}
-	return id
-})
+	self.Store(id)
+}
 
 // RunName is the name of an empty range that marks a trace as being of the calling process.
-func RunName() string { return (&Process{ID: self().id}).RunName() }
+func RunName() string { return (&Process{ID: self.Load().id}).RunName() }
 
 // RunPrefix starts every [RunName].
 const RunPrefix = "hipstress run "
@@ -60,7 +70,9 @@ func (p *Process) RunName() string { return fmt.Sprintf("%s%016x", RunPrefix, p.
 
 // Writer is one process's handle on a ledger. It is safe for concurrent use.
 type Writer struct {
-	process Process
+	process  Process
+	identity *identity
+	code     loadedCode
 
 	mu   sync.Mutex
 	file *os.File
@@ -75,15 +87,16 @@ func Open(path string, p Process) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
-	id := self()
+	id := self.Load()
 	p.ID = id.id
 	p.PID = os.Getpid()
 	p.Started = id.started
 	p.BootNanos = id.boot
+	p.MonotonicNanos = id.monotonic
 	for op := range hipc.NumOps {
 		p.Ops = append(p.Ops, op.String())
 	}
-	w := &Writer{process: p, file: f, blank: make([]byte, maxChunk)}
+	w := &Writer{process: p, identity: id, file: f, blank: make([]byte, maxChunk)}
 	w.describe()
 	if w.err != nil {
 		return nil, w.Close()

@@ -17,27 +17,34 @@ type Tracer struct {
 const (
 	Rocprofv3 = "rocprofv3"
 	Ncu       = "ncu"
+	Nsys      = "nsys"
 )
 
 // What a tracer can be told to record.
 const (
-	Kernels = "kernels"
-	Copies  = "copies"
-	Calls   = "calls"
+	Kernels  = "kernels"
+	Copies   = "copies"
+	Calls    = "calls"
+	Counters = "counters"
 )
 
 // signs lists the environment variables through which tracers get into a process, with what the value must contain.
-// The first that fits counts. Nsight Compute and Nsight Systems also set the general hooks of NVIDIA's tools, so
-// they come before those.
+// The first that fits counts, so a tool comes before the vendor's general hooks, which it may set too.
 var signs = []struct{ variable, contains, tracer string }{
-	{"ROCP_TOOL_LIBRARIES", "", Rocprofv3},
-	{"LD_PRELOAD", "librocprofiler-sdk", Rocprofv3},
+	{"LD_PRELOAD", "libTAU", "TAU"},
+	{"HPCRUN_EVENT_LIST", "", "HPCToolkit"},
+	{"LD_PRELOAD", "libhpcrun", "HPCToolkit"},
+	{"LD_PRELOAD", "libscorep", "Score-P"},
 	{"LD_PRELOAD", "librocprof-sys", "rocprof-sys"},
+	{"ROCP_TOOL_LIBRARIES", "librocprofiler-sdk-tool", Rocprofv3},
+	{"LD_PRELOAD", "librocprofiler-sdk-tool", Rocprofv3},
+	{"ROCP_TOOL_LIBRARIES", "", "a rocprofiler-sdk tool"},
+	{"LD_PRELOAD", "librocprofiler_tool", "rocprofv2"},
 	{"LD_PRELOAD", "libroctracer_tool", "rocprof"},
 	{"ROCP_TOOL_LIB", "", "rocprof"},
 	{"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "", Ncu},
-	{"NSYS_PROFILING_SESSION_ID", "", "nsys"},
-	{"LD_PRELOAD", "libToolsInjection", "nsys"},
+	{"NSYS_PROFILING_SESSION_ID", "", Nsys},
+	{"LD_PRELOAD", "libToolsInjection", Nsys},
 	{"CUDA_INJECTION64_PATH", "", "a CUDA tool"},
 	{"NVTX_INJECTION64_PATH", "", "an NVTX tool"},
 }
@@ -47,6 +54,7 @@ var switches = []struct{ variable, kind string }{
 	{"ROCPROF_KERNEL_TRACE", Kernels},
 	{"ROCPROF_MEMORY_COPY_TRACE", Copies},
 	{"ROCPROF_HIP_RUNTIME_API_TRACE", Calls},
+	{"ROCPROF_COUNTER_COLLECTION", Counters},
 }
 
 // Detect says which tracer started this process, if any.

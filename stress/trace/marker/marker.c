@@ -2,10 +2,15 @@
 #include "marker.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static int (*push)(const char*);
 static int (*pop)(void);
+static uint64_t (*start)(const char*);
+static void (*stop)(uint64_t);
 static int (*roctx_name_thread)(const char*);
 static void (*nvtx_name_thread)(uint32_t, const char*);
 
@@ -13,6 +18,8 @@ static void (*nvtx_name_thread)(uint32_t, const char*);
 int marker_open_roctx(void) {
     push = dlsym(RTLD_DEFAULT, "roctxRangePushA");
     pop = dlsym(RTLD_DEFAULT, "roctxRangePop");
+    start = dlsym(RTLD_DEFAULT, "roctxRangeStartA");
+    stop = dlsym(RTLD_DEFAULT, "roctxRangeStop");
     roctx_name_thread = dlsym(RTLD_DEFAULT, "roctxNameOsThread");
     return push && pop;
 }
@@ -21,7 +28,7 @@ int marker_open_roctx(void) {
 // module, and the tool fills in its functions. The numbers are those of version 3 of its ABI.
 enum { NVTX_VERSION = 3, EXPORT_CALLBACKS = 1, EXPORT_VERSION = 3 };
 enum { MODULE_CORE = 1, MODULES = 7, SLOTS = 64 };
-enum { CORE_PUSH = 9, CORE_POP = 11, CORE_NAME_THREAD = 14 };
+enum { CORE_START = 5, CORE_END = 7, CORE_PUSH = 9, CORE_POP = 11, CORE_NAME_THREAD = 14 };
 
 static void* slots[MODULES][SLOTS];
 static void** tables[MODULES][SLOTS + 1];
@@ -64,6 +71,8 @@ int marker_open_nvtx(void) {
     if (!initialize || !initialize(export_table)) return 0;
     push = slots[MODULE_CORE][CORE_PUSH];
     pop = slots[MODULE_CORE][CORE_POP];
+    start = slots[MODULE_CORE][CORE_START];
+    stop = slots[MODULE_CORE][CORE_END];
     nvtx_name_thread = slots[MODULE_CORE][CORE_NAME_THREAD];
     return push && pop;
 }
@@ -75,4 +84,40 @@ void marker_pop(void) { pop(); }
 void marker_name_thread(uint32_t tid, const char* name) {
     if (roctx_name_thread) roctx_name_thread(name);
     if (nvtx_name_thread) nvtx_name_thread(tid, name);
+}
+
+// A tool that takes nested ranges and not these loses them, which check-trace then reports.
+uint64_t marker_start(const char* name) { return start ? start(name) : 0; }
+
+void marker_stop(uint64_t id) {
+    if (stop) stop(id);
+}
+
+// ROCTx's functions take a thread, where zero stands for all. CUDA's take nothing, and so ignore that argument.
+static int (*pause_tracer)(uint64_t);
+static int (*resume_tracer)(uint64_t);
+
+static int find_pause(const char* pause_name, const char* resume_name) {
+    pause_tracer = dlsym(RTLD_DEFAULT, pause_name);
+    resume_tracer = dlsym(RTLD_DEFAULT, resume_name);
+    return pause_tracer && resume_tracer;
+}
+
+int marker_can_pause_roctx(void) { return find_pause("roctxProfilerPause", "roctxProfilerResume"); }
+
+int marker_can_pause_cuda(void) { return find_pause("cuProfilerStop", "cuProfilerStart"); }
+
+void marker_pause(void) { pause_tracer(0); }
+
+void marker_resume(void) { resume_tracer(0); }
+
+uint64_t marker_posix_thread(void) { return (uint64_t)pthread_self(); }
+
+void marker_copy_signal_action(int from, int to) {
+    // The kernel's struct sigaction has four words, and its last argument is the size of a signal set.
+    uint64_t action[4];
+    const size_t set_size = 8;
+    if (syscall(SYS_rt_sigaction, from, NULL, action, set_size) == 0) {
+        syscall(SYS_rt_sigaction, to, action, NULL, set_size);
+    }
 }

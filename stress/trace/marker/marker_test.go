@@ -17,7 +17,13 @@ func TestTracers(t *testing.T) {
 		runtime.LockOSThread()
 		NameThread("worker")
 		Push("phase")
+		id := Start("span")
 		Pop()
+		Stop(id)
+		if CanPause() {
+			Pause()
+			Resume()
+		}
 		fmt.Println(Detect(), Library())
 		return
 	}
@@ -26,15 +32,23 @@ func TestTracers(t *testing.T) {
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	says := func(library string) string {
+		return strings.ReplaceAll("@ thread worker\n@ push phase\n@ start span\n@ pop\n@ stop 7\n", "@", library)
+	}
 	const (
-		roctx = "roctx thread worker\nroctx push phase\nroctx pop\n"
-		nvtx  = "nvtx thread worker\nnvtx push phase\nnvtx pop\n"
+		rocprofv3 = "ROCP_TOOL_LIBRARIES=/opt/rocm/lib/librocprofiler-sdk-tool.so "
+		paused    = "roctx pause\nroctx resume\n"
 	)
 	for _, c := range []struct{ environment, want string }{
 		{"", "{ []} \n"},
-		{"ROCP_TOOL_LIBRARIES=x ROCPROF_KERNEL_TRACE=1 ROCPROF_MEMORY_COPY_TRACE=0", "{rocprofv3 [kernels]} \n"},
-		{"ROCP_TOOL_LIBRARIES=x LD_PRELOAD=" + tool, roctx + "{rocprofv3 []} ROCTx\n"},
-		{"NSYS_PROFILING_SESSION_ID=1 NVTX_INJECTION64_PATH=" + tool, nvtx + "{nsys []} NVTX\n"},
+		{rocprofv3 + "ROCPROF_KERNEL_TRACE=1 ROCPROF_MEMORY_COPY_TRACE=0", "{rocprofv3 [kernels]} \n"},
+		{rocprofv3 + "LD_PRELOAD=" + tool, says("roctx") + paused + "{rocprofv3 []} ROCTx\n"},
+		{"NSYS_PROFILING_SESSION_ID=1 NVTX_INJECTION64_PATH=" + tool, says("nvtx") + "{nsys []} NVTX\n"},
+		// These use the vendors' hooks too.
+		{"ROCP_TOOL_LIBRARIES=x LD_PRELOAD=/no/libTAU.so", "{TAU []} \n"},
+		{"ROCP_TOOL_LIBRARIES=x HPCRUN_EVENT_LIST=gpu=amd", "{HPCToolkit []} \n"},
+		{"CUDA_INJECTION64_PATH=x LD_PRELOAD=/no/libscorep_measurement.so", "{Score-P []} \n"},
+		{"ROCP_TOOL_LIBRARIES=libmine.so", "{a rocprofiler-sdk tool []} \n"},
 		{"NVTX_INJECTION64_PATH=/no/such.so", "{an NVTX tool []} \n"},
 	} {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTracers$")

@@ -1,5 +1,5 @@
 CREATE VIEW kernels AS SELECT 1 id, 70 pid, 77 tid, 101 start, 202 "end", 11 stack_id, 4 corr_id, 'first' name, 5 stream_id, 9 agent_abs_index,
-	4096 grid_x, 6 grid_y, 1 grid_z, 64 workgroup_x, 2 workgroup_y, 1 workgroup_z, 1 dispatch_id;
+	4096 grid_x, 6 grid_y, 1 grid_z, 64 workgroup_x, 2 workgroup_y, 1 workgroup_z, 1 dispatch_id, 2048 lds_size, 16 scratch_size;
 CREATE VIEW memory_copies AS SELECT 1 id, 70 pid, 77 tid, 303 start, 404 "end", 13 stack_id, 'MEMORY_COPY_HOST_TO_DEVICE' name, 5 stream_id, 512 size,
 	8 src_agent_abs_index, 9 dst_agent_abs_index;
 CREATE VIEW regions AS SELECT 11 id, 70 pid, 77 tid, 51 start, 61 "end", 11 stack_id, 'hipModuleLaunchKernel' name, 'HIP_RUNTIME_API_EXT' category, '{}' extdata

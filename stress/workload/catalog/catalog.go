@@ -10,6 +10,7 @@ import (
 	"hipstress/stress/workload/ceiling"
 	"hipstress/stress/workload/cluster"
 	"hipstress/stress/workload/compute"
+	"hipstress/stress/workload/counters"
 	"hipstress/stress/workload/launch"
 	"hipstress/stress/workload/links"
 	"hipstress/stress/workload/memory"
@@ -28,6 +29,7 @@ var workloads = []*workload.Workload{
 	memory.Workload,
 	prefetch.Workload,
 	tracer.Workload,
+	counters.Workload,
 	transfer.Workload,
 	vectorops.Churn,
 	vectorops.Reference,

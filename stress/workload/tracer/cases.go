@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hipstress/hipc"
+	"hipstress/kernels"
 	"hipstress/stress/workload"
 )
 
@@ -57,7 +58,8 @@ func (k *tracer) chain() {
 	}
 }
 
-// replayGraph captures a fork and a join, with copies on one branch, and launches that twice.
+// replayGraph captures a fork and a join, with copies on one branch and timed kernels at the end, and launches that
+// twice.
 func (k *tracer) replayGraph() {
 	const replays = 2
 	var nodes []plannedLaunch
@@ -75,7 +77,15 @@ func (k *tracer) replayGraph() {
 	node(k.Stream, root)
 	k.roundTrip(k.Streams, k.Stream)
 	k.follow(k.Thread, k.Stream, side)
-	node(k.Stream, branch)
+	last := node(k.Stream, branch)
+	for _, d := range nodeDurations {
+		p := k.plan(graphCase, last)
+		p.kernel = k.timedNode
+		p.extra = uint64(d)
+		k.launch(k.Thread, k.Stream, &p)
+		nodes = append(nodes, p)
+		last = p.slot
+	}
 
 	// A capture that is left open would spoil the teardown.
 	failure := k.TakeErr()
@@ -140,6 +150,37 @@ func (k *tracer) newThreads() {
 		k.Tally.Launches += rowLength
 	}
 }
+
+// resources launches the kernel that has shared and scratch memory.
+func (k *tracer) resources() {
+	p := k.plan(resourcesCase, -1)
+	p.Grid.Y = 1
+	p.Block.Y = 1
+	p.extra = workload.Mix64(p.key)
+	k.launch(k.Thread, k.Stream, &p)
+	p.key += uint64(resourcesDigest(uint32(p.extra)))
+	k.expect(&p)
+}
+
+// resourcesDigest does on the host what tracer_resources does with its two arrays.
+func resourcesDigest(seed uint32) (digest uint32) {
+	const sharedWords, ownWords = 750, 70
+	var own [ownWords]uint32
+	for i := range own {
+		own[i] = uint32(i)
+	}
+	for i := range uint32(sharedWords) {
+		word := kernels.Mix(seed + i)
+		own[word%ownWords] = kernels.Mix(own[word%ownWords]+i) ^ word
+	}
+	for _, word := range own {
+		digest = kernels.Mix(digest ^ word)
+	}
+	return digest
+}
+
+// registered launches through the runtime API, as most programs do.
+func (k *tracer) registered() { k.row(k.Thread, k.Stream, registeredCase, -1, rowLength) }
 
 func (k *tracer) nullStream() {
 	k.row(k.Thread, hipc.NullStream, nullStreamCase, -1, rowLength)

@@ -20,13 +20,15 @@ const (
 	clusterCase
 	newStreamsCase
 	newThreadsCase
+	resourcesCase
+	registeredCase
 	nullStreamCase
 	copiesCase
 )
 
 var kernelNames = [copiesCase]string{
 	"tracer_after_idle", "tracer_timed", "tracer_burst", "tracer_chain", "tracer_graph_node", "tracer_cluster",
-	"tracer_new_stream", "tracer_new_thread", "tracer_null_stream",
+	"tracer_new_stream", "tracer_new_thread", "tracer_resources", "tracer_registered", "tracer_null_stream",
 }
 
 const (
@@ -37,7 +39,17 @@ const (
 	parcelBytes                     = largeCopy + 16<<10
 )
 
-var durations = [...]time.Duration{100 * time.Microsecond, time.Millisecond, 5 * time.Millisecond}
+// The durations of the timed kernels, and of the timed nodes of the graph. The shortest shows an offset in a tracer's
+// durations best, and the longest an error in their rate.
+var (
+	durations = [...]time.Duration{
+		20 * time.Microsecond,
+		100 * time.Microsecond,
+		time.Millisecond,
+		5 * time.Millisecond,
+	}
+	nodeDurations = [...]time.Duration{20 * time.Microsecond, 500 * time.Microsecond}
+)
 
 // Workload describes tracer.
 var Workload = &workload.Workload{
@@ -45,7 +57,7 @@ var Workload = &workload.Workload{
 	Summary: "Work that exposes tracers, in which each launch has its own geometry and each copy its own size",
 	Cases: []string{
 		"after-idle", "known-duration", "burst", "event-chain", "graph", "cluster",
-		"short-lived-streams", "short-lived-threads", "null-stream", "copies",
+		"short-lived-streams", "short-lived-threads", "resources", "registered", "null-stream", "copies",
 	},
 	Options: []workload.Option{
 		workload.IntOption("burst", "launches that each thread queues without waiting", 8192, 1, 1<<24),
@@ -74,7 +86,9 @@ func slotCount(s *workload.Setup) uint64 {
 type tracer struct {
 	*workload.Lane
 	kernels [copiesCase]*hipc.Kernel
-	streams []hipc.Stream
+	// timedNode is the kernel of the graph's timed nodes.
+	timedNode *hipc.Kernel
+	streams   []hipc.Stream
 	// link ties two streams together, and clocks enclose the timed kernels.
 	link   hipc.Event
 	clocks [len(durations)][2]hipc.Event
@@ -102,6 +116,12 @@ func open(l *workload.Lane) workload.Runner {
 	k := &tracer{Lane: l, unclustered: l.Target.NoClusters(&l.Device), sizes: make([]uint64, l.Streams+1)}
 	for c, name := range kernelNames {
 		k.kernels[c] = l.Load("tracer", name)
+	}
+	k.timedNode = l.Load("tracer", "tracer_graph_timed")
+	registered, whyNot := l.LoadRegistered("tracer", kernelNames[registeredCase])
+	k.kernels[registeredCase] = registered[0]
+	if whyNot != "" {
+		l.Portable(registeredCase, whyNot)
 	}
 	k.slots = l.NewMirror(8 * slotCount(l.Setup))
 	k.parcels = l.NewMirror(2 * parcelBytes * uint64(len(k.sizes)))
@@ -161,9 +181,11 @@ func (k *tracer) expect(p *plannedLaunch) {
 	if p.before >= 0 {
 		value += k.want[p.before]
 	}
-	k.want[p.slot] += p.Grid.Count() * value
+	blocks := p.Grid.Count()
+	squaresOfBlocks := blocks * (blocks + 1) * (2*blocks + 1) / 6
+	k.want[p.slot] += blocks*value + squaresOfBlocks
 	if size := uint64(p.Cluster); size > 0 {
-		k.want[p.slot] += p.Grid.Count() * (size + 1) / 2 // One for each block, and its rank.
+		k.want[p.slot] += blocks * (size + 1) / 2 // One for each block, and its rank.
 	}
 	k.Did(1)
 }
@@ -188,12 +210,26 @@ func (k *tracer) Submit() {
 	k.used = 0
 	hipc.Fill(k.wantBytes, workload.Poison)
 	k.Clear(k.slots, workload.Poison)
-	for c, submit := range [copiesCase]func(){
-		k.afterIdle, k.timed, k.burst, k.chain, k.replayGraph, k.clusters, k.newStreams, k.newThreads, k.nullStream,
-	} {
+	run := func(c int, submit func()) {
 		submit()
 		k.ends[c] = k.used
 	}
+	run(afterIdleCase, k.afterIdle)
+	run(timedCase, k.timed)
+	// The two ranges overlap without nesting, which only start-stop ranges can.
+	stopFirst := k.StartRange("burst and chain")
+	run(burstCase, k.burst)
+	stopSecond := k.StartRange("chain and graph")
+	run(chainCase, k.chain)
+	stopFirst()
+	run(graphCase, k.replayGraph)
+	stopSecond()
+	run(clusterCase, k.clusters)
+	run(newStreamsCase, k.newStreams)
+	run(newThreadsCase, k.newThreads)
+	run(resourcesCase, k.resources)
+	run(registeredCase, k.registered)
+	run(nullStreamCase, k.nullStream)
 	for i := range k.Streams {
 		k.roundTrip(i, k.streams[i])
 	}

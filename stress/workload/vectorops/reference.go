@@ -70,9 +70,7 @@ func openReference(l *workload.Lane) workload.Runner {
 	}
 	l.Note("reference checks only the product that it downloads: " +
 		"the results of add, subtract and divide are never read")
-	for _, step := range vectorSteps[vectorUploads:] {
-		r.stages = append(r.stages, l.Load("reference", step.name))
-	}
+	r.stages = loadOriginalKernels(l)
 
 	data, _ := l.Shared.(*vectorData)
 	perStream := *l.Workload
@@ -89,6 +87,25 @@ func openReference(l *workload.Lane) workload.Runner {
 		r.streams[i].vectorOps = vectorOps{Lane: &lane, data: data, chunks: workload.DivideUp(l.Elements, vectorChunk)}
 	}
 	return r
+}
+
+// loadOriginalKernels loads the stages under the original's symbols, to be launched with the original's call.
+func loadOriginalKernels(l *workload.Lane) (stages []*hipc.Kernel) {
+	steps := vectorSteps[vectorUploads:]
+	var symbols []string
+	for _, step := range steps {
+		// This is (anonymous namespace)::NAME<float>(float*, float const*, float const*, int, int).
+		symbols = append(symbols, fmt.Sprintf("_ZN12_GLOBAL__N_1%d%sIfEEvPT_PKS1_S4_ii", len(step.name), step.name))
+	}
+	loaded, whyNot := l.LoadRegistered("reference", symbols...)
+	if whyNot != "" && !l.Emulated() {
+		l.Note("reference launches from a module, and not through the runtime API as the original does: " + whyNot)
+	}
+	for i, kernel := range loaded {
+		// Reports and the ledger give the short name.
+		stages = append(stages, &hipc.Kernel{Name: steps[i].name, Handle: kernel.Handle, Registered: kernel.Registered})
+	}
+	return stages
 }
 
 // each runs a step on every stream in turn. If a call fails, the lane is left pointing at its stream.
