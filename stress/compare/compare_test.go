@@ -192,8 +192,10 @@ func TestRenderings(t *testing.T) {
 			"0000:2b:00.0", "below its peers", "nodes to test again:  n7",
 			"\nFAIL: 3 of 5 nodes passed; 8 GPUs seen; 1 slow, 1 missing\n",
 		}},
-		"JSON":    {WriteJSON, []string{`"verdict": "fail"`, `"against": "peers"`}},
-		"HTML":    {WriteHTML, []string{"<h1>fail</h1>", `class="marked"`, "&lt;img src=x&gt;", "loaded temperature"}},
+		"JSON": {WriteJSON, []string{`"verdict": "fail"`, `"against": "peers"`}},
+		"HTML": {WriteHTML, []string{
+			"<h1>fail</h1>", `class="marked"`, "&lt;img src=x&gt;", "loaded temperature", "GPU</th><th>finding</th>",
+		}},
 		"summary": {WriteSummary, []string{"FAIL: 3 of 5"}},
 	} {
 		var out strings.Builder

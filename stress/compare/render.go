@@ -53,7 +53,7 @@ func WriteText(w io.Writer, f *Fleet) error {
 func WriteHTML(w io.Writer, f *Fleet) error {
 	p := page.Page{Title: f.title(), Verdict: string(f.Verdict), Headline: f.headline(), Remarks: f.remarks()}
 	for _, t := range f.findingTables(maxPageRows) {
-		p.Sections = append(p.Sections, page.TableSection(t))
+		p.Sections = append(p.Sections, page.TableSection(findingFirst(t)))
 	}
 	for _, g := range f.Groups {
 		section := page.TableSection(g.table())
@@ -67,6 +67,20 @@ func WriteHTML(w io.Writer, f *Fleet) error {
 		p.Sections = append(p.Sections, section)
 	}
 	return p.Write(w)
+}
+
+// findingFirst moves the last column of a table of findings to just after the node and the GPU. In text its length
+// would push the others apart, and on a page they would push it out of sight.
+func findingFirst(t display.Table) display.Table {
+	move := func(cells []string) []string {
+		last := len(cells) - 1
+		return slices.Concat(cells[:2], cells[last:], cells[2:last])
+	}
+	t.Columns = move(t.Columns)
+	for i, row := range t.Rows {
+		t.Rows[i] = move(row)
+	}
+	return t
 }
 
 func (f *Fleet) title() string {

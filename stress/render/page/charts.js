@@ -80,7 +80,10 @@
     const format = rate ? scaled : (value) => `${+value.toPrecision(6)}`;
     const axis = { stroke: themed("--faint"), grid: { stroke: themed("--rule"), width: 1 }, ticks: { show: false } };
     const size = () => ({ width: figure.querySelector("figcaption").clientWidth, height: 210 });
-    const data = uPlot.join(chart.lines.map(chart.steps ? (line) => [line.seconds, line.values] : withGaps));
+    const lines = chart.lines.map(chart.steps ? (line) => [line.seconds, line.values] : withGaps);
+    // Without this mode a line's gap reaches only as far as the nearest sample of any other line.
+    const expandGaps = 2;
+    const data = uPlot.join(lines, lines.map(() => [expandGaps, expandGaps]));
     const [first, last] = [data[0][0], data[0].at(-1)];
     const plot = new uPlot({
       ...size(),

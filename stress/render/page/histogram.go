@@ -33,7 +33,7 @@ func NewHistogram(title, caption, unit string, values, marked []float64) Histogr
 	high := slices.Max(values)
 	// Without a least width, a tight fleet would look as scattered as a bad one.
 	margin := max((high-low)*0.02, math.Abs(high)*0.05-(high-low)/2, 1e-9)
-	low -= margin
+	low = max(low-margin, min(low, 0)) // No rate is negative.
 	high += margin
 	width := (high - low) / histogramBins
 	bin := func(v float64) int { return min(max(int((v-low)/width), 0), histogramBins-1) }
