@@ -202,6 +202,15 @@ func TestNodeEvidence(t *testing.T) {
 	}
 }
 
+// A GPU that a reset has cured must not fail its retest for the line that the log still has.
+func TestARetestPassesOverOldLogLines(t *testing.T) {
+	slow(t)
+	run := runOnNode(t, xid(h100(2), time.Minute, "119, pid=7, GSP").Install(t), "", inspect)
+	if got := run.Faults[0].Retest; got != "hipstress burn-in --devices 0000:06:00.0 --log-age 0s" {
+		t.Errorf("the retest is %q", got)
+	}
+}
+
 // TestInspectDescribesDevicesAsTheRuntimeDoes lets one acceptance sheet or baseline serve both.
 func TestInspectDescribesDevicesAsTheRuntimeDoes(t *testing.T) {
 	slow(t)

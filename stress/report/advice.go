@@ -80,7 +80,12 @@ func (r *Report) retestCommand(f *Fault) string {
 	if f.Device == Nowhere && r.policy.expectDevices > 0 {
 		words = append(words, "--expect-devices", strconv.Itoa(r.policy.expectDevices))
 	}
-	return shellescape.QuoteCommand(append(words, r.policy.health.Flags()...))
+	health := r.policy.health
+	// The kernel's log keeps its lines through a reset, and a retest is to show whether the trouble comes back.
+	if d := r.Device(f.Device); d != nil && d.KnownHealth().KernelLog != nil && slices.Contains(words, "burn-in") {
+		health.LogAge = 0
+	}
+	return shellescape.QuoteCommand(append(words, health.Flags()...))
 }
 
 // retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
