@@ -115,7 +115,9 @@ func draftRates(good []gpu, margin float64) []string {
 		// A rate must hold in every phase, so each GPU counts with its lowest.
 		lowest := map[string]float64{}
 		for _, m := range g.measurements() {
-			if !m.work.DeviceBound || g.doubt(m.work) != "" || m.value <= 0 {
+			// The rate of a whole workload is a blend of its cases' rates, in shares that a run may choose for itself.
+			isBlend := m.Case == "" && m.work.CaseRates() != nil
+			if isBlend || !m.work.DeviceBound || g.doubt(m.work) != "" || m.value <= 0 {
 				continue
 			}
 			if values[m.Name()] == nil && lowest[m.Name()] == 0 {
@@ -155,9 +157,9 @@ func floorOf(sorted []float64, margin float64) float64 {
 	return max(sorted[len(sorted)/10], 0.9*usual(sorted)) * (1 - margin)
 }
 
-// writeTemperature allows for a warmer day. As for rates, the hottest tenth of a fleet does not count.
+// writeTemperature allows for a warmer place in the room. As for rates, the hottest tenth of a fleet does not count.
 func writeTemperature(sorted []float64, _ float64) string {
-	const headroom, widestSpread = 5, 15
+	const headroom, widestSpread = 10, 15
 	hottest := min(sorted[len(sorted)-1-len(sorted)/10], usual(sorted)+widestSpread)
 	return fmt.Sprintf("%.0fC", math.Ceil(hottest+headroom))
 }

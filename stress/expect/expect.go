@@ -22,8 +22,8 @@ type judge struct {
 	sheet  *plan.Sheet
 	// inspecting is set if no runtime has been started, and so there has been no load either.
 	inspecting bool
-	// phase is given to faults that only a load can show.
-	phase string
+	// retest, if set, is the command for faults that only the run's own load can show. An inspection finds the others.
+	retest string
 	// unread names the keys whose values the device did not give.
 	unread []string
 }
@@ -88,7 +88,7 @@ func (j *judge) findSheet(e *plan.Expect) {
 func CheckRun(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 	for i := range r.Devices {
 		d := &r.Devices[i]
-		j := judge{report: r, device: d, sheet: sheetFor(e, d.Name), phase: d.Phase}
+		j := judge{report: r, device: d, sheet: sheetFor(e, d.Name), retest: r.CommandOn(e.Rerun, d)}
 		if j.sheet == nil {
 			continue
 		}
@@ -118,7 +118,7 @@ func newFault(r *report.Report, key string, action report.Action, message string
 func (j *judge) fail(key string, action report.Action, format string, args ...any) {
 	f := newFault(j.report, key, action, fmt.Sprintf(format, args...))
 	f.Device = j.device.Index
-	f.Phase = j.phase
+	f.Retest = j.retest
 	j.report.AddFault(f)
 }
 

@@ -79,6 +79,7 @@ func TestADraftedSheetPassesGoodNodesAndBlamesEachShortfall(t *testing.T) {
 		{"", func(gpu) {}},
 		{"", func(d gpu) { d.MemoryBytes -= 1 << 30 }},
 		{"", func(d gpu) { d.Work[2].Amount /= 2 }}, // The host sets the pace of transfer, so it has no line.
+		{"", func(d gpu) { d.Work[0].Amount /= 2 }}, // compute has a line for each type instead.
 		{"2 model", func(d gpu) { d.Name = "Simulated GPU 40GB" }},
 		{"2 memory", func(d gpu) { d.MemoryBytes = 64 << 30 }},
 		{"2 units", func(d gpu) { d.Units = 130 }},

@@ -92,6 +92,7 @@ func (j *judge) checkRate(want *plan.Rate, m *measurement) {
 	f := newFault(j.report, "the rate of "+want.Name(), report.ActionRetest, shortfall)
 	f.Kind = report.KindSlow
 	f.Device = j.device.Index
+	f.Retest = j.retest
 	f.Phase = m.work.Phase
 	f.Workload = want.Workload
 	f.Case = want.Case

@@ -55,11 +55,6 @@ func (r *Report) retestCommand(f *Fault) string {
 	words := []string{"hipstress"}
 	sheet := r.policy.expect
 	switch {
-	case f.Cause == CauseExpect && f.Phase != "" && sheet != nil:
-		// A sheet's rates, power and temperatures hold for the load that the run had.
-		return shellescape.QuoteCommand(
-			append(slices.Clip(sheet.Rerun), "--devices", r.lastingName(r.Device(f.Device))),
-		)
 	case f.Cause == CauseExpect && sheet != nil:
 		words = append(words, "inspect", "--expect", sheet.File)
 	case rule != nil && !rule.UnderLoad:
@@ -86,6 +81,11 @@ func (r *Report) retestCommand(f *Fault) string {
 		health.LogAge = 0
 	}
 	return shellescape.QuoteCommand(append(words, health.Flags()...))
+}
+
+// CommandOn returns the command with these words, for one device alone.
+func (r *Report) CommandOn(words []string, d *Device) string {
+	return shellescape.QuoteCommand(append(slices.Clip(words), "--devices", r.lastingName(d)))
 }
 
 // retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
