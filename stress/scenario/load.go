@@ -49,7 +49,7 @@ func read(nameOrPath string) (name string, data []byte, err error) {
 		return "", nil, fmt.Errorf("reading the scenario: %w", err)
 	}
 	defer file.Close()
-	if data, err = io.ReadAll(io.LimitReader(file, MaxBytes+1)); err != nil {
+	if data, err = io.ReadAll(io.LimitReader(file, MaxBytes+MaxProgramBytes+1)); err != nil {
 		return "", nil, fmt.Errorf("reading the scenario: %w", err)
 	}
 	return nameOrPath, data, nil

@@ -329,3 +329,17 @@ func BenchmarkLoadDefault(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyAProgramMayPassTheSizeLimit(t *testing.T) {
+	long := "version: 1\nprogram: |\n  thread main\n" + strings.Repeat(
+		"    device-sync  # "+strings.Repeat("x", 1000)+"\n",
+		5000,
+	)
+	if _, err := Parse("long.yaml", []byte(long)); err != nil {
+		t.Error(err)
+	}
+	_, err := Parse("long.yaml", []byte(long+strings.Repeat("#", MaxBytes)))
+	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

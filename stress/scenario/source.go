@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -15,10 +16,12 @@ import (
 
 // Limits on a file. The last two apply after its aliases are expanded.
 const (
-	MaxBytes  = 1 << 20
-	MaxDepth  = 32
-	MaxValues = 200_000
-	MaxText   = 4 * MaxBytes
+	// MaxBytes leaves out the lines of a program, which cost the YAML parser little and can be millions.
+	MaxBytes        = 1 << 20
+	MaxProgramBytes = 256 << 20
+	MaxDepth        = 32
+	MaxValues       = 200_000
+	MaxText         = 4 * MaxBytes
 )
 
 // Error is a problem at one place in a scenario file.
@@ -100,8 +103,16 @@ func clip(s string, limit int) string {
 
 // parse returns the file's one document, which is within the limits.
 func (s *source) parse() (Value, error) {
-	if len(s.data) > MaxBytes {
-		return Value{}, s.errorf(0, "the file is larger than the limit of %d MiB", MaxBytes>>20)
+	ofProgram := programBytes(s.data)
+	if ofProgram > MaxProgramBytes {
+		return Value{}, s.errorf(0, "the program is larger than the limit of %d MiB", MaxProgramBytes>>20)
+	}
+	if len(s.data)-ofProgram > MaxBytes {
+		return Value{}, s.errorf(
+			0,
+			"the file is larger than the limit of %d MiB; only `program: |` may hold more",
+			MaxBytes>>20,
+		)
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(s.data),
 		yaml.WithPlugin(tabindent.New(), loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
@@ -127,11 +138,31 @@ func (s *source) parse() (Value, error) {
 	if root.node == nil {
 		return Value{}, s.errorf(0, "the file is empty; `hipstress show default` prints a scenario to start from")
 	}
-	if err := new(expansion).add(root.node, 0); err != nil {
+	expanded := expansion{text: -ofProgram}
+	if err := expanded.add(root.node, 0); err != nil {
 		return Value{}, s.errorf(0, "%v", err)
 	}
 	return root, nil
 }
+
+// programBytes measures the indented lines that follow `program: |`.
+func programBytes(data []byte) int {
+	size := 0
+	within := false
+	for line := range bytes.Lines(data) {
+		switch {
+		case !within:
+			within = programKey.Match(line)
+		case unicode.IsSpace(rune(line[0])):
+			size += len(line)
+		default:
+			return size
+		}
+	}
+	return size
+}
+
+var programKey = regexp.MustCompile(`^\x{feff}?(?i:program): *\|`)
 
 func (s *source) syntaxError(err error) error {
 	e, ok := errors.AsType[*yaml.LoadError](err)

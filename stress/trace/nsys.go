@@ -28,7 +28,7 @@ var nsysTraits = Traits{
 	RuntimeDeviceNumbers: true,
 }
 
-func readNsys(d *database) []*Trace {
+func readNsys(d *database, withArguments bool) []*Trace {
 	n := nsysReader{database: d, strings: map[int64]string{}}
 	d.layout = "export of Nsight Systems"
 	n.all.template = Trace{Traits: nsysTraits, Files: []string{d.path}, Whole: true}
@@ -41,6 +41,9 @@ func readNsys(d *database) []*Trace {
 	n.readWork()
 	n.readHost()
 	n.readDevices()
+	if withArguments {
+		n.readArguments()
+	}
 	return n.all.all()
 }
 

@@ -30,7 +30,11 @@ const sniffed = bufferSize
 // Read reads files and folders, which may hold several traces. It goes by content, not by name, and
 // unpacks gzip. The second result lists the files in which there is nothing to check.
 func Read(paths ...string) (traces []*Trace, skipped []string, err error) {
-	l := loader{done: map[fileID]bool{}}
+	return read(loader{}, paths)
+}
+
+func read(l loader, paths []string) (traces []*Trace, skipped []string, err error) {
+	l.done = map[fileID]bool{}
 	for _, path := range paths {
 		if err := l.readNamed(path); err != nil {
 			return nil, nil, err
@@ -46,6 +50,8 @@ func Read(paths ...string) (traces []*Trace, skipped []string, err error) {
 
 // loader gathers the traces of many files.
 type loader struct {
+	withArguments bool
+
 	traces []*Trace
 	csv    rocprofCSVs
 	// done holds the files that have been read, so that a second path to one does not double its records.
@@ -160,7 +166,7 @@ func (l *loader) parse(f *File, path string, inFolder bool) ([]*Trace, error) {
 	case len(head) == 0:
 		return nil, fmt.Errorf("%w: the file is empty", errNoTrace)
 	case bytes.HasPrefix(head, []byte("SQLite format 3\x00")):
-		return readSQLite(f, path)
+		return readSQLite(f, path, l.withArguments)
 	case bytes.HasPrefix(head, []byte("hipstress ledger ")):
 		return nil, fmt.Errorf("%w but a ledger, which goes after --ledger", errNoTrace)
 	}

@@ -26,7 +26,7 @@ type database struct {
 	layout string
 }
 
-func readSQLite(f *File, path string) ([]*Trace, error) {
+func readSQLite(f *File, path string, withArguments bool) ([]*Trace, error) {
 	onDisk, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func readSQLite(f *File, path string) ([]*Trace, error) {
 	var traces []*Trace
 	switch {
 	case d.has("StringIds", "value"):
-		traces = readNsys(d)
+		traces = readNsys(d, withArguments)
 	case d.has("kernels", "dispatch_id"), d.has("kernels", "stack_id"):
 		traces = readRocpd(d)
 	case d.err == nil:

@@ -116,6 +116,8 @@ type Trace struct {
 	Shapes   []Shape
 	Tables   []Table
 	Counters []Counter
+	// Arguments is only filled in by [ReadWithArguments].
+	Arguments Arguments
 
 	shapeIndex map[Shape]int32
 }
