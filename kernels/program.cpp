@@ -37,26 +37,35 @@ KERNEL(program_transform, 1024, u32* to, const u32* from, u64 words, u64 addend,
     EACH_WORD(j, words) to[j] = from[j] + u32(addend);
 }
 
-// It steps the expected value by addition, so that it shares no multiplication with the fill. It also flips a bit of
-// one word as it reads it, and only finding that decoy counts as having run.
+// Compares the running thread's elements, in order, with what wanted(index) gives, and records the first that is wrong.
+// One element is a decoy: a bit of it is flipped as it is read. Only the thread that has it may vouch that the check
+// ran, and only if its comparison found something. The result says whether the running thread does.
+template <class T, class Wanted>
+DEVICE bool check_each(ProgramResult* result, const T* from, u64 count, u64 decoy, Wanted wanted) {
+    constexpr u32 BITS = 8 * sizeof(T);
+    bool found_decoy = false;
+    EACH_WORD(j, count) {
+        const T stored = from[j];
+        const T want = wanted(j);
+        const T got = j == decoy ? stored ^ 1u << decoy % BITS : stored;
+        if (got != want && j == decoy && stored == want) {
+            found_decoy = true;
+        } else if (got != want || (j == decoy && stored != want)) {
+            result->found = j << BITS | stored;
+            result->wrong = 1;
+            return decoy % stride == global_idx();
+        }
+    }
+    return found_decoy;
+}
+
+// It steps the expected value by addition, so that it shares no multiplication with the fill.
 KERNEL(program_check, 1024, ProgramResult* result, const u32* from, u64 words, u64 base, u64 slope, u64 delay_ns,
        u64 decoy) {
     hold(delay_ns);
-    const u32 flip = 1u << decoy % 32;
     const u32 step = u32(slope) * (grid_dim() * block_dim());
-    u32 want = u32(base) + u32(slope) * u32(global_idx());
-    EACH_WORD(j, words) {
-        const u32 stored = from[j];
-        const u32 got = j == decoy ? stored ^ flip : stored;
-        if (got != want && j == decoy && stored == want) {
-            result->ran = 1;
-        } else if (got != want || j == decoy) {
-            result->found = j << 32 | stored;
-            result->wrong = 1;
-            break;
-        }
-        want += step;
-    }
+    u32 want = u32(base) + u32(slope) * u32(global_idx()) - step;
+    if (check_each(result, from, words, decoy, [&](u64) { return want += step; })) result->ran = 1;
 }
 
 // Byte k of a range is byte phase + k of the words that base and slope describe.
@@ -73,33 +82,19 @@ KERNEL(program_fill_bytes, 1024, u8* to, u64 bytes, u64 base, u64 slope, u64 del
 }
 
 KERNEL(program_check_bytes, 1024, ProgramResult* result, const u8* from, u64 bytes, u64 base, u64 slope, u64 phase,
-       u64 delay_ns) {
+       u64 delay_ns, u64 decoy) {
     hold(delay_ns);
-    EACH_WORD(k, bytes) {
-        if (const u8 got = from[k]; got != byte_at(k, base, slope, phase)) {
-            result->found = k << 8 | got;
-            result->wrong = 1;
-            break;
-        }
-    }
-    if (global_idx() == 0) result->ran = 1;
+    if (check_each(result, from, bytes, decoy, [=](u64 k) { return byte_at(k, base, slope, phase); })) result->ran = 1;
 }
 
 // A check in a graph cannot be told what to expect at each launch. So it holds the range to its own first two words,
 // and logs those for the host to compare. Its launches never overlap, so `ran` can count them.
 KERNEL(program_check_replayed, 1024, ProgramResult* result, const u32* from, u64 words, u32* log, u64 launches,
-       u64 delay_ns) {
+       u64 delay_ns, u64 decoy) {
     hold(delay_ns);
     const u32 base = from[0];
     const u32 slope = words > 1 ? from[1] - base : 0;
-    EACH_WORD(j, words) {
-        if (const u32 got = from[j]; got != base + slope * u32(j)) {
-            result->found = j << 32 | got;
-            result->wrong = 1;
-            break;
-        }
-    }
-    if (global_idx() != 0) return;
+    if (!check_each(result, from, words, decoy, [=](u64 j) { return base + slope * u32(j); })) return;
     const u64 launch = result->ran;
     result->ran = launch + 1;
     if (launch >= launches) return;

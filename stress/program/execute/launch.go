@@ -131,14 +131,16 @@ func (t *thread) check() {
 	data := t.data(step)
 	base := uint64(data.Base)
 	slope := uint64(data.Slope)
+	decoyAmong := func(count uint64) uint64 { return uint64(kernels.Mix(t.salt+uint32(step.Cell))) % max(count, 1) }
 	switch runs := t.Replays[step]; {
 	case !step.InWords():
-		t.submit(set.checkBytes, cell, t.to(), step.Bytes, base, slope, uint64(data.Phase), t.delay())
+		t.submit(set.checkBytes, cell, t.to(), step.Bytes, base, slope, uint64(data.Phase), t.delay(),
+			decoyAmong(step.Bytes))
 	case runs != nil:
-		t.submit(set.checkReplayed, cell, t.to(), t.words(), hipc.Address(t.logOf(step)), uint64(len(runs)), t.delay())
+		t.submit(set.checkReplayed, cell, t.to(), t.words(), hipc.Address(t.logOf(step)), uint64(len(runs)), t.delay(),
+			decoyAmong(t.words()))
 	default:
-		decoy := uint64(kernels.Mix(t.salt+uint32(step.Cell))) % max(t.words(), 1)
-		t.submit(set.check, cell, t.to(), t.words(), base, slope, t.delay(), decoy)
+		t.submit(set.check, cell, t.to(), t.words(), base, slope, t.delay(), decoyAmong(t.words()))
 	}
 }
 

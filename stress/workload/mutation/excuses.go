@@ -23,6 +23,10 @@ type exemption struct {
 
 var exemptions = []exemption{
 	{
+		workload: "links", writer: "links_*", sharedBy: "word",
+		reason: "the fill and the check made the same unusual data, so the links were tested all the same",
+	},
+	{
 		workload: "compute", writer: "compute_*", arguments: []int{1},
 		reason: "the host reads the stored results only to explain a wrong answer, and the answer was right",
 	},
