@@ -145,6 +145,7 @@ type Call struct {
 
 	Image  *Image
 	Kernel *Kernel
+	Comm   *Comm
 	Geometry
 	NumArgs int
 	Args    [MaxArgs]uint64

@@ -88,6 +88,11 @@ const (
 	OpIPCMemClose     // Dst
 	OpIPCEventGet     // Event -> Args (an IPCHandle)
 	OpIPCEventOpen    // Args (an IPCHandle) -> Event
+	OpCommID          // Comm -> Comm.ID
+	OpCommCreate      // Comm -> Comm.Handle
+	OpCollective      // Comm, Stream
+	OpCommCheck       // Comm
+	OpCommAbort       // Comm
 
 	// NumOps is one more than the last operation.
 	NumOps
@@ -136,6 +141,11 @@ var operations = [NumOps]struct {
 	OpCanAccessPeer:    {"hipDeviceCanAccessPeer", noStream, NoEffect},
 	OpEnablePeer:       {"hipDeviceEnablePeerAccess", noStream, NoEffect},
 	OpDisablePeer:      {"hipDeviceDisablePeerAccess", noStream, NoEffect},
+	OpCommID:           {"ncclGetUniqueId", noStream, LoadsCode},
+	OpCommCreate:       {"ncclCommInitRank", noStream, LoadsCode},
+	OpCollective:       {"ncclCollective", onStream, QueuesWork},
+	OpCommCheck:        {"ncclCommGetAsyncError", noStream, NoEffect},
+	OpCommAbort:        {"ncclCommAbort", noStream, NoEffect},
 	OpPeerLink:         {"hipDeviceGetP2PAttribute", noStream, NoEffect},
 	OpPriorityRange:    {"hipDeviceGetStreamPriorityRange", noStream, NoEffect},
 	OpStreamCreate:     {"hipStreamCreateWithFlags", noStream, CreatesStream},

@@ -33,6 +33,7 @@ kubectl label namespace default pod-security.kubernetes.io/warn=baseline
 check() { kubectl create --dry-run=server --validate=strict --warnings-as-errors -f "$1"; }
 check "$configs/job-nvidia.yaml"
 check "$configs/job-amd.yaml"
+check "$configs/job-collective.yaml"
 sed s/backoffLimit/backoffLimits/ "$configs/job-amd.yaml" >misspelt.yaml
 expect "the server refuses a misspelt field" "$(check misspelt.yaml 2>&1)" '*unknown field*'
 

@@ -40,6 +40,8 @@ cat >emulated <<END
 export HIPSTRESS_EMULATOR_SYSFS=$work/sysfs-\$SLURMD_NODENAME
 flags=\$(cat "$work/\$SLURMD_NODENAME.flags" 2>/dev/null)
 [[ \$2 != health || \$flags == *--duration* ]] || flags+=' --iterations 1'
+# The nodes' names are only Slurm's, and all are this machine.
+[ -z "\${HIPSTRESS_RENDEZVOUS:-}" ] || export HIPSTRESS_RENDEZVOUS=127.0.0.1:\${HIPSTRESS_RENDEZVOUS##*:}
 case \$1 in
 run) exec "$hipstress" "\$@" --backend cpu \$flags ;;
 inspect) exec "$hipstress" "\$@" --backend cpu ;;
@@ -186,7 +188,13 @@ submit planted --nodes=3 "$script" burn-in --iterations 1
 expect "one planted fault fails the fleet" "$(exit_code) $(verdicts)" '1 n1=pass n2=fail n3=pass'
 expect "the fleet report names the node" "$(jq -r .verdict planted/fleet.json) $(cat planted/fleet.txt)" 'fail *n2*'
 test -s planted/fleet.html
+
+HIPSTRESS_PAIRS=--allow-emulated submit pairs --nodes=3 "$configs/find-bad-nodes.sbatch" --iterations 1 --elements 64
+expect "pairs find the bad node" "$(exit_code) $(jq -c '[.findings[].hosts[]]' pairs/pairs.json)" '1 ?"n2"?'
 rm n2.flags
+
+HIPSTRESS_RENDEZVOUS=n1:7100 submit collective --nodes=2 "$script" --workload collective --iterations 2 --elements 64
+expect "two nodes run one collective" "$(exit_code) $(jq -r '.notes[]' collective/nodes/*.json | uniq -c)" '0 *2 collective ran on 4 ranks*'
 
 submit counted --nodes=1 "$script" smoke --expect-devices 1
 expect "a count of the user's own replaces Slurm's" "$(exit_code)" 0

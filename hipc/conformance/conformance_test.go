@@ -63,6 +63,9 @@ func TestEmulator(t *testing.T) {
 				return b.Do(c)
 			}))
 			for _, op := range hipc.Ops() {
+				if op.IsCollective() {
+					continue // The collective workload is what tests this optional library.
+				}
 				// These take a second process, so the patterns and the fuzzer are what tests them.
 				if _, ok := used.Load(op); !ok && !strings.HasPrefix(op.String(), "hipIpc") {
 					t.Errorf("no check calls %v", op)

@@ -57,6 +57,8 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 	case hipc.OpCanAccessPeer, hipc.OpEnablePeer, hipc.OpDisablePeer, hipc.OpPeerLink:
 		_, err = b.device(c.Device)
 		c.Done = c.Device != c.SrcDevice
+	case hipc.OpCommID, hipc.OpCommCreate, hipc.OpCollective, hipc.OpCommCheck, hipc.OpCommAbort:
+		err = &hipc.NoLibraryError{Reason: "the emulator has no collective library"}
 	case hipc.OpPriorityRange:
 		c.LowPriority = 1
 		c.Priority = -1

@@ -86,6 +86,11 @@ var sharedConstants = []struct {
 func TestCUDAHeaders(t *testing.T) {
 	claims := slices.Concat(signatureClaims(cuda, nil), clusterClaims("CUlaunchConfig", "CUlaunchAttribute"), []claim{
 		{"CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION - GPU_ATTRIBUTE_CLUSTER", 0},
+		{"CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK", cudaPeerAttributes.rank},
+		{"CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED", cudaPeerAttributes.atomics},
+		{"CU_DEVICE_ATTRIBUTE_COMPUTE_MODE", cudaAttributeComputeMode},
+		{"CU_COMPUTEMODE_PROHIBITED", cudaModeProhibited},
+		{"CUDA_ERROR_TOO_MANY_PEERS", hipc.CodeTooManyPeers},
 		{"CUDA_ERROR_STUB_LIBRARY", codeStubLibrary},
 		{"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", codeDriverMismatch},
 		{"CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", codeNoCompatibility},

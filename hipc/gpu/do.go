@@ -39,6 +39,8 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 		c.Done, err = b.canAccessPeer(c.Device, c.SrcDevice)
 	case hipc.OpEnablePeer:
 		return b.enablePeer(c.Device)
+	case hipc.OpCommID, hipc.OpCommCreate, hipc.OpCollective, hipc.OpCommCheck, hipc.OpCommAbort:
+		return b.doCollective(c)
 	case hipc.OpDisablePeer:
 		return b.disablePeer(c.Device)
 	case hipc.OpPeerLink:

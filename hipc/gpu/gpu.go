@@ -50,6 +50,10 @@ type backend struct {
 	// primary maps a device's index to its primary context, which lives as long as the process.
 	primary    sync.Map
 	runtimeAPI runtimeAPI
+	// collectives is the outcome of looking for NCCL or RCCL.
+	collectivesOnce sync.Once
+	collectives     *collectives
+	collectivesErr  error
 }
 
 // bind loads a library and resolves its functions, without calling any.

@@ -39,6 +39,12 @@ var (
 		[]string{"$HIPSTRESS_TOOLS/cuda/targets/*/lib/stubs/libcuda.so"},
 		"",
 	}
+	NCCLHeader = Part{"NCCL's header (conda-forge's nccl)", []string{"$HIPSTRESS_TOOLS/nccl/include"}, "nccl.h"}
+	RCCLHeader = Part{
+		"RCCL's header (Debian's librccl-dev)",
+		[]string{"$HIPSTRESS_TOOLS/rccl/usr/include/rccl"},
+		"rccl.h",
+	}
 	Ptxas = Part{"ptxas (conda-forge's cuda-nvcc-tools)", []string{"$HIPSTRESS_TOOLS/cuda/bin/ptxas"}, ""}
 	LLVM  = Part{"LLVM 22 (Debian's llvm-22)", []string{"/usr/lib/llvm-22/bin"}, "llvm-objdump"}
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"hipstress/stress/compare"
+	"hipstress/stress/internal/hostlist"
 	"hipstress/stress/internal/quantity"
 	"hipstress/stress/render/output"
 	"hipstress/stress/report"
@@ -104,7 +105,7 @@ func compareOptions(c *cli.Context) (compare.Options, error) {
 		AllowEmulated: c.Bool("allow-emulated"),
 	}
 	for _, list := range c.StringSlice("expect-hosts") {
-		hosts, err := compare.ParseHosts(list)
+		hosts, err := hostlist.Parse(list)
 		if err != nil {
 			return opts, fmt.Errorf("--expect-hosts: %w", err)
 		}

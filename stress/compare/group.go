@@ -169,6 +169,7 @@ func (g *Group) add(gpu *member) {
 			}
 		}
 	}
+	recordRoutes(gpu, record)
 	if m, ok := gpu.device.Reading(report.ReadingLoadedTemperature); ok {
 		record(MeasureKey{Quantity: Temperature, Name: m.Name, Unit: m.Unit}, m.Value, nil)
 	}

@@ -176,6 +176,7 @@ func (m *Measure) judge(baseline *Measure, limits Limits) {
 			d.Usual = baseline.Median
 			d.Against = againstBaseline
 		}
+		d.Measure = s.nameOf(m)
 		if s.deviations == nil {
 			s.deviations = map[Quantity][]Deviation{}
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"hipstress/stress/interconnect"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/report"
 )
@@ -17,6 +18,10 @@ type Run struct {
 	File string
 	// faults holds the faults by device. Those of no listed device are under [report.Nowhere].
 	faults map[int][]*report.Fault
+	// elsewhere holds the faults that point to another node instead.
+	elsewhere []*report.Fault
+	// slowestRoutes is what is kept of the routes, by device.
+	slowestRoutes map[int][]*report.Route
 }
 
 func newRun(file string, r *report.Report) Run {
@@ -34,7 +39,13 @@ func newRun(file string, r *report.Report) Run {
 		r.Workloads[i].Cases = nil
 	}
 	run := Run{Report: r, File: file, faults: map[int][]*report.Fault{}}
+	run.slowestRoutes = interconnect.SlowestByDevice(r)
+	r.Routes = nil
 	for i := range r.Faults {
+		if host := r.Faults[i].Host; host != "" && host != r.Host {
+			run.elsewhere = append(run.elsewhere, &r.Faults[i])
+			continue
+		}
 		device := r.Faults[i].Device
 		if !listed[device] {
 			device = report.Nowhere
@@ -124,6 +135,7 @@ func (r Run) failures() []Finding {
 			add(d, r.faults[d.Index])
 		}
 	}
+	findings = append(findings, r.collectiveFindings()...)
 	others := r.faults[report.Nowhere]
 	// In mid-run, a matrix's report has only the outcome of its earlier cells.
 	failed := r.Verdict == report.Fail ||

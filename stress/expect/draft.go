@@ -100,7 +100,7 @@ func draftSheet(model string, count int, good []gpu, margin float64) []string {
 			lines = append(lines, key+": "+value)
 		}
 	}
-	if rates := draftRates(good, margin); rates != nil {
+	if rates := append(draftRates(good, margin), draftRoutes(good, margin)...); rates != nil {
 		lines = append(lines, "rates:")
 		lines = append(lines, rates...)
 	}

@@ -99,6 +99,7 @@ func CheckRun(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 			j.finish()
 		}
 	}
+	checkRoutes(e, r, worked)
 }
 
 func (j *judge) checkItems(items []item) {

@@ -62,6 +62,9 @@ func (g gpu) hadSustainedLoad() bool {
 func (j *judge) checkRates() {
 	all := j.gpu().measurements()
 	for _, want := range j.sheet.Rates {
+		if isRouteRate(&want) {
+			continue
+		}
 		measured := false
 		for _, m := range all {
 			if m.Name() == want.Name() {

@@ -86,3 +86,33 @@ func RoutesOf(r *report.Report, excused func(device int) bool) []*report.Route {
 	}
 	return CardsOf(devices).BetweenCards(routes)
 }
+
+// SlowestByDevice returns, for each GPU, the route of its slowest copy on each class of path in each phase. It leaves
+// out the routes that other workloads ran beside, and those with a device that has not passed.
+func SlowestByDevice(r *report.Report) map[int][]*report.Route {
+	passed := map[int]bool{}
+	for i := range r.Devices {
+		passed[r.Devices[i].Index] = r.Devices[i].Verdict == report.Pass && !r.Devices[i].Shared()
+	}
+	type group struct {
+		device int
+		Standard
+	}
+	slowest := map[int][]*report.Route{}
+	places := map[group]int{}
+	for _, route := range RoutesOf(r, func(device int) bool { return !passed[device] }) {
+		figure, copied := route.Figures[report.MethodCopy]
+		if !copied || route.Crowded {
+			continue
+		}
+		key := group{route.Subject().Device, StandardOf(route, report.MethodCopy)}
+		at, known := places[key]
+		if !known {
+			places[key] = len(slowest[key.device])
+			slowest[key.device] = append(slowest[key.device], route)
+		} else if figure.Value < slowest[key.device][at].Figures[report.MethodCopy].Value {
+			slowest[key.device][at] = route
+		}
+	}
+	return slowest
+}

@@ -187,14 +187,20 @@ func (c *Culprit) Towards() string {
 }
 
 func (c *Culprit) breach(r *report.Report, rule *report.Rule) report.Fault {
-	const mostDetails = 15
-	first := c.Troubles[0]
-	f := rule.Breach(c.Device, "%s", first.Message)
+	f := c.Fault(rule.Breach(c.Device, ""))
 	f.Title += " " + c.Towards()
-	f.Peer = c.Peer
-	f.Phase = first.Route.Phase
-	f.Workload = Workload
 	f.Replay = r.Replay
+	return f
+}
+
+// Fault gives a fault the culprit's place and troubles.
+func (c *Culprit) Fault(f report.Fault) report.Fault {
+	const mostDetails = 15
+	f.Message = c.Troubles[0].Message
+	f.Device = c.Device
+	f.Peer = c.Peer
+	f.Phase = c.Troubles[0].Route.Phase
+	f.Workload = Workload
 	others := c.Troubles[1:]
 	for _, trouble := range others[:min(len(others), mostDetails)] {
 		f.Details = append(f.Details, trouble.Message)

@@ -58,6 +58,7 @@ func addEvidence(e *Exposition, d *report.Device, of Labels) {
 		addState("best", link.BestWidth, link.BestSpeed)
 		addState("max", link.MaxWidth, link.MaxSpeed)
 	}
+	addFabric(e, h.Fabric, of)
 	for _, block := range h.Errors {
 		const help = "ECC errors in one block of the chip since the driver was loaded."
 		in := of.With("block", block.Block)

@@ -209,3 +209,18 @@ func (r *view) addRoutes(e *Exposition, run Labels) {
 		}
 	}
 }
+
+// addFabric adds the state of a device's links to other GPUs, if it has any.
+func addFabric(e *Exposition, fabric *report.Fabric, device Labels) {
+	if fabric == nil {
+		return
+	}
+	for _, link := range fabric.Links {
+		of := device.With("link", fabric.LinkName(link.Number))
+		e.Switch("device_fabric_link_up", "1 if an NVLink or xGMI link is up.", link.Up, of)
+		for _, counter := range slices.Sorted(maps.Keys(link.Errors)) {
+			const help = "Errors on an NVLink since the driver was loaded."
+			e.Add("device_fabric_link_errors", help, float64(link.Errors[counter]), of.With("counter", counter))
+		}
+	}
+}

@@ -59,7 +59,7 @@ func (r *view) threadTable() display.Table {
 
 func (r *view) deviceTable() display.Table {
 	columns := []string{r.DeviceNoun(), "verdict", "faults", "next", "PCI address", "UUID", "name", "partition", "link"}
-	t := display.NewTable("Devices", columns...)
+	t := display.NewTable("Devices", append(columns, "fabric")...)
 	for _, d := range r.Devices {
 		verdict := string(cmp.Or(d.Verdict, report.Incomplete))
 		faults := unlessZero(report.Occurrences(r.faults[d.Index]))
@@ -68,7 +68,8 @@ func (r *view) deviceTable() display.Table {
 		if worst := gravest(r.faults[d.Index]); worst != nil {
 			next = string(worst.Action)
 		}
-		t.Add(index(d.Index), verdict, faults, next, d.PCI, d.UUID, d.Name, health.Partition, linkLine(&health))
+		t.Add(index(d.Index), verdict, faults, next, d.PCI, d.UUID, d.Name, health.Partition,
+			linkLine(&health), health.Fabric.String())
 	}
 	return t
 }

@@ -27,6 +27,9 @@ func (r *Report) Advise() {
 
 // usualAction goes by the kind of a fault that breaks no rule. alone is set if no other device has a fault.
 func (r *Report) usualAction(f *Fault, alone bool) Action {
+	if f.Cause == CauseCollective {
+		return ActionRetest // The network is as likely a cause as any GPU.
+	}
 	switch f.Kind {
 	case KindMismatch:
 		// Wrong data that keeps coming from one GPU in a burn-in is that GPU's. On several it is more likely the
@@ -55,6 +58,11 @@ func (r *Report) retestCommand(f *Fault) string {
 	words := []string{"hipstress"}
 	sheet := r.policy.expect
 	switch {
+	case f.Cause == CauseCollective, f.Cause == CauseExpect && f.Workload == "links": // These take the other ends too.
+		return cmp.Or(f.Replay, r.Replay)
+	case f.Workload == "links" && f.Kind != KindMismatch: // A route is judged among all the others.
+		words = append(words, "--workload", f.Workload, "--duration", "10s")
+		devices = ""
 	case f.Cause == CauseExpect && sheet != nil:
 		words = append(words, "inspect", "--expect", sheet.File)
 	case rule != nil && !rule.UnderLoad:
@@ -91,6 +99,7 @@ func (r *Report) CommandOn(words []string, d *Device) string {
 // retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
 func (r *Report) retestDevices(f *Fault) string {
 	amongTwins := slices.Contains(slices.Collect(maps.Values(TwinRules)), FindRule(f.Cause))
+	amongTwins = amongTwins || f.Cause == RuleFabricLinkDown.Name || f.Cause == RuleFabricSpeed.Name
 	d := r.Device(f.Device)
 	if d == nil || amongTwins {
 		return ""

@@ -56,6 +56,8 @@ type Fault struct {
 	Case     string `json:"case,omitempty"`
 	// Lines holds the lines of a program that the fault cites, first the one at which it showed.
 	Lines []int `json:"lines,omitempty"`
+	// Host is the node that a fault in a collective points to, if that is not the report's own process.
+	Host string `json:"host,omitempty"`
 	// Peer is the other device, for a fault in a copy between two.
 	Peer *int `json:"peer,omitempty"`
 	// Link names the link of the device that is at fault.

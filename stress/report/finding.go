@@ -83,6 +83,8 @@ const (
 	CauseDeadline Cause = "deadline"
 	// CauseStuck is a worker or a device that stopped answering, where that is not shown to be a hang.
 	CauseStuck Cause = "stuck"
+	// CauseCollective is trouble in a collective, which is put down to a device only if the ranks agree on one.
+	CauseCollective Cause = "collective"
 	// CauseInjection is a planted fault that never struck, or that no check noticed.
 	CauseInjection Cause = "injection"
 	// CauseNotReproduced is a failure that fresh processes do not show.
@@ -129,6 +131,7 @@ var usualActions = map[Cause]Action{
 	CauseBystander:     ActionRetest,
 	CauseDeadline:      ActionRetest,
 	CauseStuck:         ActionReset,
+	CauseCollective:    ActionRetest,
 	CauseInjection:     ActionRetest,
 	CauseNotReproduced: ActionRetest,
 	CauseOutput:        ActionFixSetup,

@@ -12,6 +12,9 @@ type CaseRate struct {
 	Metric
 }
 
+// MetricRanks names the number of ranks that a collective ran on.
+const MetricRanks = "ranks"
+
 // CaseRates returns the work's metrics that are rates of single cases. Such a metric is named for its case, as
 // "bf16 rate" and "pinned, both ways" are.
 func (w *Work) CaseRates() []CaseRate {

@@ -14,6 +14,8 @@ type Route struct {
 	Class string `json:"class"`
 	// Direct is set if kernels can address the other end. Otherwise copies go through the host.
 	Direct bool `json:"direct"`
+	// Crowded is set if other workloads ran meanwhile.
+	Crowded bool `json:"crowded,omitempty"`
 	// Firm is set if the path is known and nothing else ran, so that a low rate can fail the route.
 	Firm bool `json:"firm"`
 	// Figures holds the best that each method reached.
@@ -101,6 +103,15 @@ func (r *Route) PathName() string {
 		return "through-host"
 	}
 	return string(r.Path)
+}
+
+// PathNames lists what [Route.PathName] can return.
+func PathNames() []string {
+	names := []string{"from-host", "to-host", "through-host"}
+	for _, path := range []Path{PathNVLink, PathXGMI, PathSwitch, PathProcessor, PathNUMA, PathPCIe, PathEmulated} {
+		names = append(names, string(path))
+	}
+	return names
 }
 
 // Subject is the device of a route to or from the host, or else its pair of devices.

@@ -281,6 +281,12 @@ func checkRate(rate *plan.Rate) error {
 	switch {
 	case err != nil:
 		return err
+	case w.PairCase != "" && slices.Contains(report.PathNames(), rate.Case):
+		if !report.SameRateUnit(rate.Unit, "B/s") {
+			return fmt.Errorf("the rate of a path is in B/s, not in %s", rate.Unit)
+		}
+	case w.PairCase != "" && rate.Case != "" && rate.Case != "all-to-all":
+		return suggest.Unknown("path", rate.Case, append(report.PathNames(), "all-to-all"))
 	case rate.Case != "" && !slices.Contains(w.Cases, rate.Case):
 		return suggest.Unknown("case", rate.Case, w.Cases)
 	case rate.Case == "" && !report.SameRateUnit(rate.Unit, w.Unit+"/s"):

@@ -26,6 +26,7 @@ func (s *supervisor) receive(w *workerProcess, m *worker.Message) {
 		held.LastSeconds = (time.Since(s.record.Started) - m.Held.LastAge).Seconds()
 		s.recordFaultAt(w, held, time.Now().Add(-m.Held.FirstAge))
 	case m.Finding != nil:
+		w.abandoned = w.abandoned || m.Finding.Cause == report.CauseCollective
 		if m.Finding.Device == report.Nowhere && m.Finding.Severity == report.SeverityUntested {
 			m.Finding.Device = w.device()
 		}
@@ -81,7 +82,7 @@ func (s *supervisor) recordFault(w *workerProcess, f report.Fault) { s.recordFau
 // recordFaultAt adds what the supervisor knows of a fault's place and time, and records it.
 func (s *supervisor) recordFaultAt(w *workerProcess, f report.Fault, at time.Time) {
 	r := s.record
-	if f.Device == report.Nowhere {
+	if f.Device == report.Nowhere && f.Cause != report.CauseCollective {
 		f.Device = w.device()
 	}
 	if f.Device == report.Nowhere && len(r.Devices) == 1 && f.Kind == report.KindCrash {

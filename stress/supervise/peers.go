@@ -2,7 +2,9 @@ package supervise
 
 import (
 	"fmt"
+	"slices"
 
+	"hipstress/hipc"
 	"hipstress/stress/report"
 )
 
@@ -53,4 +55,20 @@ func blameWorseEnd(faults []report.Fault) {
 		f.Stream = report.Nowhere
 		f.Message = fmt.Sprintf("seen from device %d: %s", witness, f.Message)
 	}
+}
+
+// waitsInVain reports whether a worker is stuck in the collective library although the other ranks are gone. Nothing
+// would bring it out, and the watchdog would take it for a hang of its own device.
+func (w *workerProcess) waitsInVain() bool {
+	const graceSeconds = 3
+	if !w.abandoned {
+		return false
+	}
+	for _, thread := range w.watchdog.Picture() {
+		isTheCall := func(op hipc.Op) bool { return op.IsCollective() && op.String() == thread.Call }
+		if thread.Seconds > graceSeconds && slices.ContainsFunc(hipc.Ops(), isTheCall) {
+			return true
+		}
+	}
+	return false
 }

@@ -66,6 +66,8 @@ type workerProcess struct {
 
 	// loadedRuntime is set once the worker has begun to load a runtime.
 	loadedRuntime bool
+	// abandoned is set once the other ranks of the worker's collective are gone.
+	abandoned bool
 	// done is set by the worker's last message, and clean if it then exited with no trouble.
 	done, clean bool
 	// killed is set once the supervisor has killed the worker, which it then waits for until giveUp.

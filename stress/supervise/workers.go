@@ -196,6 +196,8 @@ func (s *supervisor) lookForHangs(elapsed time.Duration) {
 					"worker process %d has not died of SIGKILL; the driver may be holding it", w.process.Pid))
 			}
 			w.end()
+		case !w.killed && w.waitsInVain():
+			w.kill(killWait)
 		case !w.killed && !w.held && !w.log.heldUp() && w.watchdog.Look(elapsed):
 			s.recordHang(w)
 			if s.plan.HoldOnHang && !s.interrupted {

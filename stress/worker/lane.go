@@ -155,6 +155,17 @@ func (h laneHost) Spawn(f func(*hipc.Thread)) (err error) {
 // Idle makes the host a [workload.Waiter].
 func (h laneHost) Idle(wait func()) { h.lane.driver.Thread.Idle(wait) }
 
+func (h laneHost) Stopped() bool { return h.board.Stopping(h.lane.Device.Index) }
+
+func (h laneHost) Abandon(reason string) {
+	h.Add(report.Untested(report.Nowhere, report.CauseCollective, "%s", reason))
+}
+
+func (laneHost) IsFault(err error) bool {
+	code := hipc.CodeOf(err)
+	return code != 0 && !isHostTrouble(code)
+}
+
 // Withdrawn makes the host a [workload.Roster].
 func (h laneHost) Withdrawn(device int) bool {
 	return slices.Contains(h.order.Without, device) || h.board.Stopping(device) && !h.Stopping()

@@ -71,6 +71,7 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		setup.Threads = threads
 		setup.Streams = l.Streams
 		setup.Mix = names
+		setup.Timeout = p.Timeout
 		setup.Devices = devices
 		l.dealLanes(member)
 	}

@@ -3,7 +3,11 @@
 // runner owns threads, streams, clocks and errors.
 package workload
 
-import "hipstress/hipc"
+import (
+	"time"
+
+	"hipstress/hipc"
+)
 
 // Workload describes one kind of checked work.
 type Workload struct {
@@ -22,6 +26,8 @@ type Workload struct {
 	NeedsPools bool
 	// PeerCases names the cases that use other devices than the lane's. One process then drives all devices.
 	PeerCases []string
+	// Together is set if the lanes of all devices wait for each other in Open, so that none can run without the others.
+	Together bool
 	// PairCase, if set, names the case that measures a route between every two devices. No device passes without all
 	// of its routes.
 	PairCase string
@@ -85,6 +91,8 @@ type Setup struct {
 	Elements uint64
 	// Threads and Streams are the phase's. Lanes counts this workload's lanes over all devices.
 	Threads, Streams, Lanes int
+	// Timeout is how long a thread may go without progress before that is a hang. It is 0 where nothing watches.
+	Timeout time.Duration
 	// Mix names the workloads of the phase.
 	Mix []string
 	// Devices are all the selected devices, also those that another process drives.

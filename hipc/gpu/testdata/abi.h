@@ -20,6 +20,7 @@ constexpr bool fits(char letter) {
   if (letter == 'i') return integer && sizeof(T) <= 4;
   if (letter == 'w') return (integer || std::is_pointer_v<T>) && sizeof(T) == 8;
   if (letter == 'h') return std::is_class_v<T> && sizeof(T) == sizeof(gpu_ipc_handle);
+  if (letter == 'u') return std::is_class_v<T> && sizeof(T) == 128;
   if constexpr (std::is_pointer_v<T>) {
     using To = std::remove_pointer_t<T>;
     if (letter == 'b') return true;

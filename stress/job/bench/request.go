@@ -56,6 +56,10 @@ func (r *Request) series() ([]plan.BenchSeries, error) {
 		if err != nil {
 			return nil, err
 		}
+		// These time themselves, between devices, and a benchmark has one device at a time.
+		if w.Together || w.PairCase != "" {
+			continue
+		}
 		variants := w.Bench.Variants
 		if variants == nil {
 			variants = []workload.Variant{{}}

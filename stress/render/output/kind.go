@@ -24,6 +24,9 @@ var (
 	ComparisonJSON = Kind{"the JSON of a comparison", func(file io.Reader) bool {
 		return jsonKeys(file)["fleet_schema_version"]
 	}}
+	PairsJSON = Kind{"the JSON of a search in pairs", func(file io.Reader) bool {
+		return jsonKeys(file)["pairs_schema_version"]
+	}}
 	TraceCheckJSON = Kind{"the JSON of a trace check", func(file io.Reader) bool {
 		keys := jsonKeys(file)
 		return keys["schema_version"] && keys["tolerances"]

@@ -96,6 +96,12 @@ var callRules = [hipc.NumOps]callRule{
 	hipc.OpLaunch:           {submitsKernel, "LaunchKernel LaunchKernelEx ModuleLaunchKernel DrvLaunchKernelEx"},
 	hipc.OpHostFunc:         {noEffect, "LaunchHostFunc StreamAddCallback"},
 
+	hipc.OpCommID:     {unpredictable, ""},
+	hipc.OpCommCreate: {unpredictable, ""},
+	hipc.OpCollective: {unpredictable, ""},
+	hipc.OpCommCheck:  {unpredictable, ""},
+	hipc.OpCommAbort:  {unpredictable, ""},
+
 	hipc.OpCaptureBegin:     {beginsCapture, ""},
 	hipc.OpCaptureEnd:       {endsCapture, ""},
 	hipc.OpCaptureMode:      {noEffect, ""},

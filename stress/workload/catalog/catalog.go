@@ -9,6 +9,7 @@ import (
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/ceiling"
 	"hipstress/stress/workload/cluster"
+	"hipstress/stress/workload/collective"
 	"hipstress/stress/workload/compute"
 	"hipstress/stress/workload/counters"
 	"hipstress/stress/workload/launch"
@@ -23,6 +24,7 @@ import (
 
 var workloads = []*workload.Workload{
 	cluster.Workload,
+	collective.Workload,
 	compute.Workload,
 	launch.Workload,
 	links.Workload,

@@ -73,10 +73,10 @@ func (l *lane) floodLinks(plan *schedule) {
 	}
 	seconds := l.flood.elapsed.Seconds()
 	if l.flood.fromPeers > 0 {
-		l.SetMetric("all to all, from peers", l.flood.fromPeers/seconds, "B/s")
+		l.SetMetric("all-to-all rate", l.flood.fromPeers/seconds, "B/s")
 	}
-	l.SetMetric("all to all, from the host", l.flood.fromHost/seconds, "B/s")
-	l.SetMetric("all to all, to the host", l.flood.toHost/seconds, "B/s")
+	l.SetMetric("from the host in all-to-all", l.flood.fromHost/seconds, "B/s")
+	l.SetMetric("to the host in all-to-all", l.flood.toHost/seconds, "B/s")
 }
 
 // newFlows divides the landing among the routes into the device.

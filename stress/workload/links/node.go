@@ -168,7 +168,8 @@ func (n *node) newRoute(m *move) *report.Route {
 	}
 	route.From = from
 	route.To = to
-	route.Firm = route.Firm && driver.hasNodeToItself()
+	route.Crowded = !driver.hasNodeToItself()
+	route.Firm = route.Firm && !route.Crowded
 	route.Figures = map[report.Method]report.Figure{}
 	return &route
 }

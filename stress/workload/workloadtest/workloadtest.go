@@ -103,7 +103,10 @@ func (t Trial) Run() Result {
 	setup.Seed = t.Seed
 	setup.Elements = cmp.Or(t.Elements, Elements)
 	setup.Devices = system.Devices
-	setup.Lanes = len(system.Devices)
+	if t.Workload.Together {
+		setup.Devices = system.Devices[:1]
+	}
+	setup.Lanes = len(setup.Devices)
 	setup.Threads = 1
 	setup.Streams = 1
 	host := &Host{image: t.Image, doer: hipc.DoerFunc(func(c *hipc.Call) error { return t.Tamper(backend, c) })}

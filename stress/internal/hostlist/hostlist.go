@@ -1,4 +1,5 @@
-package compare
+// Package hostlist reads lists of hosts as Slurm writes them.
+package hostlist
 
 import (
 	"errors"
@@ -13,9 +14,9 @@ import (
 // maxHosts bounds a host list, so that a slip in a range is refused at once.
 const maxHosts = 200_000
 
-// ParseHosts expands a list of hosts as Slurm writes it: "login1,gpu[01-16,20],rack[1-2]n[1-4]". White
+// Parse expands a list of hosts as Slurm writes it: "login1,gpu[01-16,20],rack[1-2]n[1-4]". White
 // space and semicolons separate names too, so that the lines of a file can be pasted in.
-func ParseHosts(list string) ([]string, error) {
+func Parse(list string) ([]string, error) {
 	var hosts []string
 	for _, pattern := range regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,;\s\x{feff}])+`).FindAllString(list, -1) {
 		names, err := expand(pattern, maxHosts-len(hosts))

@@ -1,0 +1,101 @@
+package expect
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"hipstress/stress/interconnect"
+	"hipstress/stress/internal/display"
+	"hipstress/stress/plan"
+	"hipstress/stress/report"
+)
+
+// This file holds the routes of links to a sheet. A rate such as links.nvlink is the least for a copy over each route
+// of that path.
+
+func isRouteRate(rate *plan.Rate) bool {
+	return rate.Workload == interconnect.Workload && slices.Contains(report.PathNames(), rate.Case)
+}
+
+// checkRoutes holds all devices to their sheets at once, since one device's slow links also show on its peers.
+func checkRoutes(e *plan.Expect, r *report.Report, worked func(device int) bool) {
+	routes := interconnect.RoutesOf(r, func(device int) bool { return !worked(device) })
+	measured := map[string]bool{}
+	var troubles []interconnect.Trouble
+	for _, route := range routes {
+		figure, copied := route.Figures[report.MethodCopy]
+		device := r.Device(route.Subject().Device)
+		sheet := sheetFor(e, device.Name)
+		if !copied || sheet == nil {
+			continue
+		}
+		for _, want := range sheet.Rates {
+			if !isRouteRate(&want) || want.Case != route.PathName() {
+				continue
+			}
+			measured[sheet.Model+want.Name()] = true
+			if figure.Value >= want.Least {
+				continue
+			}
+			shortfall := fmt.Sprintf("a copy from %s to %s reached %s, and expect has at least %s for %s",
+				interconnect.EndName(route.From), interconnect.EndName(route.To),
+				display.Quantity(figure.Value, "B/s"), display.Quantity(want.Least, "B/s"), want.Name())
+			if doubt := routeDoubt(r, route); doubt != "" {
+				r.Add(report.Untested(device.Index, report.CauseExpect, "%s; but %s", shortfall, doubt))
+			} else {
+				troubles = append(troubles, interconnect.Trouble{Route: route, Message: shortfall})
+			}
+		}
+	}
+	for _, culprit := range interconnect.Blame(routes, troubles) {
+		f := culprit.Fault(newFault(r, "the rate of links "+culprit.Towards(), report.ActionReseat, ""))
+		f.Kind = report.KindSlow
+		r.AddFault(f)
+	}
+	for i := range r.Devices {
+		j := judge{report: r, device: &r.Devices[i], sheet: sheetFor(e, r.Devices[i].Name)}
+		if j.sheet == nil || !worked(j.device.Index) {
+			continue
+		}
+		for _, want := range j.sheet.Rates {
+			if isRouteRate(&want) && !measured[j.sheet.Model+want.Name()] {
+				j.untested("expect has a rate for %s, and no route of that path was measured", want.Name())
+			}
+		}
+	}
+}
+
+// routeDoubt says why a route's low rate need not be its link's doing. It is empty if it must be.
+func routeDoubt(r *report.Report, route *report.Route) string {
+	for _, end := range []int{route.From, route.To} {
+		if d := r.Device(end); d != nil && d.Shared() {
+			return "another process used the GPU"
+		}
+	}
+	if route.Crowded {
+		return "other workloads ran beside it"
+	}
+	return ""
+}
+
+// draftRoutes has a line for each path: a margin below the slowest route of the usual good GPU.
+func draftRoutes(good []gpu, margin float64) []string {
+	slowest := map[string][]float64{}
+	routes := map[*report.Report]map[int][]*report.Route{}
+	for _, g := range good {
+		if routes[g.run] == nil {
+			routes[g.run] = interconnect.SlowestByDevice(g.run)
+		}
+		for _, route := range routes[g.run][g.Index] {
+			slowest[route.PathName()] = append(slowest[route.PathName()], route.Figures[report.MethodCopy].Value)
+		}
+	}
+	var lines []string
+	for _, path := range slices.Sorted(maps.Keys(slowest)) {
+		slices.Sort(slowest[path])
+		least := display.Quantity(roundDown(floorOf(slowest[path], margin)), "B/s")
+		lines = append(lines, fmt.Sprintf("  %s.%s: %s", interconnect.Workload, path, least))
+	}
+	return lines
+}
