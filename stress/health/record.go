@@ -51,10 +51,13 @@ type tally struct {
 }
 
 func (t *tally) add(v, seconds float64, loaded bool) {
-	if t.based {
-		t.rise += max(0, v-t.last)
-	} else {
+	switch {
+	case !t.based:
 		t.before = v
+	case v >= t.last:
+		t.rise += v - t.last
+	default: // The counter has been cleared or has wrapped round, and has counted this much since.
+		t.rise += v
 	}
 	t.based = true
 	t.seen++
@@ -160,6 +163,9 @@ func (c *record) add(r *reading, phase string) moment {
 	for q := range quantities {
 		t := &c.tallies[q]
 		v, known := r.get(q)
+		if q == retired { // Bad memory stays bad, but a driver that cannot make its list gives an empty one.
+			v = max(v, t.last)
+		}
 		if known {
 			t.add(v, r.seconds, now.loaded)
 		}
@@ -177,7 +183,7 @@ func (c *record) add(r *reading, phase string) moment {
 	if r.totals {
 		c.addBlocks(r)
 	}
-	if r.known[retired] {
+	if r.known[retired] && r.values[retired] == c.tallies[retired].last {
 		c.badPages = r.badPages
 	}
 	c.link.add(r, now.loaded && c.loadedSeconds >= linkSettle)

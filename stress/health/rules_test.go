@@ -189,6 +189,8 @@ func TestMemoryRules(t *testing.T) {
 		{"a gap in a counter", "", during(40, 50, values{correctable: absent, linkReplays: absent}), ""},
 		{"a counter that stops", "", from(40, values{correctable: absent}), "untested:unreadable"},
 		{"a counter is cleared", "", from(40, values{correctable: 0}), ""},
+		{"errors that a clearing hides", "max-correctable=5", from(40, values{correctable: 6}), "correctable-errors"},
+		{"a list of bad memory that is empty for a while", "", during(40, 50, values{retired: 0}), ""},
 		{"errors after that", "", clearedThenRising, few},
 		{"new correctable", "", from(60, values{correctable: 1040}), few},
 		{"many correctable", "", from(60, values{correctable: 1041}), "correctable-errors"},
