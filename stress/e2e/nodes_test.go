@@ -211,6 +211,15 @@ func TestARetestPassesOverOldLogLines(t *testing.T) {
 	}
 }
 
+func TestARetestKeepsTheVendorAndTheSheet(t *testing.T) {
+	slow(t)
+	flags := " --expect " + savedSheet(t, "expect: {may-differ: firmware}") + " --backend cuda"
+	run := runOnNode(t, oneGPU(h100(2), 0, func(g *card) { g.PowerCap = 300 }).Install(t), "", inspect+flags)
+	if got := run.Faults[0].Retest; got != "hipstress inspect"+flags {
+		t.Errorf("the retest is %q", got)
+	}
+}
+
 // TestInspectDescribesDevicesAsTheRuntimeDoes lets one acceptance sheet or baseline serve both.
 func TestInspectDescribesDevicesAsTheRuntimeDoes(t *testing.T) {
 	slow(t)

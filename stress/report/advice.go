@@ -63,7 +63,8 @@ func (r *Report) retestCommand(f *Fault) string {
 	case f.Workload == "links" && f.Kind != KindMismatch: // A route is judged among all the others.
 		words = append(words, "--workload", f.Workload, "--duration", "10s")
 		devices = ""
-	case f.Cause == CauseExpect && sheet != nil:
+	// The sheet also says in what twins may differ.
+	case sheet != nil && (f.Cause == CauseExpect || isAmongTwins(rule)):
 		words = append(words, "inspect", "--expect", sheet.File)
 	case rule != nil && !rule.UnderLoad:
 		words = append(words, "inspect")
@@ -77,8 +78,9 @@ func (r *Report) retestCommand(f *Fault) string {
 	if devices != "" {
 		words = append(words, "--devices", devices)
 	}
-	if r.Emulated() {
-		words = append(words, "--backend", "cpu")
+	// A vendor that the user chose may not be the one that the node's first back end has.
+	if r.Emulated() || r.policy.backend == r.Backend && r.Backend != "" {
+		words = append(words, "--backend", r.Backend)
 	}
 	if f.Device == Nowhere && r.policy.expectDevices > 0 {
 		words = append(words, "--expect-devices", strconv.Itoa(r.policy.expectDevices))
@@ -96,12 +98,16 @@ func (r *Report) CommandOn(words []string, d *Device) string {
 	return shellescape.QuoteCommand(append(slices.Clip(words), "--devices", r.lastingName(d)))
 }
 
+// isAmongTwins reports whether a rule holds a GPU against the others, so that one alone cannot show the fault.
+func isAmongTwins(rule *Rule) bool {
+	ofFabric := rule == RuleFabricLinkDown || rule == RuleFabricSpeed
+	return ofFabric || slices.Contains(slices.Collect(maps.Values(TwinRules)), rule)
+}
+
 // retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
 func (r *Report) retestDevices(f *Fault) string {
-	amongTwins := slices.Contains(slices.Collect(maps.Values(TwinRules)), FindRule(f.Cause))
-	amongTwins = amongTwins || f.Cause == RuleFabricLinkDown.Name || f.Cause == RuleFabricSpeed.Name
 	d := r.Device(f.Device)
-	if d == nil || amongTwins {
+	if d == nil || isAmongTwins(FindRule(f.Cause)) {
 		return ""
 	}
 	names := []string{r.lastingName(d)}

@@ -77,6 +77,7 @@ func (rule *Rule) Breach(device int, format string, args ...any) Fault {
 // policy is what a plan says of the weight of findings, and of how to retest.
 type policy struct {
 	health        plan.Health
+	backend       string
 	burnIn        bool
 	expectDevices int
 	expect        *plan.Expect
@@ -86,7 +87,13 @@ func policyOf(p *plan.Plan) policy {
 	if p.Health == nil {
 		return policy{health: *plan.DefaultHealth()}
 	}
-	return policy{health: *p.Health, burnIn: p.BurnIn, expectDevices: p.ExpectDevices, expect: p.Expect}
+	return policy{
+		health:        *p.Health,
+		backend:       p.Backend,
+		burnIn:        p.BurnIn,
+		expectDevices: p.ExpectDevices,
+		expect:        p.Expect,
+	}
 }
 
 // level is what becomes of something of a cause that would otherwise have the given level.
