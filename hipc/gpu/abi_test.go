@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,8 +85,8 @@ var sharedConstants = []struct {
 }
 
 func TestCUDAHeaders(t *testing.T) {
-	claims := slices.Concat(signatureClaims(cuda, nil), clusterClaims("CUlaunchConfig", "CUlaunchAttribute"), []claim{
-		{"CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION - GPU_ATTRIBUTE_CLUSTER", 0},
+	launches := launchConfigClaims("CUlaunchConfig", "CUlaunchAttribute")
+	claims := slices.Concat(signatureClaims(cuda, nil), launches, []claim{
 		{"CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK", cudaPeerAttributes.rank},
 		{"CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED", cudaPeerAttributes.atomics},
 		{"CU_DEVICE_ATTRIBUTE_COMPUTE_MODE", cudaAttributeComputeMode},
@@ -105,6 +106,7 @@ func TestCUDAHeaders(t *testing.T) {
 		{"std::is_same_v<CUhostFn, decltype(&gpu_run_host_task)>", 1},
 	})
 	claims = append(claims, cudaStructClaims()...)
+	claims = append(claims, clusterClaims("CUlaunchAttribute", "CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION")...)
 	for _, c := range sharedConstants {
 		claims = append(claims, claim{c.cuda, c.value})
 	}
@@ -118,23 +120,57 @@ func TestHIP5Headers(t *testing.T) {
 	verify(t, toolkit.HIP5Headers.Need(t), hipPreamble, claims)
 }
 
-// No package that CI can install has these headers; docs/hardware.md says how to run this test.
+// TestCurrentHIPHeaders holds the binding to each HIP from version 6 on whose headers are here.
 func TestCurrentHIPHeaders(t *testing.T) {
-	folder := os.Getenv("HIPSTRESS_HIP_HEADERS")
-	if folder == "" {
-		t.Skip("HIPSTRESS_HIP_HEADERS does not name the include folder of a HIP with cluster launch")
+	for _, folder := range toolkit.CurrentHIPHeaders.NeedAll(t) {
+		version := hipHeaderVersion(t, folder)
+		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			verify(t, folder, hipPreamble, currentHIPClaims(t, folder, version))
+		})
 	}
-	claims := slices.Concat(
-		hipClaims(hip6Properties, fnProperties5),
-		currentHIPStructClaims(),
-		clusterClaims("HIP_LAUNCH_CONFIG", "hipLaunchAttribute"),
-		[]claim{
-			{"hipLaunchAttributeClusterDimension - GPU_ATTRIBUTE_CLUSTER", 0},
-			{"AT(hipDeviceProp_t, clusterLaunch)", hip6Properties.clusters},
-			{"std::is_same_v<hipHostFn_t, decltype(&gpu_run_host_task)>", 1},
-		},
-	)
-	verify(t, folder, hipPreamble, claims)
+}
+
+// hipHeaderVersion returns the major and the minor version.
+func hipHeaderVersion(t *testing.T, folder string) (version []int) {
+	text := readHeader(t, folder, "hip/hip_version.h")
+	for _, number := range regexp.MustCompile(`define HIP_VERSION_M(?:AJ|IN)OR (\d+)`).FindAllStringSubmatch(text, -1) {
+		version = append(version, numbersIn(number[1])...)
+	}
+	return version
+}
+
+func readHeader(t *testing.T, folder, name string) string {
+	text, err := os.ReadFile(filepath.Join(folder, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// currentHIPClaims covers all of the binding but the optional parts that a header does not have yet.
+func currentHIPClaims(t *testing.T, folder string, version []int) []claim {
+	header := readHeader(t, folder, "hip/hip_runtime_api.h")
+	has := func(name string, since ...int) bool {
+		return strings.Contains(header, name) || since != nil && slices.Compare(version, since) >= 0
+	}
+	undeclared := []function{fnProperties5}
+	claims := append(currentHIPStructClaims(),
+		claim{"AT(hipDeviceProp_t, clusterLaunch)", hip6Properties.clusters},
+		claim{"std::is_same_v<hipHostFn_t, decltype(&gpu_run_host_task)>", 1})
+	if has("hipMemcpyBatchAsync", 7, 2) {
+		claims = append(claims, hipBatchClaims()...)
+	} else {
+		undeclared = append(undeclared, fnCopyBatch)
+	}
+	if has("hipDrvLaunchKernelEx", 7, 2) {
+		claims = append(claims, launchConfigClaims("HIP_LAUNCH_CONFIG", "hipLaunchAttribute")...)
+	} else {
+		undeclared = append(undeclared, fnLaunchCluster)
+	}
+	if has("hipLaunchAttributeClusterDimension") {
+		claims = append(claims, clusterClaims("hipLaunchAttribute", "hipLaunchAttributeClusterDimension")...)
+	}
+	return append(claims, hipClaims(hip6Properties, undeclared...)...)
 }
 
 func TestTheCSideAgreesWithGo(t *testing.T) {
@@ -200,23 +236,32 @@ func signatureClaims(v *vendor, undeclared []function) []claim {
 	return claims
 }
 
-func clusterClaims(config, attribute string) []claim {
-	var claims []claim
-	same := func(theirs, ours string, fields ...string) {
-		claims = append(claims, claim{fmt.Sprintf("sizeof(%s) - sizeof(%s)", theirs, ours), 0})
-		for pair := range slices.Chunk(fields, 2) {
-			claims = append(claims, claim{fmt.Sprintf("AT(%s, %s) - AT(%s, %s)", theirs, pair[0], ours, pair[1]), 0})
-		}
+// sameLayout claims that a vendor's struct is as large as ours, and has the same offsets for pairs of fields.
+func sameLayout(theirs, ours string, fields ...string) []claim {
+	claims := []claim{{fmt.Sprintf("sizeof(%s) - sizeof(%s)", theirs, ours), 0}}
+	for pair := range slices.Chunk(fields, 2) {
+		claims = append(claims, claim{fmt.Sprintf("AT(%s, %s) - AT(%s, %s)", theirs, pair[0], ours, pair[1]), 0})
 	}
-	same(config, "gpu_launch_config", "gridDimX", "grid[0]", "gridDimY", "grid[1]", "gridDimZ", "grid[2]",
-		"blockDimX", "block[0]", "blockDimY", "block[1]", "blockDimZ", "block[2]", "sharedMemBytes", "shared_bytes",
-		"hStream", "stream", "attrs", "attributes", "numAttrs", "attribute_count")
-	same(attribute, "gpu_launch_attribute", "id", "id",
-		"value.clusterDim.x", "x", "value.clusterDim.y", "y", "value.clusterDim.z", "z")
 	return claims
 }
 
-// verify compiles a program that prints each claim's expression, and compares.
+func launchConfigClaims(config, attribute string) []claim {
+	return slices.Concat(
+		sameLayout(config, "gpu_launch_config", "gridDimX", "grid[0]", "gridDimY", "grid[1]", "gridDimZ", "grid[2]",
+			"blockDimX", "block[0]", "blockDimY", "block[1]", "blockDimZ", "block[2]", "sharedMemBytes", "shared_bytes",
+			"hStream", "stream", "attrs", "attributes", "numAttrs", "attribute_count"),
+		sameLayout(attribute, "gpu_launch_attribute", "id", "id", "value", "x"),
+	)
+}
+
+func clusterClaims(attribute, id string) []claim {
+	claims := sameLayout(attribute, "gpu_launch_attribute",
+		"value.clusterDim.x", "x", "value.clusterDim.y", "y", "value.clusterDim.z", "z")
+	return append(claims, claim{id + " - GPU_ATTRIBUTE_CLUSTER", 0})
+}
+
+// verify compiles a program that prints each claim's expression, and compares. The folders to include have
+// colons between them.
 func verify(t *testing.T, include, preamble string, claims []claim) {
 	t.Helper()
 	t.Parallel()
@@ -233,13 +278,15 @@ func verify(t *testing.T, include, preamble string, claims []claim) {
 		"-std=c++17",
 		"-w",
 		"-I.",
-		"-I"+include,
 		"-x",
 		"c++",
 		"-",
 		"-o",
 		program,
 	)
+	for _, folder := range filepath.SplitList(include) {
+		compile.Args = append(compile.Args, "-I"+folder)
+	}
 	compile.Stdin = strings.NewReader(source.String())
 	toolkit.Output(t, compile)
 	values := strings.Fields(toolkit.Output(t, exec.CommandContext(t.Context(), program)))

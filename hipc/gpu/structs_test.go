@@ -84,12 +84,15 @@ func hipStructClaims() []claim {
 func currentHIPStructClaims() []claim {
 	return slices.Concat(
 		layout[physicalProperties]("hipMemAllocationProp", "requestedHandleType=HandleTypes", "location=Location"),
-		layout[copyAttributes]("hipMemcpyAttributes", "srcAccessOrder=SourceOrder"),
 		layout[mallocNode]("hipMemAllocNodeParams", mallocNodeFields...),
 		[]claim{
-			{"hipMemLocationTypeHost", locationHost},
-			{"hipMemcpySrcAccessOrderStream", sourceInStreamOrder},
 			{"hipIpcMemLazyEnablePeerAccess", ipcLazyPeerAccess},
 		},
 	)
+}
+
+func hipBatchClaims() []claim {
+	return append(layout[copyAttributes]("hipMemcpyAttributes", "srcAccessOrder=SourceOrder"),
+		claim{"hipMemLocationTypeHost", locationHost},
+		claim{"hipMemcpySrcAccessOrderStream", sourceInStreamOrder})
 }

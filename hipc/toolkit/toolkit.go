@@ -22,8 +22,18 @@ type Part struct {
 
 // The parts. $HIPSTRESS_TOOLS is the folder into which .ci/run installs conda-forge's packages.
 var (
-	HIP5Headers = Part{"HIP 5 headers (Debian's libamdhip64-dev)", []string{"/usr/include"}, "hip/hip_hcc.h"}
-	HIP5Library = Part{"HIP 5 (Debian's libamdhip64-dev)", []string{"/usr/lib/*/libamdhip64.so.5"}, ""}
+	HIP5Headers       = Part{"HIP 5 headers (Debian's libamdhip64-dev)", []string{"/usr/include"}, "hip/hip_hcc.h"}
+	HIP5Library       = Part{"HIP 5 (Debian's libamdhip64-dev)", []string{"/usr/lib/*/libamdhip64.so.5"}, ""}
+	CurrentHIPHeaders = Part{
+		"the headers of HIP 6 or later (libamdhip64-dev of Debian's sid and experimental)",
+		[]string{"$HIPSTRESS_TOOLS/hip-headers/*/usr/include", "/opt/rocm/include"},
+		"hip/hip_deprecated.h",
+	}
+	CUBLASHeaders = Part{
+		"cuBLAS's headers (conda-forge's libcublas-dev)",
+		[]string{"$HIPSTRESS_TOOLS/cublas-headers/targets/*/include"},
+		"cublasLt.h",
+	}
 	HIP6Library = Part{
 		"HIP 6.3 (conda-forge's hip-runtime-amd)",
 		[]string{"$HIPSTRESS_TOOLS/hip63/lib/libamdhip64.so.6"},
@@ -53,16 +63,24 @@ var (
 // HIPSTRESS_REQUIRE_TOOLS is set, as it is in CI.
 func (p Part) Need(tb testing.TB) string {
 	tb.Helper()
+	return p.NeedAll(tb)[0]
+}
+
+// NeedAll is [Part.Need] for a part of which several versions may be installed.
+func (p Part) NeedAll(tb testing.TB) (found []string) {
+	tb.Helper()
 	for _, pattern := range p.patterns {
 		paths, _ := filepath.Glob(os.Expand(pattern, setting))
 		for _, path := range paths {
 			if _, err := os.Stat(filepath.Join(path, p.marker)); err == nil {
-				return path
+				found = append(found, path)
 			}
 		}
 	}
-	missing(tb, p.what)
-	return ""
+	if found == nil {
+		missing(tb, p.what)
+	}
+	return found
 }
 
 // Program is [Part.Need] for a program on the PATH, which may have any of the names.
