@@ -5,8 +5,12 @@ version: 1
 description: Fourteen hours of burn-in, for accepting new hardware
 burn-in: true
 phases:
+  # Where the vendor's matrix library is not installed, this time goes to compute.
+  - name: gemm
+    duration: 1h
+    workloads: [{gemm: {optional: true}}]
   - name: compute
-    duration: 2h
+    duration: 1h
     workloads: [compute]
   - name: memory
     duration: 2h

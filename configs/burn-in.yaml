@@ -4,8 +4,12 @@ version: 1
 description: Fifteen minutes at full power over all memory, with every result checked
 burn-in: true
 phases:
+  # Where the vendor's matrix library is not installed, this time goes to compute.
+  - name: gemm
+    duration: 90s
+    workloads: [{gemm: {optional: true}}]
   - name: compute
-    duration: 4m
+    duration: 150s
     workloads: [compute]
   - name: memory
     duration: 2m

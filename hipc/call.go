@@ -144,6 +144,7 @@ type Call struct {
 	Rows         Rows
 
 	Image  *Image
+	Gemm   *Gemm
 	Kernel *Kernel
 	Comm   *Comm
 	Geometry

@@ -55,6 +55,9 @@ const (
 	OpGraphDestroy        // Graph
 	OpGraphLaunch         // Exec, Stream
 	OpGraphExecDestroy    // Exec
+	OpGemmCreate          // Gemm, Stream -> Gemm.Library, Gemm.Plan
+	OpGemm                // Gemm, Stream
+	OpGemmDestroy         // Gemm
 
 	OpStreamCallback  // Stream, Dst (a HostTask)
 	OpWriteValue      // Stream, Dst, Value
@@ -220,6 +223,10 @@ var operations = [NumOps]struct {
 	OpIPCMemClose:     {"hipIpcCloseMemHandle", noStream, NoEffect},
 	OpIPCEventGet:     {"hipIpcGetEventHandle", noStream, NoEffect},
 	OpIPCEventOpen:    {"hipIpcOpenEventHandle", noStream, NoEffect},
+
+	OpGemmCreate:  {"hipblasLtCreate", onStream, LoadsCode},
+	OpGemm:        {"hipblasLtMatmul", onStream, QueuesWork},
+	OpGemmDestroy: {"hipblasLtDestroy", noStream, NoEffect},
 }
 
 // String is the name of the HIP function that the operation stands for, on every back end.

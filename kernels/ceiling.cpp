@@ -36,7 +36,7 @@ template <class T, class Word> DEVICE void scalar_peak(u32* out, u32 terms, u32 
 KERNEL(ceiling_fp32, THREADS, u32* out, u64 terms, u64 one) { scalar_peak<float, u32>(out, terms, one); }
 KERNEL(ceiling_fp64, THREADS, u32* out, u64 terms, u64 one) { scalar_peak<double, u64>(out, terms, one); }
 
-template <Format F> constexpr u32 ELEMENT_BYTES = F == FP16 || F == BF16 ? 2 : 1;
+template <Format F> constexpr u32 ELEMENT_BYTES = ELEMENT_BITS<F> / 8;
 
 template <Format F> DEVICE void fill_with_ones(u32* rows, u32 words, u32 one) {
     constexpr u32 ONES = F == FP16   ? 0x3c003c00

@@ -2,15 +2,19 @@
 //
 // The host writes a problem. Every team of threads solves that same problem, so the host needs one
 // reference for a whole launch, and teams can outvote each other. The layouts are in package problem.
+//
+// A launch makes many passes over its problem, and each pass changes the operands. The host works out the first
+// CHECKED_PASSES, and the teams vote on the others.
 #pragma once
 #include "portable_unit.h"
 
-constexpr u32 TEAM_BYTES = 8 << 10;
+constexpr u32 CHECKED_PASSES = 2;
 
 // One team's answer. It starts zeroed, and is problem.Answer in Go.
 struct Answer {
-    u64 digest;   // Of the final results and their places.
-    u32 trail;    // The sum of every intermediate result, so that no error is rounded away.
+    u64 digest;   // Of the results that the host may know, and their places.
+    u64 passes;   // How many passes all threads have made together.
+    u32 trail;    // Of the other results, intermediate ones included, so that no error is rounded away.
     u32 threads;  // How many have answered.
     u32 unit, not_unit;
 };
@@ -21,23 +25,39 @@ struct Plant {
 };
 constexpr u64 EVERY = ~0ull;
 
-// A thread's part in a team of Size threads, which has Bytes for its results.
-// The host reads them only to explain a wrong answer.
-template <class Word, u32 Size, u32 Bytes = TEAM_BYTES> struct Member {
+// What a launch is asked to do. The problem has `depth` slices. Ballast is for the matrix cases.
+struct Task {
+    const u8* problem;
+    u32 depth, passes, ballast;
+};
+
+// A cheap bijection that carries every bit of a word to others, so that errors in a chain do not cancel.
+DEVICE u32 stir(u32 x) {
+    x *= 0x9e3779b1u;
+    return x << 15 | x >> 17;
+}
+
+DEVICE u32 fold(u64 v) { return u32(v) + u32(v >> 32) * 3; }
+
+// A thread's part in a team of Size threads, which has Count results.
+// The host reads those only to explain a wrong answer.
+template <class Word, u32 Size, u32 Count> struct Member {
     Answer* answer;
     Word* results;
     u64 planted;
+    // One thread in each launch gives a wrong answer on purpose, and the host has to see just that.
+    bool is_decoy;
     u64 digest = 0;
-    u32 trail = 0;
+    u32 trail = 0, passes = 0, key = 0;
     const u32 rank = thread_idx() % Size;
-    const u32 unit = unit_id();
 
-    DEVICE Member(Answer* answers, u8* all_results, Plant plant) {
+    DEVICE Member(Answer* answers, u8* all_results, u64 decoy, Plant plant) {
         const u64 team = global_idx() / Size;
         answer = answers + team;
-        results = (Word*)(all_results + team * Bytes);
+        results = (Word*)all_results + team * Count;
+        is_decoy = global_idx() == decoy;
         const bool this_team = plant.team == EVERY || plant.team == team;
-        const bool this_unit = plant.unit == EVERY || plant.unit == unit;
+        const bool this_unit = plant.unit == EVERY || plant.unit == unit_id();
         planted = rank == 0 && this_team && this_unit ? plant.bits : 0;
     }
 
@@ -48,30 +68,43 @@ template <class Word, u32 Size, u32 Bytes = TEAM_BYTES> struct Member {
         return v;
     }
 
-    DEVICE void add_to_trail(Word v) { trail += u32(v) + u32(u64(v) >> 32); }
+    // Starts a pass, and returns the bits with which it changes its operands. It is keys.next in Go.
+    DEVICE u32 next_pass() {
+        passes++;
+        key = key * 747796405u + 2891336453u;
+        return key;
+    }
+
+    // Adding is all that a hot loop can afford, so it stirs the trail only after every few words.
+    DEVICE void add_to_trail(Word v) { trail += fold(v); }
+    DEVICE void stir_trail() { trail = stir(trail); }
 
     // Gives the result with the index base + offset.
     DEVICE void result(u64 base, u64 offset, Word v) {
         constexpr u64 SPREAD = 0x9e3779b97f4a7c15;
         (results + base)[offset] = v;
-        const u64 x = (v + base * SPREAD + (offset + 1) * SPREAD) * 0xbf58476d1ce4e5b9;
-        digest += x ^ x >> 32;
+        u64 x = v + base * SPREAD + (offset + 1) * SPREAD;
+        x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+        x = (x ^ x >> 27) * 0x94d049bb133111eb;
+        digest += x ^ x >> 31;
     }
 
     DEVICE void finish() {
-        atomic_add(&answer->digest, digest);
-        atomic_add(&answer->trail, trail);
+        atomic_add(&answer->digest, digest + is_decoy);
+        atomic_add(&answer->trail, mix(mix(trail) + rank) + is_decoy);
+        atomic_add(&answer->passes, passes);
         atomic_add(&answer->threads, 1);
         if (rank == 0) {
+            const u32 unit = unit_id();
             atomic_add(&answer->unit, unit);
             atomic_add(&answer->not_unit, ~unit);
         }
     }
 };
 
-// A problem has `depth` slices, and the work is done 2 * pairs + 1 times over.
-#define COMPUTE_KERNEL(name, threads, ...)                                                                       \
-    KERNEL(name, threads, Answer* answers, u8* results, const u8* problem, u64 depth, u64 pairs, u64 plant_bits, \
-           u64 plant_team, u64 plant_unit) {                                                                     \
-        __VA_ARGS__({answers, results, {plant_bits, plant_team, plant_unit}}, problem, depth, pairs);            \
+#define COMPUTE_KERNEL(name, threads, ...)                                                                     \
+    KERNEL(name, threads, Answer* answers, u8* results, const u8* problem, u64 depth, u64 passes, u64 ballast, \
+           u64 decoy, u64 plant_bits, u64 plant_team, u64 plant_unit) {                                        \
+        __VA_ARGS__({answers, results, decoy, {plant_bits, plant_team, plant_unit}},                           \
+                    {problem, u32(depth), u32(passes), u32(ballast)});                                         \
     }

@@ -1,126 +1,184 @@
-// The compute workload's matrix cases. A team keeps a tile of results, 64 rows high, in its registers.
+// The compute workload's matrix cases. A team keeps a tile of results in its registers.
 //
-// For each slice it adds A * B, and then `pairs` times takes that away and adds it again. The matrix
-// cores stay busy on changing values, while the host has only A * B to work out.
+// For each slice it loads A and B, and then in every pass changes some bits of A and adds A * B to the tile.
 #include "compute.h"
+#include "portable_fma.h"
 #include "portable_warpgroup.h"
 
-// Allowing twice a block's threads keeps it to half of an SM's registers, so that the other cases and the
-// memory workload fit beside it. The block is problem.Form.Threads in Go.
-#if HAS_WARPGROUP_MATRIX
-constexpr u32 MOST_THREADS = 2 * 512;
+// A block is four warps. Allowing 512 threads keeps it to a quarter of an SM's registers, so that the host can choose
+// how many blocks share a unit, and the other cases and the memory workload fit beside them.
+#if defined(__NVPTX__)
+constexpr u32 MOST_THREADS = 512;
 #else
-constexpr u32 MOST_THREADS = 2 * 256;
+constexpr u32 MOST_THREADS = 256;
 #endif
 
-// It is problem.Form in Go. The second word is the complement of the first.
-DEVICE u64 pack_form(bool native, u32 columns, u32 lanes, u32 row_bytes) {
-    const u32 word = native | columns / 16 << 1 | lanes << 8 | row_bytes << 16 | FP8_BIAS << 24;
-    return u64(~word) << 32 | word;
-}
+// The passes between two looks at the tile. A look takes as long as several passes, and on RDNA nothing overlaps it.
+constexpr u32 STRETCH = 64;
 
-#if HAS_WARPGROUP_MATRIX
+// A problem starts with this. It is problem.header in Go.
+struct Header {
+    // The bits of each word of A that a pass may change.
+    u32 fresh;
+    // After a stretch, a result keeps these bits and gets those of `centre`. That holds a sum near the size of one
+    // product, whose low bits would otherwise fall off its end.
+    u32 kept, centre;
+    // For formats that come with a block's scale: its exponent field, and the bits of that which follow the lane.
+    u32 scale_a, scale_b, scale_spread;
+    u32 padding[26];
+};
 
-using W = WarpgroupOf<64>;  // Narrow tiles let twice as many teams share an SM.
-constexpr u32 TILE_BYTES = 64 * W::COLUMNS * sizeof(u32);
+// Chains of x * x - 1.9, for chips whose matrix cores alone draw less than the power limit. The map is chaotic, so
+// every bit keeps changing and an error only grows.
+struct Ballast {
+    static constexpr u32 CHAINS = 4, STEPS = 4, MINUS_1_POINT_9 = 0xbff33333;
+    u32 values[CHAINS];
 
-// A team is a warpgroup. While some of a block's four add their results to the trail, the others multiply.
-template <Format F>
-DEVICE void multiply(Member<u32, W::LANES, TILE_BYTES> me, const u8* problem, u32 depth, u32 pairs) {
-    constexpr u32 B_VECTORS = W::COLUMNS * W::ROW_BYTES / 16;
-    SHARED(u32x4, b, 2 * B_VECTORS);
-    auto place = [](u32 lane, u32 e) -> u64 { return W::row(lane, e) * W::COLUMNS + W::column(lane, e); };
-    const u64 base = place(me.rank, 0);
-    const u64 plus = W::describe(b);
-    const u64 minus = W::describe(b + B_VECTORS);
-    u32 sums[W::RESULTS];
-    UNROLL for (u32 e = 0; e < W::RESULTS; e++) sums[e] = ((const u32*)problem + base)[place(0, e)];
-    sums[0] = me.maybe_plant(sums[0]);
-
-    u32 parts[4] = {};
-    const u8* rows = problem + TILE_BYTES;
-    for (u32 slice = 0; slice < depth; slice++, rows += (64 + 2 * W::COLUMNS) * W::ROW_BYTES) {
-        const W::Operand a = W::load(rows, me.rank);
-        sync_threads();
-        if (thread_idx() < 2 * B_VECTORS)
-            b[W::staged(thread_idx())] = ((const u32x4*)(rows + 64 * W::ROW_BYTES))[thread_idx()];
-        W::publish();
-        sync_threads();
-        auto step = [&](u64 b) __attribute__((always_inline)) {
-            UNROLL for (u32 e = 0; e < W::RESULTS; e++) parts[e / 2 % 4] += sums[e];
-            UNROLL for (u32& part : parts) keep(part);
-            W::multiply<F>(sums, a, b);
-        };
-        step(plus);
-        NEVER_UNROLL for (u32 pair = 0; pair < pairs; pair++) {
-            step(minus);
-            step(plus);
-        }
+    DEVICE explicit Ballast(u32 seed) {
+        UNROLL for (u32 i = 0; i < CHAINS; i++) values[i] = 0x3f000000 | mix(seed + i) >> 9;
     }
+    DEVICE void burn(u32 turns) {
+        NEVER_UNROLL for (u32 turn = 0; turn < turns; turn++)
+            UNROLL for (u32 step = 0; step < STEPS; step++)
+                UNROLL for (u32& x : values) x = fused(x, x, MINUS_1_POINT_9);
+    }
+};
 
-    UNROLL for (u32 part : parts) me.add_to_trail(part);
-    UNROLL for (u32 e = 0; e < W::RESULTS; e++) me.result(base, place(0, e), sums[e]);
-    me.finish();
-}
-
-template <Format> DEVICE u64 form() { return pack_form(true, W::COLUMNS, W::LANES, W::ROW_BYTES); }
-
-#else
-
-constexpr u32 DOWN = 4, ACROSS = 2;
+// Each kind of team has a tile of ROWS by COLUMNS, of which a lane holds RESULTS. The place of a lane's result e is a
+// part that depends on the lane plus one that depends on e.
 
 // A team is a warp.
-template <Format F> DEVICE void multiply(Member<u32, Matrix<F>::LANES> me, const u8* problem, u32 depth, u32 pairs) {
+template <Format F> struct WarpTeam {
     using M = Matrix<F>;
-    // One base and constant offsets take far fewer registers than a place for each result.
-    auto place = [](u32 lane, u32 i, u32 j, u32 e) -> u64 {
-        return (i * 16 + M::row(lane, e)) * ACROSS * 16 + j * 16 + M::column(lane, e);
-    };
-    const u64 base = place(me.rank, 0, 0, 0);
-    typename M::Tile sums[DOWN][ACROSS];
-    UNROLL for (u32 i = 0; i < DOWN; i++)
-        UNROLL for (u32 j = 0; j < ACROSS; j++)
-            UNROLL for (u32 e = 0; e < M::RESULTS; e++) sums[i][j][e] = ((const u32*)problem + base)[place(0, i, j, e)];
-    sums[0][0][0] = me.maybe_plant(sums[0][0][0]);
+    static constexpr u32 DOWN = 2, ACROSS = 4, ROWS = 16 * DOWN, COLUMNS = 16 * ACROSS;
+    static constexpr u32 LANES = M::LANES, ROW_BYTES = M::ROW_BYTES, RESULTS = DOWN * ACROSS * M::RESULTS;
+    static constexpr bool NATIVE = M::NATIVE, FLIPS_HALF = M::FLIPS_HALF, SCALED = M::SCALED;
+    typename M::Tile sums[DOWN * ACROSS];
+    typename M::Operand a[DOWN], b[ACROSS];
 
-    const u8* rows = problem + DOWN * ACROSS * 256 * sizeof(u32);
-    for (u32 slice = 0; slice < depth; slice++) {
-        typename M::Operand a[DOWN], plus[ACROSS], minus[ACROSS];
-        UNROLL for (u32 i = 0; i < DOWN; i++, rows += 16 * M::ROW_BYTES) a[i] = M::load(rows, me.rank);
-        UNROLL for (u32 j = 0; j < ACROSS; j++, rows += 16 * M::ROW_BYTES) plus[j] = M::load(rows, me.rank);
-        UNROLL for (u32 j = 0; j < ACROSS; j++, rows += 16 * M::ROW_BYTES) minus[j] = M::load(rows, me.rank);
-        // A result joins the trail just before it is used, when it has long been ready.
-        auto step = [&](const typename M::Operand* b) __attribute__((always_inline)) {
-            UNROLL for (u32 i = 0; i < DOWN; i++)
-                UNROLL for (u32 j = 0; j < ACROSS; j++) {
-                    UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.add_to_trail(sums[i][j][e]);
-                    keep_sum(me.trail);
-                    M::multiply(sums[i][j], a[i], b[j], me.rank);
-                }
-        };
-        step(plus);
-        NEVER_UNROLL for (u32 pair = 0; pair < pairs; pair++) {
-            step(minus);
-            step(plus);
+    static DEVICE u64 place(u32 lane, u32 e) {
+        const u32 tile = e / M::RESULTS;
+        const u32 row = tile / ACROSS * 16 + M::row(lane, e % M::RESULTS);
+        return row * COLUMNS + tile % ACROSS * 16 + M::column(lane, e % M::RESULTS);
+    }
+    DEVICE u32 get(u32 e) const { return sums[e / M::RESULTS][e % M::RESULTS]; }
+    DEVICE void set(u32 e, u32 v) { sums[e / M::RESULTS][e % M::RESULTS] = v; }
+
+    DEVICE void load(const u8* rows, u32 lane, const Header& header) {
+        UNROLL for (u32 i = 0; i < DOWN; i++) a[i] = M::load(rows + i * 16 * ROW_BYTES, lane);
+        UNROLL for (u32 j = 0; j < ACROSS; j++) b[j] = M::load(rows + (DOWN + j) * 16 * ROW_BYTES, lane);
+        if constexpr (SCALED) {
+            UNROLL for (auto& x : a) x.scale = header.scale_a ^ (lane & header.scale_spread);
+            UNROLL for (auto& x : b) x.scale = header.scale_b ^ (lane / 4 & header.scale_spread);
         }
     }
+    DEVICE void multiply(u32 flips, u32 half, u32 lane) {
+        UNROLL for (u32 i = 0; i < DOWN; i++) {
+            M::flip(a[i], flips, half);
+            UNROLL for (u32 j = 0; j < ACROSS; j++) M::multiply(sums[i * ACROSS + j], a[i], b[j], lane);
+        }
+    }
+};
 
-    UNROLL for (u32 i = 0; i < DOWN; i++)
-        UNROLL for (u32 j = 0; j < ACROSS; j++)
-            UNROLL for (u32 e = 0; e < M::RESULTS; e++) me.result(base, place(0, i, j, e), sums[i][j][e]);
-    me.finish();
-}
+#if HAS_WARPGROUP_MATRIX
 
-template <Format F> DEVICE u64 form() {
-    return pack_form(Matrix<F>::NATIVE, ACROSS * 16, Matrix<F>::LANES, Matrix<F>::ROW_BYTES);
-}
+// A team is a warpgroup, which is the whole block. While one waits for its product, the unit's others multiply.
+template <Format F> struct WarpgroupTeam {
+    using W = Warpgroup;
+    static constexpr u32 ROWS = 64, COLUMNS = W::COLUMNS, LANES = W::LANES, ROW_BYTES = W::ROW_BYTES;
+    static constexpr u32 RESULTS = W::RESULTS;
+    static constexpr bool NATIVE = true, FLIPS_HALF = true, SCALED = false;
+    u32 sums[RESULTS];
+    W::Operand a;
+    u64 b;
+
+    static DEVICE u64 place(u32 lane, u32 e) { return W::row(lane, e) * COLUMNS + W::column(lane, e); }
+    DEVICE u32 get(u32 e) const { return sums[e]; }
+    DEVICE void set(u32 e, u32 v) { sums[e] = v; }
+
+    DEVICE void load(const u8* rows, u32 lane, const Header&) {
+        constexpr u32 VECTORS = COLUMNS * ROW_BYTES / 16;
+        SHARED(u32x4, staged, VECTORS);
+        a = W::load(rows, lane);
+        sync_threads();
+        UNROLL for (u32 i = 0; i < VECTORS; i += LANES)
+            staged[W::staged(i + lane)] = ((const u32x4*)(rows + ROWS * ROW_BYTES))[i + lane];
+        W::publish();
+        sync_threads();
+        b = W::describe(staged);
+    }
+    DEVICE void multiply(u32 flips, u32 half, u32) {
+        Mma<2>::flip(a, flips, half);
+        W::multiply<F>(sums, a, b);
+    }
+};
+
+template <Format F> struct TeamFor : WarpgroupTeam<F> {};
+template <> struct TeamFor<FP6> : WarpTeam<FP6> {};
+template <> struct TeamFor<FP4> : WarpTeam<FP4> {};
+
+#else
+
+template <Format F> using TeamFor = WarpTeam<F>;
 
 #endif
 
-COMPUTE_KERNEL(compute_fp16, MOST_THREADS, multiply<FP16>)
-COMPUTE_KERNEL(compute_bf16, MOST_THREADS, multiply<BF16>)
-COMPUTE_KERNEL(compute_int8, MOST_THREADS, multiply<INT8>)
-COMPUTE_KERNEL(compute_fp8, MOST_THREADS, multiply<FP8>)
+template <class Team> DEVICE void multiply(Member<u32, Team::LANES, Team::ROWS * Team::COLUMNS> me, Task task) {
+    // Without this, AMD's compiler keeps copies of the tile for the paths that go round the loops.
+    if (task.depth == 0 || task.passes == 0) return;
+    const Header& header = *(const Header*)task.problem;
+    const u32 fresh = header.fresh, kept = header.kept, centre = header.centre;
+    const u32* const start = (const u32*)(&header + 1);
+    // One base and constant offsets take far fewer registers than a place for each result.
+    const u64 base = Team::place(me.rank, 0);
+    Team team;
+    UNROLL for (u32 e = 0; e < Team::RESULTS; e++) team.set(e, (start + base)[Team::place(0, e)]);
+    team.set(0, me.maybe_plant(team.get(0)));
+    Ballast ballast(start[base]);
+
+    const u8* rows = (const u8*)(start + Team::ROWS * Team::COLUMNS);
+    for (u32 slice = 0; slice < task.depth; slice++, rows += (Team::ROWS + Team::COLUMNS) * Team::ROW_BYTES) {
+        team.load(rows, me.rank, header);
+        NEVER_UNROLL for (u32 done = 0; done < task.passes; done += STRETCH) {
+            UNROLL for (u32 e = 0; e < Team::RESULTS; e++) {
+                me.add_to_trail(team.get(e));
+                team.set(e, (team.get(e) & kept) | centre);
+                if (e % 16 == 15) me.stir_trail();
+            }
+            const u32 passes = task.passes - done < STRETCH ? task.passes - done : STRETCH;
+            NEVER_UNROLL for (u32 pass = 0; pass < passes; pass++) {
+                team.multiply(me.next_pass() & fresh, 0, me.rank);
+                if constexpr (Team::FLIPS_HALF) {
+                    // The branch also stops ptxas from starting on the next pass early, in copies of the registers.
+                    pass++;
+                    if (pass == passes) break;
+                    team.multiply(me.next_pass() & fresh, 1, me.rank);
+                }
+            }
+            ballast.burn(task.ballast * passes);
+        }
+    }
+
+    UNROLL for (u32 x : ballast.values) me.add_to_trail(x);
+    UNROLL for (u32 e = 0; e < Team::RESULTS; e++) me.result(base, Team::place(0, e), team.get(e));
+    me.finish();
+}
+
+COMPUTE_KERNEL(compute_fp16, MOST_THREADS, multiply<TeamFor<FP16>>)
+COMPUTE_KERNEL(compute_bf16, MOST_THREADS, multiply<TeamFor<BF16>>)
+COMPUTE_KERNEL(compute_int8, MOST_THREADS, multiply<TeamFor<INT8>>)
+COMPUTE_KERNEL(compute_fp8, MOST_THREADS, multiply<TeamFor<FP8>>)
+COMPUTE_KERNEL(compute_fp6, MOST_THREADS, multiply<TeamFor<FP6>>)
+COMPUTE_KERNEL(compute_fp4, MOST_THREADS, multiply<TeamFor<FP4>>)
+
+// It is problem.Form in Go. The second word is the complement of the first.
+template <Format F> DEVICE u64 form() {
+    using T = TeamFor<F>;
+    const u32 traits = T::NATIVE | T::SCALED << 1 | T::FLIPS_HALF << 2;
+    const u32 word =
+        traits | T::COLUMNS / 16 << 3 | T::LANES << 8 | T::ROW_BYTES << 16 | FP8_BIAS << 24 | T::ROWS / 16 << 28;
+    return u64(~word) << 32 | word;
+}
 
 // Tells the host how this target multiplies each format.
 KERNEL(check_forms, 1, u64* forms) {
@@ -128,4 +186,6 @@ KERNEL(check_forms, 1, u64* forms) {
     forms[BF16] = form<BF16>();
     forms[INT8] = form<INT8>();
     forms[FP8] = form<FP8>();
+    forms[FP6] = form<FP6>();
+    forms[FP4] = form<FP4>();
 }

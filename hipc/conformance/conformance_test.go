@@ -67,7 +67,10 @@ func TestEmulator(t *testing.T) {
 					continue // The collective workload is what tests this optional library.
 				}
 				// These take a second process, so the patterns and the fuzzer are what tests them.
-				if _, ok := used.Load(op); !ok && !strings.HasPrefix(op.String(), "hipIpc") {
+				needsProcess := strings.HasPrefix(op.String(), "hipIpc")
+				// These go to an optional library, which the gemm workload tests.
+				needsLibrary := strings.HasPrefix(op.String(), "hipblasLt")
+				if _, ok := used.Load(op); !ok && !needsProcess && !needsLibrary {
 					t.Errorf("no check calls %v", op)
 				}
 			}

@@ -109,6 +109,10 @@ var captureRules = [hipc.NumOps]captureRule{
 	hipc.OpIPCMemClose:     allowed,
 	hipc.OpIPCEventGet:     allowed,
 	hipc.OpIPCEventOpen:    allowed,
+
+	hipc.OpGemmCreate:  allowed,
+	hipc.OpGemm:        allowed,
+	hipc.OpGemmDestroy: allowed,
 }
 
 const notDuringCapture = "operation not permitted when stream is capturing"

@@ -189,6 +189,9 @@ func (b *Backend) perform(t *thread, s *stream, c *hipc.Call) (err error) {
 	case hipc.OpIPCEventOpen:
 		err = b.openEvent(d, c)
 
+	case hipc.OpGemmCreate, hipc.OpGemm, hipc.OpGemmDestroy:
+		err = &hipc.NoLibraryError{Reason: "the emulator has no matrix library"}
+
 	case hipc.OpNone, hipc.NumOps:
 		fallthrough
 	default:

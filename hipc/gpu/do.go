@@ -204,6 +204,13 @@ func (b *backend) Do(c *hipc.Call) (err error) {
 	case hipc.OpIPCEventOpen:
 		c.Event, err = openIPC[hipc.Event](b, fnIPCEventOpen, c)
 
+	case hipc.OpGemmCreate:
+		return b.createGemm(c.Gemm, c.Stream)
+	case hipc.OpGemm:
+		return c.Gemm.Plan.(*gemmPlan).run(c.Stream)
+	case hipc.OpGemmDestroy:
+		return c.Gemm.Plan.(*gemmPlan).release()
+
 	case hipc.OpNone, hipc.NumOps:
 		fallthrough
 	default:

@@ -54,6 +54,8 @@ type backend struct {
 	collectivesOnce sync.Once
 	collectives     *collectives
 	collectivesErr  error
+	// blasSearches holds the outcome of looking for each matrix library, for each kind of chip.
+	blasSearches sync.Map
 }
 
 // bind loads a library and resolves its functions, without calling any.

@@ -25,6 +25,7 @@ func TestObjects(t *testing.T) {
 			t.Run("spills", func(t *testing.T) { checkSpills(t, chip, l) })
 			t.Run("instructions", func(t *testing.T) { checkInstructions(t, chip, l) })
 			t.Run("modes", func(t *testing.T) { checkModes(t, chip, l) })
+			t.Run("matrix overhead", func(t *testing.T) { checkMatrixOverhead(t, chip, l) })
 		})
 	}
 }

@@ -30,7 +30,7 @@ const (
 var needsClusters = regexp.MustCompile("^(cluster_load_|conformance_ranks)")
 
 // hopperRegisters are the limits within which a block of each of these modules fits on one SM together.
-var hopperRegisters = map[string]int{"compute_matrix": 64, "compute_scalar": 128, "memory": 64}
+var hopperRegisters = map[string]int{"compute_matrix": 128, "compute_scalar": 128, "memory": 64}
 
 func clusterLoad(bytes, bits string) rule {
 	return rule{
@@ -181,13 +181,27 @@ var rules = []rule{
 		[]string{
 			"sm_90a",
 			`wgmma\.mma_async\S*m64n(64|128)k32\.f32\.e4m3`,
-			"gfx942|gfx950",
+			"gfx942",
 			"v_mfma_f32_16x16x32_fp8_fp8",
+			"gfx950",
+			`v_mfma_scale_f32_16x16x128_f8f6f4 [^\n]*\]$`,
 			gfx120,
 			"v_wmma_f32_16x16x16_fp8_fp8",
 			gfx125,
 			"v_wmma_f32_16x16x64_fp8_fp8",
 		},
+		anyMatrix,
+	},
+	{
+		"compute_matrix",
+		"compute_fp6",
+		[]string{"gfx950", "v_mfma_scale_f32_16x16x128_f8f6f4 .* cbsz:2 blgp:2"},
+		anyMatrix,
+	},
+	{
+		"compute_matrix",
+		"compute_fp4",
+		[]string{"gfx950", "v_mfma_scale_f32_16x16x128_f8f6f4 .* cbsz:4 blgp:4"},
 		anyMatrix,
 	},
 	{"compute_scalar", "compute_fp32", []string{amd, "v_(pk_|dual_)?fmac?_f32", nvidia, `fma\.rn\.f32`}, ""},

@@ -159,7 +159,7 @@ func (g *Group) add(gpu *member) {
 				name += " in " + w.Phase
 			}
 			if w.Seconds > 0 && w.Unit != "" {
-				record(MeasureKey{Throughput, name, w.Unit + "/s", load}, w.Rate(), mix)
+				record(MeasureKey{Throughput, name, w.Unit + "/s", load}, w.PeerRate(), mix)
 			}
 			// The cases of a workload take turns on the GPU, so a low rate of one is only ever a warning.
 			for _, c := range w.CaseRates() {

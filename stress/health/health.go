@@ -269,6 +269,9 @@ func (m *Monitor) Finish(r *report.Report) {
 	m.findShared(r)
 	findOddTwins(r)
 	findOddLinks(r)
+	if m.plan.BurnIn {
+		judgeLoad(r)
+	}
 	// Emulated devices share the host's cores, so their rates say nothing of each other.
 	if !r.Emulated() {
 		m.judgeRates(r)

@@ -112,14 +112,14 @@ func judgeCohort(r *report.Report, key cohort, members []member, percent float64
 	for k := range medians {
 		rates := make([]float64, len(members))
 		for i := range members {
-			rates[i] = members[i].work[k].Rate()
+			rates[i] = members[i].work[k].PeerRate()
 		}
 		medians[k] = robust.PeerMedians(rates)
 	}
 	for i, m := range members {
 		slow := true
 		for k := range m.work {
-			slow = slow && m.work[k].Rate() < medians[k][i]*(1-percent/100)
+			slow = slow && m.work[k].PeerRate() < medians[k][i]*(1-percent/100)
 		}
 		if !slow {
 			continue
@@ -130,8 +130,8 @@ func judgeCohort(r *report.Report, key cohort, members []member, percent float64
 			m.device,
 			"%s ran at %s, %.1f%% below the %s of %s (%s); the limit is %g%%",
 			w.Workload,
-			display.Quantity(w.Rate(), w.Unit+"/s"),
-			100*(1-w.Rate()/median),
+			display.Quantity(w.PeerRate(), w.Unit+"/s"),
+			100*(1-w.PeerRate()/median),
 			display.Quantity(median, w.Unit+"/s"),
 			display.Plural(len(members)-1, "peer"),
 			key.peers,

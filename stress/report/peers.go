@@ -17,6 +17,21 @@ const SustainedSeconds = 3
 // Work has it only if that spoils the rate.
 const MetricKeptWaiting = "kept waiting by the host"
 
+// MetricMixSpeed names the rate of the load that a workload chose for its power, in percent of the rate of its usual
+// load on the same device. Work has it only if the two differ.
+const MetricMixSpeed = "speed of the chosen load"
+
+// PeerRate is the rate to hold against other devices'. It takes out the effect of a load that the device chose for
+// itself, since a healthy GPU may find a slower load hotter than its peers do.
+func (w *Work) PeerRate() float64 {
+	for _, m := range w.Metrics {
+		if m.Name == MetricMixSpeed && m.Value > 0 {
+			return w.Rate() * 100 / m.Value
+		}
+	}
+	return w.Rate()
+}
+
 // PeerKey is equal for devices that should perform alike: those of one model, size, power limit and
 // partition mode. It is fit to show.
 func (d *Device) PeerKey() string {

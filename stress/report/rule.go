@@ -21,6 +21,8 @@ type Rule struct {
 	UnderLoad bool
 	// BurnInLevel, if set, is the default in a burn-in.
 	BurnInLevel plan.Level
+	// BesideVerdict puts the title of a warning in the summary, since it limits what a pass means.
+	BesideVerdict bool
 }
 
 // Rules lists the rules, in the order of the manual.
@@ -55,6 +57,22 @@ func (rule *Rule) underLoad() *Rule {
 func (rule *Rule) spoilsBurnIn() *Rule {
 	rule.BurnInLevel = plan.LevelUntested
 	return rule.underLoad()
+}
+
+func (rule *Rule) besideVerdict() *Rule {
+	rule.BesideVerdict = true
+	return rule.underLoad()
+}
+
+// caveats returns the titles of the report's warnings that belong beside its verdict.
+func (r *Report) caveats() (titles []string) {
+	for _, rule := range rules {
+		warns := func(f Finding) bool { return f.Cause == rule.Name && f.Severity == SeverityWarning }
+		if rule.BesideVerdict && slices.ContainsFunc(r.Findings, warns) {
+			titles = append(titles, rule.Title)
+		}
+	}
+	return titles
 }
 
 // FindRule returns the rule of that name, or nil.

@@ -59,6 +59,8 @@ var (
 	RuleBusyHost       = warning("busy-host", ActionFixSetup, "kept waiting by the host").underLoad()
 	RuleIdleUnits      = warning("idle-units", ActionFixSetup, "compute units left idle").spoilsBurnIn()
 	RuleCacheOnly      = warning("cache-only", ActionFixSetup, "too little memory tested").spoilsBurnIn()
+	RuleLightLoad      = warning("light-load", ActionFixSetup, "well under the power limit").besideVerdict()
+	RuleMatrixUntested = warning("matrix-untested", ActionFixSetup, "main matrix instructions untested").besideVerdict()
 )
 
 // TwinRules has the rule for each trait in which the GPUs of one node can differ.

@@ -44,6 +44,9 @@ func (r *Report) Headline() string {
 	if n := len(r.Warnings()); n > 0 {
 		line += "; " + display.Plural(n, "warning")
 	}
+	if caveats := r.caveats(); caveats != nil {
+		line += " (" + strings.Join(caveats, ", ") + ")"
+	}
 	if missing := r.Unavailable(); len(missing) > 0 && r.Verdict == Pass {
 		line += "; not available: " + display.Clip(strings.Join(missing, "; "), maxReason)
 	}

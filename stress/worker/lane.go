@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hipstress/hipc"
+	"hipstress/stress/health"
 	"hipstress/stress/report"
 	"hipstress/stress/worker/inject"
 	"hipstress/stress/workload"
@@ -35,6 +36,9 @@ type Lane struct {
 	// runner is nil until the lane is open.
 	runner workload.Runner
 	failed bool
+	// meter is nil where the power cannot be read, and until soughtMeter is set.
+	meter       *health.PowerMeter
+	soughtMeter bool
 }
 
 // NewLane returns a lane that is not open yet. The caller gives it its stream, its index and its shared data.
@@ -100,6 +104,10 @@ func (l *Lane) Turn(step func()) {
 		return
 	}
 	l.failed = true
+	if l.Tally.LeftOut {
+		d.Worker.Add(report.Note("%s was left out: %v", l.Workload.Name, err))
+		return
+	}
 	if err := d.Explain(l, err); err != nil {
 		d.Troubled = true
 		d.Worker.Blame(err, func(f report.Fault) report.Fault { return l.Place(d.Place(f)) })

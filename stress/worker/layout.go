@@ -68,6 +68,7 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		// Each phase has data of its own, so that what one leaves behind cannot pass in the next.
 		setup.Seed = p.Seed + uint64(phase)*workload.Mix64(p.Seed)
 		setup.Elements = l.Elements
+		setup.Pulsed = l.Pulse > 0
 		setup.Threads = threads
 		setup.Streams = l.Streams
 		setup.Mix = names

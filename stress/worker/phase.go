@@ -67,6 +67,10 @@ func RunPhases(w *Worker) error {
 		if err := p.run(); err != nil || w.Stopping() {
 			return err
 		}
+		// A run lasts as long as it was asked to, with or without its optional workloads.
+		if next := i + 1; p.wasLeftOut() && next < len(layouts) && layouts[next].Duration > 0 {
+			layouts[next].Duration += layout.Duration
+		}
 	}
 	return nil
 }
@@ -172,6 +176,18 @@ func (p *phase) run() error {
 		}
 	}
 	return err
+}
+
+// wasLeftOut reports whether the phase had only optional workloads, none of which could run.
+func (p *phase) wasLeftOut() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, t := range p.tallies {
+		if !t.LeftOut {
+			return false
+		}
+	}
+	return len(p.tallies) > 0
 }
 
 // announce tells the supervisor which devices begin the phase.

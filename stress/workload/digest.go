@@ -59,15 +59,22 @@ func (d *Digester) Queue(data hipc.Ptr, bytes uint64) {
 }
 
 // Matches reports whether the memory held these bytes. The stream must have reached the end of [Digester.Queue].
-func (d *Digester) Matches(want []byte) bool {
-	whole := len(want) &^ 15
-	var rest [16]byte
-	copy(rest[:], want[whole:])
-	digest := Digest(0, ViewAs[uint32](want[:whole])) + Digest(uint32(whole/4), ViewAs[uint32](rest[:]))
+func (d *Digester) Matches(want []byte) bool { return d.Result() == DigestBytes(want) }
+
+// Result is the digest that the device took, for a caller that has worked out the right one in advance.
+func (d *Digester) Result() (digest uint64) {
 	for _, part := range hipc.View[uint64](d.parts, d.blocks) {
-		digest -= part
+		digest += part
 	}
-	return digest == 0
+	return digest
+}
+
+// DigestBytes returns the digest that a [Digester] takes of these bytes.
+func DigestBytes(data []byte) uint64 {
+	whole := len(data) &^ 15
+	var rest [16]byte
+	copy(rest[:], data[whole:])
+	return Digest(0, ViewAs[uint32](data[:whole])) + Digest(uint32(whole/4), ViewAs[uint32](rest[:]))
 }
 
 // DeviceHolds takes a digest and waits for it. It reports whether the memory holds these bytes. It is for explaining a

@@ -16,6 +16,8 @@ type Tally struct {
 	Metrics []report.Metric
 	// Routes holds the routes that have new figures.
 	Routes []report.Route `json:",omitempty"`
+	// LeftOut is set for an optional workload that lacks its library. Nothing is then asked of it.
+	LeftOut bool `json:",omitempty"`
 }
 
 // Did adds work done, in the workload's unit.
@@ -77,6 +79,7 @@ func (t *Tally) setMetric(m report.Metric) {
 func (t *Tally) Take(from *Tally) {
 	t.Add(from.Counts)
 	t.Amount += from.Amount
+	t.LeftOut = t.LeftOut || from.LeftOut
 	from.Counts = report.Counts{}
 	from.Amount = 0
 	t.Routes = append(t.Routes, from.Routes...)

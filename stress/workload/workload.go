@@ -93,6 +93,8 @@ type Setup struct {
 	Threads, Streams, Lanes int
 	// Timeout is how long a thread may go without progress before that is a hang. It is 0 where nothing watches.
 	Timeout time.Duration
+	// Pulsed is set if the load goes on and off, which it can do only between iterations.
+	Pulsed bool
 	// Mix names the workloads of the phase.
 	Mix []string
 	// Devices are all the selected devices, also those that another process drives.

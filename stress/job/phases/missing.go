@@ -29,6 +29,9 @@ func (j *Job) Missing(record *supervise.Record, device int) string {
 			if total == nil {
 				return member.Name + " did not run"
 			}
+			if total.LeftOut {
+				continue
+			}
 			if missing := missingCases(member, total); missing != "" {
 				return member.Name + " " + missing
 			}

@@ -141,7 +141,7 @@ func (j *Job) describeWork(d *report.Device) {
 	for phase, layout := range j.layouts {
 		for _, member := range layout.Mix {
 			total := j.totals[worker.TallyKey{Phase: phase, Device: d.Index, Workload: member.Name}]
-			if total == nil {
+			if total == nil || total.LeftOut {
 				continue
 			}
 			d.Progress = max(d.Progress, j.progress(phase, shareDone(layout, member, total)))

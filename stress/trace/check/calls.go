@@ -142,6 +142,10 @@ var callRules = [hipc.NumOps]callRule{
 	hipc.OpIPCMemClose:     {noEffect, ""},
 	hipc.OpIPCEventGet:     {noEffect, ""},
 	hipc.OpIPCEventOpen:    {unpredictable, ""},
+
+	hipc.OpGemmCreate:  {unpredictable, ""},
+	hipc.OpGemm:        {unpredictable, ""},
+	hipc.OpGemmDestroy: {unpredictable, ""},
 }
 
 // callNamed returns the operation that a function of HIP or CUDA stands for, or OpNone if its calls are not checked.

@@ -149,6 +149,10 @@ var opRules = [hipc.NumOps]*opRule{
 	hipc.OpIPCMemClose:     plainCall,
 	hipc.OpIPCEventGet:     {takes: eventHandle},
 	hipc.OpIPCEventOpen:    {returns: eventHandle},
+
+	hipc.OpGemmCreate:  plainCall,
+	hipc.OpGemm:        plainCall,
+	hipc.OpGemmDestroy: plainCall,
 }
 
 // opsNamed turns the names that a ledger lists into this release's operations, whose numbers may differ.

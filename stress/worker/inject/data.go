@@ -50,9 +50,17 @@ func isCopy(c *hipc.Call) bool {
 }
 func isWork(c *hipc.Call) bool { return c.Op == hipc.OpLaunch || isCopy(c) }
 
-// checkedLaunch picks the launches whose results a workload checks.
+// checkedLaunch picks the launches whose results a workload checks. A library's product counts as one.
 func (s *Site) checkedLaunch(c *hipc.Call) bool {
-	return c.Op == hipc.OpLaunch && !slices.Contains(s.Unchecked, c.Kernel.Name)
+	return c.Op == hipc.OpGemm || c.Op == hipc.OpLaunch && !slices.Contains(s.Unchecked, c.Kernel.Name)
+}
+
+// outputOf returns where a launch writes, and how many bytes there are sure to be checked if they are allocated.
+func outputOf(c *hipc.Call) (start hipc.Ptr, bytes uint64) {
+	if c.Op == hipc.OpGemm {
+		return c.Gemm.D, c.Gemm.Size * c.Gemm.Size
+	}
+	return c.Args[0], c.Grid.Count() * c.Block.Count()
 }
 
 // wrapFlip relies on a kernel's first argument being its output, with a checked byte for each thread or
@@ -86,15 +94,19 @@ func wrapFlip(s *Site, next hipc.Doer) hipc.Doer {
 	if !s.Victim {
 		return next
 	}
-	eligible := func(c *hipc.Call) bool { return s.checkedLaunch(c) && !capturing && bytesLeft(c.Args[0]) > 0 }
+	eligible := func(c *hipc.Call) bool {
+		output, _ := outputOf(c)
+		return s.checkedLaunch(c) && !capturing && bytesLeft(output) > 0
+	}
 	return s.Strike(tracked, s.Launches, eligible, func(c *hipc.Call) error {
 		if err := next.Do(c); err != nil {
 			return err
 		}
-		offset := s.Random(2) % min(bytesLeft(c.Args[0]), c.Grid.Count()*c.Block.Count())
+		output, checked := outputOf(c)
+		offset := s.Random(2) % min(bytesLeft(output), checked)
 		bit := s.Random(3) % 8
 		s.FireAt(c, fmt.Sprintf("flipped bit %d of byte %d", bit, offset))
-		return flipBit(next, c.Stream, c.Args[0]+offset, 1<<bit)
+		return flipBit(next, c.Stream, output+offset, 1<<bit)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"hipstress/stress/workload/collective"
 	"hipstress/stress/workload/compute"
 	"hipstress/stress/workload/counters"
+	"hipstress/stress/workload/gemm"
 	"hipstress/stress/workload/launch"
 	"hipstress/stress/workload/links"
 	"hipstress/stress/workload/memory"
@@ -26,6 +27,7 @@ var workloads = []*workload.Workload{
 	cluster.Workload,
 	collective.Workload,
 	compute.Workload,
+	gemm.Workload,
 	launch.Workload,
 	links.Workload,
 	memory.Workload,

@@ -2,7 +2,6 @@
 package compute
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"math/rand/v2"
@@ -18,54 +17,78 @@ import (
 // formsKernel tells the host which matrix instructions the kernels were built with.
 const formsKernel = "check_forms"
 
-var caseNames = []string{"fp16", "bf16", "int8", "fp8", "fp32", "fp64", "integer", "shared", "atomics"}
+// sideShare is the part of an iteration that the side queue fills. It takes turns from the matrix cores, and so lowers
+// the power.
+const sideShare = 0.15
 
 // Workload describes compute.
 var Workload = &workload.Workload{
 	Name:    "compute",
 	Summary: "Hold full power on matrix cores and the other arithmetic, and check every result",
-	Cases:   caseNames,
+	Cases:   caseNames(),
 	Options: []workload.Option{
-		workload.ChooseCases(caseNames),
+		workload.ChooseCases(caseNames()),
 		workload.IntOption("blocks", "blocks in a launch; 0 suits the device", 0, 0, 4096),
 		workload.IntOption("depth", "slices of fresh operands in a problem; 0 suits the device", 0, 0, 256),
+		workload.IntOption("occupancy", "blocks for each SM or CU; 0 finds the hottest", 0, 0, 32),
+		{
+			Name:    "lead",
+			Help:    "the matrix case that gets most of the time, or none; auto finds the hottest",
+			Default: automaticLead,
+			Check:   checkLead,
+		},
+		workload.IntOption(
+			"ballast",
+			"fp32 work beside the matrix cores; -1 finds the hottest",
+			automaticBallast,
+			automaticBallast,
+			64,
+		),
 	},
 	Scope:       workload.PerDevice,
 	Unit:        "OP",
 	DeviceBound: true,
-	Bench:       workload.Bench{WarmUp: 8},
-	Copies:      3,
-	Unchecked:   []string{formsKernel},
-	Tiny:        map[string]string{"blocks": "2", "depth": "1"},
-	Open:        open,
+	Bench: workload.Bench{
+		WarmUp:  8,
+		Options: map[string]string{"occupancy": "4", "lead": noLead, "ballast": "0"},
+	},
+	Copies:    3,
+	Unchecked: []string{formsKernel, workload.DigestKernel},
+	Tiny:      map[string]string{"blocks": "2", "depth": "1"},
+	Open:      open,
 }
-
-func kernelOf(caseIndex int) string { return "compute_" + caseNames[caseIndex] }
 
 // A round is one launch in every iteration, each time on a fresh problem.
 type round struct {
 	index  int // Of the case.
 	kernel *hipc.Kernel
 	make   problem.Maker
-	// room is the most that a problem takes.
-	room int
-	// weight sets the round's part of its queue's time.
-	weight          float64
-	geometry        hipc.Geometry
-	teams, teamSize int
-	teamBytes       uint64
-	results         hipc.Ptr
-	answers         uint64 // An offset into the queue's.
-	end             hipc.Event
-
-	// slices is how many a team should get through to fill the round's time, and pairs what came of that.
+	// room is the most that a problem of that depth takes.
+	room, depth int
+	// long is set for a round that fills a share of its queue's time. Any other makes only the checked passes.
+	long bool
+	// threads is the size of a block.
+	threads, teamSize int
+	teamBytes         uint64
+	results           hipc.Ptr
+	end               hipc.Event
+	// slices is how many a team should get through to fill the round's time.
 	slices float64
-	pairs  uint64
+
+	// These describe the latest launch.
+	geometry hipc.Geometry
+	teams    int
+	passes   uint64
+	// decoy is the thread that answers wrongly on purpose.
+	decoy uint64
+	// answers is an offset into the queue's.
+	answers uint64
 }
 
 // A queue is rounds that follow each other on one stream.
 type queue struct {
 	stream hipc.Stream
+	isMain bool
 	// share is the part of an iteration that the queue is to fill.
 	share  float64
 	rounds []*round
@@ -73,8 +96,12 @@ type queue struct {
 	begin, start, done hipc.Event
 	// The host makes one batch while the device works on the other.
 	batches [2]batch
-	echo    hipc.Ptr
-	answers workload.Mirror
+	// digester proves that a batch is whole on the device, since teams would agree on the answer to a damaged problem.
+	digester *workload.Digester
+	// copyBack has room on the host for a batch that the digester has refused.
+	copyBack hipc.Ptr
+	// answers is the part of allAnswers that this iteration uses.
+	allAnswers, answers workload.Mirror
 }
 
 // A batch is one iteration's problems for a queue, one after another.
@@ -83,6 +110,7 @@ type batch struct {
 	input    workload.Mirror
 	problems []problem.Problem
 	offsets  []uint64
+	digest   uint64
 }
 
 // compute runs two queues side by side. The matrix cores draw the power, and the other cases use the parts
@@ -91,7 +119,6 @@ type batch struct {
 type compute struct {
 	*workload.Lane
 	depth     int
-	period    time.Duration
 	queues    []*queue
 	scratch   workload.Mirror
 	census    *workload.Census
@@ -99,18 +126,25 @@ type compute struct {
 	// making is how long the host takes to make an iteration's problems, as a running mean.
 	making  time.Duration
 	waiting *workload.IdleMeter
+
+	// rates is indexed by case.
+	rates []workload.Rate
+
+	mix           mix
+	mostOccupancy int
+	// search is nil once the mix is settled.
+	search *search
 }
 
 func open(l *workload.Lane) workload.Runner {
-	c := &compute{Lane: l, census: l.NewCensus(), waiting: l.NewIdleMeter()}
-	c.period = 40 * time.Millisecond
-	c.depth = cmp.Or(l.Int("depth"), 64)
+	c := &compute{Lane: l, census: l.NewCensus(), waiting: l.NewIdleMeter(), rates: make([]workload.Rate, len(kinds))}
+	c.depth = cmp.Or(l.Int("depth"), 32)
 	if l.Emulated() {
-		c.period = 6 * time.Millisecond
 		c.depth = cmp.Or(l.Int("depth"), 2)
 	}
 	c.scratch = l.NewMirror(problem.MaxTeamBytes)
 	main, side := c.plan()
+	c.startSearch(main)
 	if len(main) == 0 {
 		main = side
 		side = nil
@@ -119,7 +153,7 @@ func open(l *workload.Lane) workload.Runner {
 		l.Fail(errors.New("compute has no case to run on this device"))
 	}
 	c.addQueue(main, 1)
-	c.addQueue(side, 0.45) // It takes turns from the matrix cores, and so lowers the power.
+	c.addQueue(side, sideShare)
 	return c
 }
 
@@ -135,11 +169,12 @@ func (c *compute) batch(q *queue, o workload.Origin) *batch {
 	b.input.Bytes = 0
 	for i, r := range q.rounds {
 		room := hipc.View[byte](b.input.Host+b.input.Bytes, uint64(r.room))
-		p := r.make(room, rand.New(rand.NewPCG(c.Key(o, uint64(r.index)), uint64(i))), c.depth)
+		p := r.make(room, rand.New(rand.NewPCG(c.Key(o, uint64(r.index)), uint64(i))), r.depth)
 		b.problems = append(b.problems, p)
 		b.offsets = append(b.offsets, b.input.Bytes)
 		b.input.Bytes += workload.RoundUp(uint64(len(p.Input)), inputAlign)
 	}
+	b.digest = workload.DigestBytes(b.input.View())
 	return b
 }
 
@@ -148,30 +183,49 @@ func (c *compute) Submit() {
 	for i, q := range c.queues {
 		restore := c.UseStream(q.stream, i)
 		b := c.batch(q, c.Origin)
+		c.shape(q, b)
 		c.EventRecord(q.begin, q.stream)
 		c.Send(b.input)
 		c.Clear(q.answers, 0)
 		c.EventRecord(q.start, q.stream)
 		for j, r := range q.rounds {
 			p := &b.problems[j]
-			// However slow the device, every other iteration goes round the kernel's inner loop.
-			r.pairs = max(uint64(r.slices/float64(2*p.Depth)), c.Iteration%2)
+			ballast := uint64(0)
+			if q.isMain {
+				ballast = uint64(c.mix.ballast)
+			}
 			c.StartClock()
 			c.Run(r.kernel, r.geometry, q.answers.Device+r.answers, r.results, b.input.Device+b.offsets[j],
-				uint64(p.Depth), r.pairs, 0, problem.Every, problem.Every)
+				uint64(p.Depth), r.passes, ballast, r.decoy, 0, problem.Every, problem.Every)
 			c.StopClock(c.work(r, p))
 			c.EventRecord(r.end, q.stream)
 		}
-		c.Fetch(q.echoOf(b))
+		q.digester.Queue(b.input.Device, b.input.Bytes)
 		c.Fetch(q.answers)
 		c.EventRecord(q.done, q.stream)
 		restore()
 	}
 }
 
-// echoOf brings a batch back from the device, since teams would agree on the answer to a damaged problem.
-func (q *queue) echoOf(b *batch) workload.Mirror {
-	return workload.Mirror{Device: b.input.Device, Host: q.echo, Bytes: b.input.Bytes}
+// shape sets the size and length of each round for this iteration.
+func (c *compute) shape(q *queue, b *batch) {
+	used := uint64(0)
+	for j, r := range q.rounds {
+		occupancy := c.occupancy(q, r, c.mix.occupancy)
+		r.geometry = hipc.Linear(uint32(c.blocks(occupancy)), uint32(r.threads))
+		r.teams = c.teams(r, occupancy)
+		r.decoy = c.Key(c.Origin, uint64(j)) % uint64(r.teams*r.teamSize)
+		r.answers = used
+		used += uint64(r.teams) * problem.AnswerBytes
+		r.passes = problem.CheckedPasses
+		if r.long && r.teams > 1 {
+			// However slow the device, every other iteration has a pass that is voted on.
+			r.passes = max(uint64(r.slices)/uint64(b.problems[j].Depth), problem.CheckedPasses+c.Iteration%2)
+		}
+	}
+	// The answers end where their buffer does, so every byte after a launch's first argument is checked.
+	unused := q.allAnswers.Bytes - used
+	q.answers = workload.Mirror{Device: q.allAnswers.Device + unused, Host: q.allAnswers.Host + unused, Bytes: used}
 }
 
 func (c *compute) Check() {
@@ -180,6 +234,7 @@ func (c *compute) Check() {
 		c.batch(q, workload.Origin{Index: c.Index, Iteration: c.Iteration + 1})
 	}
 	c.making += (time.Since(start) - c.making) / 8
+	before := c.Tally.Amount
 	// The side queue ends first, so the host checks it while the main one still runs.
 	for i, q := range slices.Backward(c.queues) {
 		restore := c.UseStream(q.stream, i)
@@ -192,42 +247,38 @@ func (c *compute) Check() {
 		busy = max(busy, c.EventElapsed(c.queues[0].begin, q.done))
 	}
 	c.waiting.Add(c.submitted, busy)
+	if c.search != nil && c.Err() == nil {
+		c.advanceSearch(c.Tally.Amount-before, busy)
+	}
 }
-
-// stretch lengthens a period for a slow or busy host, so that the next problems are still ready in time.
-func stretch(period, making time.Duration) time.Duration { return min(max(period, 2*making), 8*period) }
 
 func (c *compute) checkQueue(q *queue, b *batch) {
 	if !c.Sync() {
 		return
 	}
-	if echo := q.echoOf(b); !bytes.Equal(echo.View(), b.input.View()) {
-		c.Compare(
-			&workload.Output{
-				Case:   q.rounds[0].index,
-				Kernel: "the copy of compute's problems",
-				Width:  4,
-				Device: echo.Device,
-			},
-			echo.View(),
-			b.input.View(),
-		)
+	if q.digester.Result() != b.digest {
+		c.explainDamagedBatch(q, b)
 		return
 	}
-	period := time.Duration(q.share * float64(stretch(c.period, c.making)))
+	period := time.Duration(q.share * float64(stretch(c.period(), c.making)))
 	late := time.Since(c.submitted) > 4*period
 	previous := q.start
 	for j, r := range q.rounds {
 		p := &b.problems[j]
 		c.judge(r, p, hipc.View[problem.Answer](q.answers.Host+r.answers, uint64(r.teams)))
 		c.Did(r.operations(p))
-		r.tune(float64(2*r.pairs+1)*float64(p.Depth), c.EventElapsed(previous, r.end), period, late)
+		took := c.EventElapsed(previous, r.end)
+		r.tune(float64(r.passes)*float64(p.Depth), took, time.Duration(q.shareOf(r, c.mix)*float64(period)), late)
+		// A round of the side queue gets only what the main one leaves, so its rate says little.
+		if q.isMain && r.long && c.search == nil {
+			c.AddToRate(&c.rates[r.index], c.work(r, p), took)
+		}
 		previous = r.end
 	}
 }
 
 func (r *round) operations(p *problem.Problem) uint64 {
-	return p.Operations * (2*r.pairs + 1) * uint64(r.teams)
+	return p.Operations * r.passes * uint64(r.teams)
 }
 
 func (c *compute) work(r *round, p *problem.Problem) workload.Work {
@@ -236,22 +287,8 @@ func (c *compute) work(r *round, p *problem.Problem) workload.Work {
 		w.FLOP = w.Operations
 		w.Operations = 0
 	}
-	if (p.Float || caseNames[r.index] == "int8") && (c.Emulated() || c.Tally.Cases[r.index].Mode == report.Native) {
-		w.Ceiling = workload.Ceiling(caseNames[r.index])
+	if c.Emulated() || c.Tally.Cases[r.index].Mode == report.Native {
+		w.Ceiling = kinds[r.index].ceiling
 	}
 	return w
-}
-
-// tune sets the round's length from the time that so many slices took. It grows in bounded steps, and not
-// at all once the host's own clock says that the iteration was late, whatever the device's says.
-func (r *round) tune(done float64, took, period time.Duration, late bool) {
-	ratio := min(r.weight*float64(period)/float64(max(took, 1)), 16)
-	if late {
-		ratio = min(ratio, 1)
-	}
-	if ratio > 0.5 && ratio < 2 {
-		r.slices = (r.slices + done*ratio) / 2
-	} else {
-		r.slices = done * ratio
-	}
 }

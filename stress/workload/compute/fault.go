@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -13,9 +14,10 @@ import (
 
 // judge records the outcome of a round.
 func (c *compute) judge(r *round, p *problem.Problem, answers []problem.Answer) {
-	ruling := p.Judge(answers, r.teamSize, r.pairs)
+	answers[r.decoy/uint64(r.teamSize)].TakeOutDecoy()
+	ruling := p.Judge(answers, r.teamSize, r.passes)
 	if len(ruling.Silent) > 0 {
-		c.Failed(r.index, c.silence(r, answers, ruling.Silent))
+		c.Failed(r.index, c.silence(r, p, answers, ruling.Silent))
 		if len(ruling.Wrong) == 0 {
 			return
 		}
@@ -31,20 +33,48 @@ func (c *compute) judge(r *round, p *problem.Problem, answers []problem.Answer) 
 	c.Passed(r.index, uint64(r.teams*p.Count*p.WordBytes))
 }
 
-func (c *compute) silence(r *round, answers []problem.Answer, teams []int) report.Fault {
+// explainDamagedBatch brings back a batch whose digest was wrong, to show the damage.
+func (c *compute) explainDamagedBatch(q *queue, b *batch) {
+	out := &workload.Output{Case: q.rounds[0].index, Kernel: "the copy of compute's problems", Width: 4}
+	back := workload.Mirror{Device: b.input.Device, Host: q.copyBack, Bytes: b.input.Bytes}
+	c.Fetch(back)
+	if !c.Sync() {
+		return
+	}
+	if !bytes.Equal(back.View(), b.input.View()) {
+		out.Device = back.Device
+		c.Compare(out, back.View(), b.input.View())
+		return
+	}
+	out.Width = 8
+	f := c.Mismatch(out, workload.Wrong{
+		Count: 1, Of: 1, Expected: workload.Bits{Low: b.digest}, Got: workload.Bits{Low: q.digester.Result()},
+	})
+	f.Details = []string{
+		"This is its digest on the device. A copy back to the host was right, and may have undone the fault.",
+	}
+	c.Failed(out.Case, f)
+}
+
+func (c *compute) silence(r *round, p *problem.Problem, answers []problem.Answer, teams []int) report.Fault {
 	a := &answers[teams[0]]
-	want := uint32(r.teamSize)
-	got := a.Threads
+	whole := p.WholeAnswer(r.teamSize, r.passes)
+	want := uint64(whole.Threads)
+	got := uint64(a.Threads)
 	if got == want {
-		want = ^a.Unit
-		got = a.NotUnit
+		want = whole.Passes
+		got = a.Passes
+	}
+	if got == want {
+		want = uint64(^a.Unit)
+		got = uint64(a.NotUnit)
 	}
 	f := c.Mismatch(&workload.Output{Kernel: r.kernel.Name, Width: 4}, workload.Wrong{
 		Element:  uint64(teams[0]),
 		Count:    uint64(len(teams)),
 		Of:       uint64(r.teams),
-		Expected: workload.Bits{Low: uint64(want)},
-		Got:      workload.Bits{Low: uint64(got)},
+		Expected: workload.Bits{Low: want},
+		Got:      workload.Bits{Low: got},
 	})
 	if got == 0 {
 		f.Mismatch.Looks = "never written"
@@ -62,7 +92,7 @@ func (c *compute) silence(r *round, answers []problem.Answer, teams []int) repor
 // explain names the units that were wrong, and finds a wrong result in the first.
 func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer, ruling problem.Ruling) report.Fault {
 	team := ruling.Wrong[0]
-	f := c.firstWrongResult(r, p, answers, team, ruling.Right)
+	f := c.firstWrongResult(r, p, answers, team, ruling)
 
 	guilty := map[uint32]bool{}
 	all := map[uint32]bool{}
@@ -76,7 +106,7 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 	}
 	noun := c.UnitNoun()
 	judge := "the host's reference"
-	if p.Results == nil {
+	if !ruling.Refuted {
 		judge = "the majority"
 	}
 	where := c.UnitName(answers[team].Unit)
@@ -93,29 +123,38 @@ func (c *compute) explain(r *round, p *problem.Problem, answers []problem.Answer
 		f.Title = "wrong results on several " + noun + "s"
 	default:
 		f.Title = "wrong results on every " + noun
-		if !slices.ContainsFunc(ruling.Wrong, func(t int) bool { return answers[t].Summary != answers[team].Summary }) {
+		if !slices.ContainsFunc(
+			ruling.Wrong,
+			func(t int) bool { return answers[t].Summary() != answers[team].Summary() },
+		) {
 			f.Details = append(f.Details,
 				"All gave the same wrong answer, which comparing the device with itself would miss.")
 		}
 	}
+	if !c.Emulated() {
+		f.Details = append(f.Details, fmt.Sprint("To put the same load on the device again, add ", c.mix))
+	}
 	return f
 }
 
-// firstWrongResult compares a team's results with the reference, or else with those of a right team.
+// firstWrongResult compares a team's results with the reference, and where that ends with those of a right team.
 func (c *compute) firstWrongResult(
 	r *round,
 	p *problem.Problem,
 	answers []problem.Answer,
-	team, right int,
+	team int,
+	ruling problem.Ruling,
 ) report.Fault {
-	want := p.Results
-	if want == nil {
-		want = c.results(r, p, right)
+	want := slices.Clone(p.Results)
+	if ruling.Right >= 0 {
+		if accepted := c.results(r, p, ruling.Right); accepted != nil {
+			want = append(want, accepted[len(want):]...)
+		}
 	}
 	out := &workload.Output{Kernel: r.kernel.Name, Width: p.WordBytes}
 	w := workload.Wrong{Of: uint64(p.Count)}
 	for i, got := range c.results(r, p, team) {
-		if want != nil && got != want[i] {
+		if i < len(want) && got != want[i] {
 			w.Add(uint64(i), workload.Bits{Low: want[i]}, workload.Bits{Low: got})
 		}
 	}
@@ -127,17 +166,11 @@ func (c *compute) firstWrongResult(
 		}
 		return f
 	}
-	var summary problem.Summary
-	if p.Results != nil {
-		summary = p.Summary(r.pairs)
-	} else {
-		summary = answers[right].Summary
-	}
 	asBits := func(s problem.Summary) workload.Bits {
-		return workload.Bits{Low: uint64(s.DigestHigh)<<32 | uint64(s.DigestLow), High: uint64(s.Trail)}
+		return workload.Bits{Low: s.Digest, High: uint64(s.Trail)}
 	}
 	out.Width = 16
-	w = workload.Wrong{Count: 1, Of: 1, Expected: asBits(summary), Got: asBits(answers[team].Summary)}
+	w = workload.Wrong{Count: 1, Of: 1, Expected: asBits(ruling.Want), Got: asBits(answers[team].Summary())}
 	f := c.Mismatch(out, w)
 	f.Mismatch.Looks = "an intermediate result or the checksum was wrong, and the final results are right"
 	f.Message = fmt.Sprintf("%s: the checksum is %s, expected %s; %s", out.Kernel, f.Mismatch.Got,

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"slices"
 
 	"hipstress/hipc"
@@ -9,65 +10,162 @@ import (
 	"hipstress/stress/workload/compute/problem"
 )
 
+// A kind is one of the workload's cases. A matrix case has a format, and any other a maker of problems.
+type kind struct {
+	name   string
+	format *problem.Format
+	maker  problem.Maker
+	// ceiling is what a benchmark holds the case to, if anything.
+	ceiling workload.Ceiling
+	// nativeOnly is set for a format that is only worth running on matrix cores.
+	nativeOnly bool
+}
+
+var kinds = []kind{
+	{name: "fp16", ceiling: "fp16", format: &problem.FP16},
+	{name: "bf16", ceiling: "bf16", format: &problem.BF16},
+	{name: "int8", ceiling: "int8", format: &problem.Int8},
+	{name: "fp8", ceiling: "fp8", format: &problem.FP8, nativeOnly: true},
+	{name: "fp32", ceiling: "fp32", maker: problem.FP32},
+	{name: "fp64", ceiling: "fp64", maker: problem.FP64},
+	{name: "integer", maker: problem.Integer},
+	{name: "shared", maker: problem.Shared},
+	{name: "atomics", maker: problem.Atomics},
+	{name: "fp6", format: &problem.FP6, nativeOnly: true},
+	{name: "fp4", format: &problem.FP4, nativeOnly: true},
+}
+
+// matrixFormats is in the order of Format in kernels/portable_matrix.h.
+var matrixFormats = []problem.Format{problem.FP16, problem.BF16, problem.Int8, problem.FP8, problem.FP6, problem.FP4}
+
+func caseNames() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func kernelOf(caseIndex int) string { return "compute_" + kinds[caseIndex].name }
+
 // plan deals the chosen cases' rounds to the main queue and the side queue.
 func (c *compute) plan() (main, side []*round) {
-	formats := []problem.Format{problem.FP16, problem.BF16, problem.Int8, problem.FP8}
-	others := []problem.Maker{problem.FP32, problem.FP64, problem.Integer, problem.Shared, problem.Atomics}
-	forms := c.forms(len(formats))
+	forms := c.forms(len(matrixFormats))
 	if forms == nil {
 		return nil, nil
 	}
 	anyNative := slices.ContainsFunc(forms, problem.Form.Native)
 	for _, i := range c.ChosenCases() {
-		if i >= len(formats) {
-			crowd := 1
-			if len(main) == 0 {
-				crowd = 4
-			}
-			r := round{
+		k := kinds[i]
+		if k.format == nil {
+			side = append(side, &round{
 				index:     i,
-				make:      others[i-len(formats)],
+				kernel:    c.Load("compute_scalar", kernelOf(i)),
+				make:      k.maker,
 				room:      problem.MaxBytes(c.depth),
-				weight:    1,
+				depth:     c.depth,
+				long:      true,
+				threads:   problem.Threads,
 				teamSize:  problem.Threads,
 				teamBytes: problem.TeamBytes,
-			}
-			side = append(side, c.equip(r, "compute_scalar", problem.Threads, crowd))
+			})
 			continue
 		}
-		if !forms[i].Native() && !c.Emulated() {
-			reason := "the kernels for " + string(c.Target) + " have no such matrix instruction"
-			if formats[i] == problem.FP8 {
-				c.Skip(i, reason)
-				continue
-			}
-			c.Portable(i, reason)
-		}
-		matrix := problem.NewMatrix(formats[i], forms[i])
-		to := &main
-		if anyNative && !forms[i].Native() {
-			to = &side
-		}
-		add := func(maker problem.Maker, weight float64) {
-			r := round{
-				index:     i,
-				make:      maker,
-				room:      matrix.MaxBytes(c.depth),
-				weight:    weight,
-				teamSize:  forms[i].Lanes(),
-				teamBytes: forms[i].TeamBytes(),
-			}
-			*to = append(*to, c.equip(r, "compute_matrix", forms[i].Threads(), 1))
-		}
-		// Exact floats have few bits set, so it is the random ones that draw the power.
-		if formats[i] == problem.Int8 {
-			add(matrix.Exact, 4)
-		} else {
-			add(matrix.Exact, 1)
-			add(matrix.Random, 8)
+		form := forms[slices.Index(matrixFormats, *k.format)]
+		switch {
+		case !c.setMode(i, form):
+		case anyNative && !form.Native():
+			side = append(side, c.matrixRounds(i, form)...)
+		default:
+			main = append(main, c.matrixRounds(i, form)...)
 		}
 	}
-	return main, side
+	return c.repeated(main), side
+}
+
+// cycles is how often an iteration goes through the matrix formats. Each format draws another power. A GPU's regulator
+// holds its limit, and its sensor gives a fair reading, only if they change faster than those two respond.
+func (c *compute) cycles() int {
+	if c.Emulated() {
+		return 1
+	}
+	return 4
+}
+
+// repeated adds copies of the long rounds, for each further cycle.
+func (c *compute) repeated(rounds []*round) []*round {
+	all := slices.Clone(rounds)
+	for range c.cycles() - 1 {
+		for _, r := range rounds {
+			if again := *r; r.long {
+				all = append(all, &again)
+			}
+		}
+	}
+	return all
+}
+
+// setMode records how a matrix case runs on this device, and reports whether it runs at all.
+func (c *compute) setMode(index int, form problem.Form) (runs bool) {
+	lacking := "the kernels for " + string(c.Target) + " have no such matrix instruction"
+	switch main := c.Target.UnreachedMatrixCores(c.Device.Arch); {
+	case c.Emulated():
+	case !form.Native() && kinds[index].nativeOnly:
+		c.Skip(index, lacking)
+		return false
+	case !form.Native():
+		c.Portable(index, lacking)
+	case main != "":
+		c.Portable(index, "it uses mma.sync, and only gemm reaches this chip's "+main)
+	}
+	return true
+}
+
+// matrixRounds returns a brief round that the host judges, and a long one that draws the power.
+func (c *compute) matrixRounds(index int, form problem.Form) []*round {
+	matrix := problem.NewMatrix(*kinds[index].format, form)
+	exact := round{
+		index:     index,
+		kernel:    c.Load("compute_matrix", kernelOf(index)),
+		make:      matrix.Exact,
+		room:      matrix.MaxBytes(c.depth),
+		depth:     c.depth,
+		threads:   4 * c.Device.WarpSize,
+		teamSize:  form.Lanes(),
+		teamBytes: form.TeamBytes(),
+	}
+	if c.Emulated() {
+		exact.threads = exact.teamSize
+	}
+	// A lone team has nobody to outvote it.
+	if c.teams(&exact, 1) == 1 {
+		return []*round{&exact}
+	}
+	random := exact
+	random.make = matrix.Random
+	random.long = true
+	random.depth = max(c.depth/c.cycles(), 1)
+	random.room = matrix.MaxBytes(random.depth)
+	return []*round{&exact, &random}
+}
+
+// blocks returns the size of a launch that has so many blocks for each unit, unless the option says otherwise.
+func (c *compute) blocks(occupancy int) int { return cmp.Or(c.Int("blocks"), c.Device.Units*occupancy) }
+
+func (c *compute) teams(r *round, occupancy int) int {
+	return c.blocks(occupancy) * r.threads / r.teamSize
+}
+
+// occupancy returns a round's blocks for each unit, when the mix has so many. The side queue has four waves on
+// every unit.
+func (c *compute) occupancy(q *queue, r *round, ofMix int) int {
+	switch {
+	case !q.isMain:
+		return c.Device.WarpSize / 32
+	case !r.long:
+		return min(ofMix, 2)
+	default:
+		return ofMix
+	}
 }
 
 // forms asks the kernels how they multiply each format. Only they know which instructions they were built with.
@@ -95,26 +193,6 @@ func (c *compute) forms(n int) []problem.Form {
 	return nil
 }
 
-// equip gives a round its kernel, grid and buffers. Each unit gets `crowd` blocks, or twice that with
-// wavefronts of 64, which makes as many waves.
-func (c *compute) equip(r round, module string, threads, crowd int) *round {
-	blocks := c.Int("blocks")
-	switch {
-	case blocks > 0:
-	case c.Emulated():
-		blocks = c.Device.Units
-		threads = r.teamSize
-	default:
-		blocks = c.Device.Units * crowd * c.Device.WarpSize / 32
-	}
-	r.kernel = c.Load(module, kernelOf(r.index))
-	r.geometry = hipc.Linear(uint32(blocks), uint32(threads))
-	r.teams = blocks * threads / r.teamSize
-	r.results = c.DeviceBuffer(uint64(r.teams) * r.teamBytes)
-	r.end = c.NewEvent(hipc.EventDefault)
-	return &r
-}
-
 // inputAlign keeps each problem on whole cache lines.
 const inputAlign = 128
 
@@ -122,27 +200,25 @@ func (c *compute) addQueue(rounds []*round, share float64) {
 	if len(rounds) == 0 {
 		return
 	}
-	q := &queue{stream: c.Stream, share: share, rounds: rounds}
+	q := &queue{stream: c.Stream, share: share, rounds: rounds, isMain: len(c.queues) == 0}
 	q.begin = c.NewEvent(hipc.EventDefault)
 	q.start = c.NewEvent(hipc.EventDefault)
 	q.done = c.NewEvent(hipc.EventDefault)
 	var answers, room uint64
-	var weights float64
 	for _, r := range rounds {
-		r.answers = answers
-		answers += uint64(r.teams) * problem.AnswerBytes
+		mostTeams := uint64(c.teams(r, c.occupancy(q, r, c.mostOccupancy)))
+		r.results = c.DeviceBuffer(mostTeams * r.teamBytes)
+		r.end = c.NewEvent(hipc.EventDefault)
+		answers += mostTeams * problem.AnswerBytes
 		room += workload.RoundUp(uint64(r.room), inputAlign)
-		weights += r.weight
-	}
-	for _, r := range rounds {
-		r.weight /= weights
 	}
 	for i := range q.batches {
 		q.batches[i].input = c.NewMirror(room)
 	}
-	q.echo = c.PinnedBuffer(room)
-	q.answers = c.NewMirror(answers)
-	if len(c.queues) > 0 {
+	q.digester = c.NewDigester()
+	q.copyBack = c.PinnedBuffer(room)
+	q.allAnswers = c.NewMirror(answers)
+	if !q.isMain {
 		q.stream = c.NewStream()
 	}
 	c.queues = append(c.queues, q)

@@ -32,13 +32,13 @@ func IsLaunch(c *hipc.Call) bool { return caseOf(c) != "" }
 
 // IsFloatLaunch is [IsLaunch] for the cases whose results are floating-point numbers.
 func IsFloatLaunch(c *hipc.Call) bool {
-	return slices.Contains([]string{"fp16", "bf16", "fp8", "fp32", "fp64"}, caseOf(c))
+	return slices.Contains([]string{"fp16", "bf16", "fp8", "fp32", "fp64", "fp6", "fp4"}, caseOf(c))
 }
 
 func caseOf(c *hipc.Call) string {
-	for index, name := range caseNames {
+	for index, k := range kinds {
 		if c.Op == hipc.OpLaunch && c.Kernel.Name == kernelOf(index) {
-			return name
+			return k.name
 		}
 	}
 	return ""

@@ -18,7 +18,9 @@ type exemption struct {
 	// sharedBy, if set, limits it to faults that struck this function of the source in two places or more: in the work
 	// and in its check, which both call it.
 	sharedBy string
-	reason   string
+	// reaches, if set, limits it to faults that reach so far.
+	reaches []mutate.Reach
+	reason  string
 }
 
 var exemptions = []exemption{
@@ -29,6 +31,11 @@ var exemptions = []exemption{
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{1},
 		reason: "the host reads the stored results only to explain a wrong answer, and the answer was right",
+	},
+	{
+		workload: "compute", writer: "compute_*", arguments: []int{0},
+		reaches: []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
+		reason:  "every unit erred alike, and only in work that a vote judges: docs/checks.md lists this as a limit",
 	},
 	{
 		workload: "memory", writer: "memory_*", sharedBy: "make",
@@ -58,10 +65,13 @@ var exemptions = []exemption{
 const neverRead = "the program that reference stands in for never reads this result, and no call may be added"
 
 // excuse judges a mutant that changed something and was not caught.
-func excuse(workloadName string, struck []*mutate.Site, changes []change) verdict {
+func excuse(workloadName string, reach mutate.Reach, struck []*mutate.Site, changes []change) verdict {
 	var reason string
 	for _, c := range changes {
-		covers := func(e exemption) bool { return e.workload == workloadName && e.covers(struck, c) }
+		covers := func(e exemption) bool {
+			inReach := e.reaches == nil || slices.Contains(e.reaches, reach)
+			return e.workload == workloadName && inReach && e.covers(struck, c)
+		}
 		index := slices.IndexFunc(exemptions, covers)
 		if index < 0 {
 			return verdict{survived, fmt.Sprintf("%s changed byte %d of argument %d", c.writer, c.offset, c.argument)}

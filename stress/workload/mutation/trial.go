@@ -124,7 +124,7 @@ func (s *subject) judge(m *mutant) verdict {
 	case result.Err != nil:
 		return verdict{survived, "it gave an error and no fault: " + result.Err.Error()}
 	case len(d.changes) > 0:
-		return excuse(s.workload.Name, struck, d.changes)
+		return excuse(s.workload.Name, m.kernelFault.Reach, struck, d.changes)
 	case d.overwritten:
 		return verdict{unchanged, "a later copy replaced the damaged bytes before anything read them"}
 	case len(struck) > 0:

@@ -11,12 +11,11 @@ import (
 const (
 	// Threads is the size of a team, and of a block, for all but the matrix problems.
 	Threads = 128
-	// TeamBytes is the room for such a team's results.
-	TeamBytes = 8 << 10
-	// MaxTeamBytes is the most that any team has.
-	MaxTeamBytes = 4 * rows * maxColumns
-	// AnswerBytes is the size of an [Answer].
-	AnswerBytes = uint64(unsafe.Sizeof(Answer{}))
+	// CheckedPasses is how many passes of a launch the host works out. No launch makes fewer.
+	CheckedPasses = 2
+	// TeamBytes is the most that such a team's results take, and MaxTeamBytes the most that any team's do.
+	TeamBytes    = (CheckedPasses + 1) * (width + 1) * Threads * 8
+	MaxTeamBytes = 4 * 64 * 128
 	// Every stands for any team or unit, in the parameters that plant a fault.
 	Every = ^uint64(0)
 )
@@ -34,34 +33,31 @@ type Problem struct {
 	Count, WordBytes int
 	// Float is set if the results are floating-point numbers.
 	Float bool
-	// Results is nil where the hardware's rounding is not specified, so that the teams must vote.
+	// Results holds the first of the results, as far as the host knows them. It is nil where the hardware's rounding is
+	// not specified, so that the teams must vote on all.
 	Results []uint64
 
-	// The trail of a launch with no pairs of extra passes, and what each pair adds.
-	trail, pairTrail uint32
+	// loops is how often a kernel goes through the passes: once, or once for each slice.
+	loops int
 }
 
-// Answer is what a team says of its work. It is Answer in kernels/compute.h.
-type Answer struct {
-	Summary
-	Threads       uint32
-	Unit, NotUnit uint32
-}
-
-// Summary changes with any one wrong result, whether final or intermediate.
-type Summary struct {
-	DigestLow, DigestHigh uint32
-	Trail                 uint32
-}
-
-// Summary returns the right summary of 2*pairs + 1 passes. The problem must have Results.
-func (p *Problem) Summary(pairs uint64) Summary {
-	var digest uint64
+// Digest returns the right digest of the problem's Results.
+func (p *Problem) Digest() (digest uint64) {
 	for i, v := range p.Results {
-		x := (v + uint64(i+1)*0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
-		digest += x ^ x>>32
+		x := v + uint64(i+1)*0x9e3779b97f4a7c15
+		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+		x = (x ^ x>>27) * 0x94d049bb133111eb
+		digest += x ^ x>>31
 	}
-	return Summary{uint32(digest), uint32(digest >> 32), p.trail + uint32(pairs)*p.pairTrail}
+	return digest
+}
+
+// keys gives the bits with which each pass changes its operands, as Member::next_pass does in kernels/compute.h.
+type keys uint32
+
+func (k *keys) next() uint32 {
+	*k = *k*747796405 + 2891336453
+	return uint32(*k)
 }
 
 // A Maker writes a problem of at most `depth` slices into buf, which is 16-byte aligned and holds

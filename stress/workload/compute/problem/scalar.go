@@ -4,7 +4,10 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
+
+	"hipstress/kernels"
 )
 
 // width counts the sums of a thread, and its operands of each side in a slice.
@@ -16,51 +19,77 @@ func chainDepth(depth int) int { return max(depth/8, 1) }
 // thread holds one value for each of a thread's sums.
 type thread[T any] [width]T
 
-// chains lays out a problem for the kernel of that name, and solves it. start draws a thread's first sums
-// and returns the source of its operands. turn applies one operation to each sum.
+// solve returns a problem whose passes each give so many results. pass writes those of one pass, given the bits with
+// which it changes its operands.
+func solve(input []byte, depth, results, wordBytes int, pass func(flips uint32, results []uint64)) Problem {
+	p := Problem{
+		Input:     input,
+		Depth:     depth,
+		Count:     (CheckedPasses + 1) * results,
+		WordBytes: wordBytes,
+		Results:   make([]uint64, CheckedPasses*results),
+		loops:     1,
+	}
+	var passes keys
+	for part := range slices.Chunk(p.Results, results) {
+		pass(passes.next(), part)
+	}
+	return p
+}
+
+// chains lays out a problem for the kernel of that name, and solves it. A pass may change the bits of a that are set in
+// fresh. start draws a thread's first sums and returns the source of its operands. turn applies one operation to each
+// sum.
 func chains[T uint32 | uint64](
 	buf []byte,
 	depth int,
+	fresh T,
 	start func(sums *thread[T]) func() (a, b T),
 	turn func(sums, a *thread[T], b []T),
 ) Problem {
 	depth = chainDepth(depth)
 	input, buf := words[T](buf, (1+2*depth)*width*Threads)
-	p := Problem{
-		Input: buf, Depth: depth, Operations: uint64(2 * depth * width * width * Threads),
-		Count: width * Threads, WordBytes: int(unsafe.Sizeof(T(0))), Results: make([]uint64, width*Threads),
-	}
+	// Row 0 has the first sums, and each slice has a row of a and then one of b.
+	at := func(row, i, t int) *T { return &input[(row*width+i)*Threads+t] }
 	var sums, a thread[T]
 	var b [2 * width]T
-	note := func() {
-		for _, v := range &sums {
-			p.trail += uint32(v) + uint32(uint64(v)>>32)
-		}
-	}
 	for t := range Threads {
 		operands := start(&sums)
 		for i, v := range &sums {
-			input[i*Threads+t] = v
+			*at(0, i, t) = v
 		}
-		for slice := range depth {
-			for i := range width {
-				a[i], b[i] = operands()
-				at := ((1+2*slice)*width+i)*Threads + t
-				input[at] = a[i]
-				input[at+width*Threads] = b[i]
-				b[i+width] = b[i]
-			}
-			for k := range width {
-				note()
-				turn(&sums, &a, b[k:k+width])
-			}
-		}
-		note()
-		for i, v := range &sums {
-			p.Results[i*Threads+t] = uint64(v)
+		for i := range depth * width {
+			*at(1+i/width*2, i%width, t), *at(2+i/width*2, i%width, t) = operands()
 		}
 	}
-	p.pairTrail = 2 * p.trail
+	p := solve(buf, depth, (width+1)*Threads, int(unsafe.Sizeof(fresh)), func(key uint32, results []uint64) {
+		flips := T(uint64(key)*0x9e3779b97f4a7c15) & fresh
+		for t := range Threads {
+			for i := range sums {
+				sums[i] = *at(0, i, t)
+			}
+			history := uint32(0)
+			for slice := range depth {
+				for i := range width {
+					a[i] = *at(1+2*slice, i, t) ^ flips
+					b[i] = *at(2+2*slice, i, t)
+					b[i+width] = b[i]
+				}
+				for k := range width {
+					for _, v := range &sums {
+						history += uint32(v) + uint32(uint64(v)>>32)*3
+					}
+					history = stir(history)
+					turn(&sums, &a, b[k:k+width])
+				}
+			}
+			for i, v := range &sums {
+				results[i*Threads+t] = uint64(v)
+			}
+			results[width*Threads+t] = uint64(history)
+		}
+	})
+	p.Operations = uint64(2 * depth * width * width * Threads)
 	return p
 }
 
@@ -84,7 +113,7 @@ func floats[T uint32 | uint64](r *rand.Rand, fraction, bias int) func(*thread[T]
 
 // FP32 is a [Maker] of chains of single-precision fused multiply-adds.
 func FP32(buf []byte, r *rand.Rand, depth int) Problem {
-	p := chains(buf, depth, floats[uint32](r, 23, 127), func(sums, a *thread[uint32], b []uint32) {
+	p := chains(buf, depth, 0x807fffff, floats[uint32](r, 23, 127), func(sums, a *thread[uint32], b []uint32) {
 		for i := range sums {
 			sums[i] = math.Float32bits(
 				fma32(math.Float32frombits(a[i]), math.Float32frombits(b[i]), math.Float32frombits(sums[i])),
@@ -111,7 +140,7 @@ func fma32(a, b, c float32) float32 {
 
 // FP64 is a [Maker] of chains of double-precision fused multiply-adds.
 func FP64(buf []byte, r *rand.Rand, depth int) Problem {
-	p := chains(buf, depth, floats[uint64](r, 52, 1023), func(sums, a *thread[uint64], b []uint64) {
+	p := chains(buf, depth, 0x800fffffffffffff, floats[uint64](r, 52, 1023), func(sums, a *thread[uint64], b []uint64) {
 		for i := range sums {
 			sums[i] = math.Float64bits(
 				math.FMA(math.Float64frombits(a[i]), math.Float64frombits(b[i]), math.Float64frombits(sums[i])),
@@ -131,7 +160,7 @@ func Integer(buf []byte, r *rand.Rand, depth int) Problem {
 		}
 		return operands
 	}
-	return chains(buf, depth, start, func(s, a *thread[uint64], b []uint64) {
+	return chains(buf, depth, math.MaxUint64, start, func(s, a *thread[uint64], b []uint64) {
 		short := func(b uint64) uint32 { return uint32(b)>>(b>>3&31) | 1 }
 		s[0] += (s[0] ^ a[0]) / b[0]
 		s[1] += (s[1] ^ a[1]) % b[1]
@@ -158,28 +187,31 @@ func randomWords(buf []byte, r *rand.Rand, n int) ([]uint32, []byte) {
 
 const tableWords = 64 * Threads
 
+// stir is the function of that name in kernels/compute.h.
+func stir(x uint32) uint32 { return bits.RotateLeft32(x*0x9e3779b1, 15) }
+
 // Shared is a [Maker] of tables that a block permutes again and again in shared memory.
 func Shared(buf []byte, r *rand.Rand, depth int) Problem {
 	const size = tableWords
-	depth = max(depth/8, 1)
+	depth = max(depth/4, 1)
 	input, buf := randomWords(buf, r, size+depth)
-	p := Problem{
-		Input: buf, Depth: depth, Operations: uint64(2 * depth * size),
-		Count: width * Threads, WordBytes: 4, Results: make([]uint64, width*Threads),
-	}
-	table := [size]uint32(input)
-	next := [size]uint32{}
-	for _, key := range input[size:] {
-		for i := range next {
-			next[i] = table[(uint32(i)*(key|1)+key>>16)%size] ^ key
-			p.trail += next[i]
+	p := solve(buf, depth, width*Threads, 4, func(flips uint32, results []uint64) {
+		table := [size]uint32(input)
+		next := [size]uint32{}
+		for _, key := range input[size:] {
+			key ^= flips
+			for i := range next {
+				place := (uint32(i)*(key|1) + key>>16) % size
+				next[i] = stir(table[place] + key + place)
+			}
+			table = next
 		}
-		table = next
-	}
-	for i, v := range &table {
-		p.Results[i%p.Count] ^= uint64(v)
-	}
-	p.pairTrail = 2 * p.trail
+		for i, v := range &table {
+			folded := &results[i%len(results)]
+			*folded = uint64(stir(uint32(*folded) + v))
+		}
+	})
+	p.Operations = uint64(2 * depth * size)
 	return p
 }
 
@@ -187,21 +219,23 @@ func Shared(buf []byte, r *rand.Rand, depth int) Problem {
 // shared memory and in device memory.
 func Atomics(buf []byte, r *rand.Rand, depth int) Problem {
 	const row = Threads / 4
-	depth = max(depth/4, 1)
+	depth = max(depth/2, 1)
 	input, buf := randomWords(buf, r, depth*Threads)
-	p := Problem{Input: buf, Depth: depth, Operations: uint64(8 * len(input)), Count: 2 * Threads, WordBytes: 4}
-	var bins [Threads]uint32
-	for _, v := range input {
-		bins[v%row] += v
-		bins[row+v>>6%row] ^= v
-		bins[2*row+v>>12%row] = max(bins[2*row+v>>12%row], v)
-		p.trail += 2 * bins[3*row+v>>18%row]
-		bins[3*row+v>>18%row]++
-	}
-	for i := range p.Count {
-		p.trail += bins[i%Threads]
-		p.Results = append(p.Results, uint64(bins[i%Threads]))
-	}
-	p.pairTrail = 2 * p.trail
+	p := solve(buf, depth, 2*Threads, 4, func(flips uint32, results []uint64) {
+		var bins [Threads]uint32
+		for _, v := range input {
+			v = stir(v ^ flips)
+			bins[v%row] += v
+			bins[row+v>>6%row] ^= v
+			bins[2*row+v>>12%row] = max(bins[2*row+v>>12%row], v)
+			counter := v >> 18 % row
+			bins[counter] += kernels.Mix(bins[3*row+counter]*row + counter)
+			bins[3*row+counter]++
+		}
+		for i := range results {
+			results[i] = uint64(bins[i%Threads])
+		}
+	})
+	p.Operations = uint64(10 * len(input))
 	return p
 }
