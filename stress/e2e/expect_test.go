@@ -66,6 +66,7 @@ func TestNodesAgainstASheet(t *testing.T) {
 		{"a GPU too many", mi300(3), quickRun + mi300Sheet, "node:expect"},
 		{"another model", mi210(2), burnIn + mi300Sheet, both},
 		{"an old driver", h100(2), inspect + written("{driver: 590+}"), "node:expect"},
+		{"a cap that is lowered under load", underLoad(h100(2), 1, lowCap), burnIn + h100Sheet, "1:expect"},
 		{"a declared cap", oneGPU(h100(2), 1, lowCap), quickRun + written("{power-cap: [500W, 700W]}"), ""},
 		{"a cap that may differ", oneGPU(h100(2), 1, lowCap), inspect + written("{may-differ: power-cap}"), ""},
 		{

@@ -171,6 +171,9 @@ func TestNodesWithOddTwins(t *testing.T) {
 			g.PowerCap = 300
 			g.DefaultPowerCap = 300
 		}), inspect, "4:different-power-cap"},
+		{"a cap that is lowered under load", underLoad(h100(3), 1, func(g *card) {
+			g.PowerCap = 300
+		}), burnIn, "1:different-power-cap"},
 		{"one of 64", oneGPU(h100(64), 41, func(g *card) { g.PowerCap = 500 }), inspect, "41:different-power-cap"},
 		{"missing units", oneGPU(mi300(8), 7, func(g *card) { g.Units = 6 }), quickRun, "7:different-units"},
 		{"missing memory", oneGPU(h100(8), 1, func(g *card) { g.Memory = 64 << 30 }), inspect, "1:different-memory"},

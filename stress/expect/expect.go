@@ -93,6 +93,7 @@ func CheckRun(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 			continue
 		}
 		j.checkItems(readingItems)
+		j.recheckPowerCap()
 		if worked(d.Index) {
 			j.checkPower()
 			j.checkRates()
@@ -102,6 +103,16 @@ func CheckRun(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 	checkRoutes(e, r, worked)
 }
 
+// recheckPowerCap finds a cap that was right at the start, and was lowered under load.
+func (j *judge) recheckPowerCap() {
+	isOfCap := func(f report.Fault) bool { return f.Device == j.device.Index && f.Title == faultTitle(powerCap.key) }
+	if powerCap.read(j.gpu()) != "" && !slices.ContainsFunc(j.report.Faults, isOfCap) {
+		powerCap.check(j)
+	}
+}
+
+func faultTitle(key string) string { return key + " is not as expected" }
+
 func (j *judge) checkItems(items []item) {
 	for _, it := range items {
 		it.check(j)
@@ -109,7 +120,7 @@ func (j *judge) checkItems(items []item) {
 }
 
 func newFault(r *report.Report, key string, action report.Action, message string) report.Fault {
-	f := report.NewFault(report.KindHealth, key+" is not as expected", message)
+	f := report.NewFault(report.KindHealth, faultTitle(key), message)
 	f.Cause = report.CauseExpect
 	f.Action = action
 	f.Seconds = r.WallSeconds

@@ -41,17 +41,7 @@ var setupItems = []item{
 		read:  func(g gpu) float64 { return float64(g.Units) },
 		write: writeUsual("%g"),
 	},
-	choice{
-		key: "power-cap", meets: strings.EqualFold,
-		allowed: func(s *plan.Sheet) []string {
-			var caps []string
-			for _, w := range s.PowerCapWatts {
-				caps = append(caps, watts(w))
-			}
-			return caps
-		},
-		read: func(g gpu) string { return watts(g.KnownHealth().PowerLimitWatts) },
-	},
+	powerCap,
 	choice{
 		key: "partition", meets: hasWords,
 		allowed: func(s *plan.Sheet) []string { return s.Partition },
@@ -112,6 +102,18 @@ var readingItems = []item{
 		read:  reading("peak memory temperature"),
 		write: writeTemperature, needsLoad: true,
 	},
+}
+
+var powerCap = choice{
+	key: "power-cap", meets: strings.EqualFold,
+	allowed: func(s *plan.Sheet) []string {
+		var caps []string
+		for _, w := range s.PowerCapWatts {
+			caps = append(caps, watts(w))
+		}
+		return caps
+	},
+	read: func(g gpu) string { return watts(g.KnownHealth().PowerLimitWatts) },
 }
 
 var minPower = limit{

@@ -254,6 +254,9 @@ func (s *amdgpuSensor) read(totals bool) reading {
 		s.readReplays(table, &r)
 		r.fabric = tableFabric(table)
 		s.readErrors(&r)
+		if !s.consumer {
+			r.setGauge(powerCap, s.sensor("power1_cap", 1e6))
+		}
 	}
 	return r
 }

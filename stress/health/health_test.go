@@ -185,7 +185,7 @@ func TestEvictedQueuesAreNotASlowGPU(t *testing.T) {
 }
 
 func TestASensorThatOnlyOneTwinLacks(t *testing.T) {
-	for _, q := range []quantity{temperature, correctable} {
+	for _, q := range []quantity{temperature, correctable, retired, linkWidth} {
 		lacking := func() *scripted { return &scripted{always: values{q: absent}} }
 		simulate(t, "", true, time.Second, lacking(), &scripted{}).checkBreaches(t, "untested:unreadable")
 		simulate(t, "", true, time.Second, lacking(), lacking()).checkBreaches(t, "")

@@ -244,6 +244,9 @@ func (s *nvmlSensor) read(totals bool) reading {
 		s.readDamage(&r)
 		s.readRecovery(&r)
 		s.readPCIeErrors(&r)
+		if !s.consumer && !s.coherent {
+			r.setGauge(powerCap, s.number(s.device.GetEnforcedPowerLimit())/1000)
+		}
 	}
 	r.lost = s.lost
 	return r

@@ -34,6 +34,7 @@ const (
 	sramWornOut
 	resetNeeded
 	rebootNeeded
+	powerCap // W. It is left out for a GPU whose driver moves the cap by itself, to share power with the processor.
 
 	quantities
 	firstTotal = linkReplays

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -182,6 +183,10 @@ func (c *record) add(r *reading, phase string) moment {
 	}
 	if r.totals {
 		c.addBlocks(r)
+	}
+	// The report has the lowest cap, since a board's controller may lower it under load, as for a failed supply.
+	if watts, known := r.get(powerCap); known {
+		c.profile.powerLimit = min(cmp.Or(c.profile.powerLimit, watts), watts)
 	}
 	if r.known[retired] && r.values[retired] == c.tallies[retired].last {
 		c.badPages = r.badPages

@@ -29,23 +29,38 @@ func (m *Monitor) judgeNode(r *report.Report) {
 	}
 }
 
+// vitalReadings are those without which a server GPU's health is not known.
+var vitalReadings = []struct {
+	name string
+	read func(*record) bool
+	// excused is set where the lack has another reason, or another rule speaks of it.
+	excused func(*record) bool
+}{
+	{"temperature", hasRead(temperature), func(*record) bool { return false }},
+	{"ECC counts", (*record).countsErrors, func(c *record) bool { return c.blocks != nil || c.profile.ecc == "off" }},
+	{"bad memory", hasRead(retired), func(c *record) bool { return !c.countsErrors() }},
+	{"PCIe link", hasRead(linkWidth), func(c *record) bool { return c.profile.consumer }},
+}
+
+func hasRead(q quantity) func(*record) bool {
+	return func(c *record) bool { return c.tallies[q].seen > 0 }
+}
+
 // judgeMissingSensors flags a device that lacks a reading which a twin gives, so that its model is no excuse.
 func (m *Monitor) judgeMissingSensors(r *report.Report) {
-	hasTemperature := map[string]bool{}
-	hasCounts := map[string]bool{}
-	for index, w := range m.watches {
-		model := r.Device(index).Name
-		hasTemperature[model] = hasTemperature[model] || w.record.tallies[temperature].seen > 0
-		hasCounts[model] = hasCounts[model] || w.record.countsErrors()
-	}
-	for _, d := range r.Devices {
-		// Other rules speak of a device with no sensor at all, with ECC off, or with blocks that do not answer.
-		switch w := m.watches[d.Index]; {
-		case w == nil || !w.record.hasSensors():
-		case hasTemperature[d.Name] && w.record.tallies[temperature].seen == 0:
-			r.Flag(report.RuleUnreadable.Breach(d.Index, "its temperature cannot be read, though a twin's can"))
-		case hasCounts[d.Name] && w.record.blocks == nil && w.record.profile.ecc != "off":
-			r.Flag(report.RuleUnreadable.Breach(d.Index, "its ECC counts cannot be read, though a twin's can"))
+	for _, vital := range vitalReadings {
+		modelHasIt := map[string]bool{}
+		for index, w := range m.watches {
+			model := r.Device(index).Name
+			modelHasIt[model] = modelHasIt[model] || vital.read(w.record)
+		}
+		for _, d := range r.Devices {
+			// Another rule speaks of a device with no sensor at all.
+			w := m.watches[d.Index]
+			if w != nil && w.record.hasSensors() && modelHasIt[d.Name] && !vital.read(w.record) &&
+				!vital.excused(w.record) {
+				r.Flag(report.RuleUnreadable.Breach(d.Index, "its %s cannot be read, though a twin's can", vital.name))
+			}
 		}
 	}
 }
