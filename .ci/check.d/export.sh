@@ -9,8 +9,9 @@ build() {
     local source link=()
     source=$out/$(basename "$1" .yaml).cpp
     "$out/hipstress" export "$1" --lang hip >"$source"
-    # Debian's HIP 5.2 declares hipLaunchHostFunc, but its library lacks it.
-    if grep -q hipLaunchHostFunc "$source"; then link=(-c); fi
+    # The library of Debian's HIP 5.2 lacks these calls, so a program that has one is compiled and not linked.
+    local newer='hip(LaunchHostFunc|GraphAddMem(Alloc|Free)Node|GraphNodeSetEnabled|MemcpyBatchAsync)'
+    if grep -Eq "$newer" "$source"; then link=(-c -include .ci/newer_hip.h); fi
     hipcc -std=c++17 -O2 -pthread --offload-arch=gfx90a "${link[@]}" "$source" -o "$source.out"
 }
 export out

@@ -22,7 +22,7 @@ func TestPatternsLinkTheirReportAndClaimNoReproduction(t *testing.T) {
 			}
 		}
 	}
-	if patterns < 17 {
+	if patterns < 41 {
 		t.Errorf("there are %d patterns", patterns)
 	}
 }

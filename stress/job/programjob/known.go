@@ -30,6 +30,14 @@ var knownBugs = []knownBug{
 		avoid: func(o *generate.Options) { o.ExplicitUploads = oracle.SmallUpload },
 	},
 	{
+		backend: "cuda",
+		name:    "on NVIDIA's driver 580, a memset node that is turned off loses its edges",
+		explains: func(p *program.Program, f *report.Fault) bool {
+			return (f.Kind == report.KindMismatch || f.Kind == report.KindOrder) && disablesMemset(p)
+		},
+		avoid: func(o *generate.Options) { o.NoDisabledMemsets = true },
+	},
+	{
 		backend: "hip",
 		name: "HIP 6.3 to 7.2 give pool memory that another stream freed behind pending work to the stream that " +
 			"allocated it, at once",
@@ -63,6 +71,18 @@ var knownBugs = []knownBug{
 		explains: func(*program.Program, *report.Fault) bool { return false },
 		avoid:    func(o *generate.Options) { o.AwaitGraphs = true },
 	},
+}
+
+func disablesMemset(p *program.Program) bool {
+	memsets := map[program.Ref]bool{}
+	for op := range p.All() {
+		if op.Kind == program.NodeMemset {
+			memsets[op.Ref(program.Node)] = true
+		}
+	}
+	return edit.Has(p, func(op *program.Op) bool {
+		return op.Kind == program.NodeDisable && memsets[op.Ref(program.Node)]
+	})
 }
 
 // reusesAfterForeignFree reports whether a stream allocates again after another has freed what it allocated.

@@ -31,6 +31,8 @@ type Options struct {
 	TwoProcesses bool
 	// NoNullAsyncFree frees no null pointer on a stream.
 	NoNullAsyncFree bool
+	// NoDisabledMemsets turns off no memset node.
+	NoDisabledMemsets bool
 	// ExplicitUploads is the size up to which an asynchronous copy from pinned memory follows its producer by
 	// more than the null stream's rule.
 	ExplicitUploads uint64
@@ -168,7 +170,7 @@ func (g *generator) choose() {
 		soaking:    !g.Tidy && g.oneIn(100),
 		copying:    g.oneIn(4),
 		nodes:      g.oneIn(5),
-		virtual:    g.Virtual && g.oneIn(12),
+		virtual:    g.Virtual && g.oneIn(24),
 		values:     g.Values && g.oneIn(6),
 		rows:       g.oneIn(4),
 		shapes:     g.oneIn(4),

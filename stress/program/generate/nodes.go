@@ -145,7 +145,7 @@ func (b *builder) write(v *view) {
 	if !v.onHost() && b.oneIn(4) {
 		op = b.memset(v)
 	}
-	if node := b.add(op, v); b.oneIn(8) {
+	if node := b.add(op, v); b.oneIn(8) && !(op.Kind == program.NodeMemset && b.NoDisabledMemsets) {
 		b.spare = append(b.spare, node)
 	}
 }
@@ -154,7 +154,11 @@ func (b *builder) write(v *view) {
 func (b *builder) interpose(v *view) {
 	switch {
 	case !v.onHost() && !b.plain && b.oneIn(2):
-		b.traps = append(b.traps, b.add(b.memset(v), v))
+		trap := b.onViews(program.NodeFill, v, nil)
+		if b.oneIn(2) && !b.NoDisabledMemsets {
+			trap = b.memset(v)
+		}
+		b.traps = append(b.traps, b.add(trap, v))
 	case b.Delay > 0 && b.oneIn(2):
 		b.add(program.Op{Kind: program.NodeSpin, Delay: b.delay()}, v)
 	default:
@@ -165,7 +169,7 @@ func (b *builder) interpose(v *view) {
 func (b *builder) derive(from *view) {
 	to := pick(b.generator, b.views...)
 	switch {
-	case b.Pools && !b.plain && !b.Tidy && !b.soaking && b.oneIn(4):
+	case b.Pools && !b.plain && !b.Tidy && !b.soaking && b.oneIn(8):
 		b.throughOwnMemory(to, from)
 	case !b.odd && (to == from || b.oneIn(3)):
 		b.add(b.onViews(program.NodeTransform, to, from), to, from)

@@ -77,24 +77,81 @@ func canPass(op *program.Op, signals map[program.Ref]int) bool {
 	return true
 }
 
-// withoutNodes removes a node, and lets what followed it follow what it followed.
+// withoutNodes removes a node. As an update needs two graphs that are alike, it also tries to remove the node at the
+// same place in every graph.
 func withoutNodes(m *minimiser) iter.Seq[*program.Program] {
 	addsNode := func(op *program.Op) bool { return op.Kind.AddsNode() }
-	return m.opEdits(addsNode, func(p *program.Program, node *program.Op) bool {
-		name := node.Ref(program.Node)
-		earlier := node.Ref(program.After)
+	fromEveryGraph := func(p *program.Program, node *program.Op) bool {
+		graphs := map[program.Ref][]program.Ref{}
 		for op := range p.All() {
-			if op.Kind == program.NodeEdge && op.Ref(program.Node) == name {
-				earlier = cmp.Or(earlier, op.Ref(program.After))
+			if addsNode(op) {
+				graphs[op.Ref(program.Graph)] = append(graphs[op.Ref(program.Graph)], op.Ref(program.Node))
 			}
 		}
-		for op := range p.All() {
-			if op.Ref(program.After) == name && (earlier.Name != "" || op.Kind != program.NodeEdge) {
-				op.Set(program.After, earlier)
+		place := slices.Index(graphs[node.Ref(program.Graph)], node.Ref(program.Node))
+		for _, nodes := range graphs {
+			if place < len(nodes) {
+				bypassNode(p, nodes[place])
 			}
 		}
-		return edit.Splice(p, node)
-	})
+		return len(graphs) > 1
+	}
+	fromItsGraph := func(p *program.Program, node *program.Op) bool {
+		bypassNode(p, node.Ref(program.Node))
+		return true
+	}
+	return m.opEdits(addsNode, fromItsGraph, fromEveryGraph)
+}
+
+// bypassNode removes a node, and lets what followed it follow what it followed.
+func bypassNode(p *program.Program, name program.Ref) {
+	var earlier program.Ref
+	leadsToNode := func(op *program.Op) bool {
+		return (op.Kind.AddsNode() || op.Kind == program.NodeEdge) && op.Ref(program.Node) == name
+	}
+	for op := range p.All() {
+		if leadsToNode(op) {
+			earlier = cmp.Or(earlier, op.Ref(program.After))
+		}
+	}
+	for op := range p.All() {
+		if op.Ref(program.After) == name && (earlier.Name != "" || op.Kind != program.NodeEdge) {
+			op.Set(program.After, earlier)
+		}
+	}
+	edit.Remove(p, leadsToNode)
+}
+
+// mergedBarriers makes one meeting of a few. One thread keeps the first of these barriers and the others their last,
+// so its work between them comes to follow theirs.
+func mergedBarriers(m *minimiser) iter.Seq[*program.Program] {
+	merge := func(dropped int) func(*program.Program, *program.Op) bool {
+		return func(p *program.Program, kept *program.Op) bool {
+			barriers := make([][]*program.Op, len(p.Threads))
+			first := -1
+			for i, t := range p.Threads {
+				for j := range t.Ops {
+					if op := &t.Ops[j]; op.Kind == program.Barrier {
+						barriers[i] = append(barriers[i], op)
+					}
+				}
+				first = max(first, slices.Index(barriers[i], kept))
+			}
+			var unwanted []*program.Op
+			for _, own := range barriers {
+				switch {
+				case first < 0 || first+dropped >= len(own):
+				case own[first] == kept:
+					unwanted = append(unwanted, own[first+1:][:dropped]...)
+				default:
+					unwanted = append(unwanted, own[first:][:dropped]...)
+				}
+			}
+			edit.Remove(p, func(op *program.Op) bool { return slices.Contains(unwanted, op) })
+			return len(unwanted) > dropped
+		}
+	}
+	return m.opEdits(ofKind(program.Barrier), merge(2), merge(1))
 }
 
 // replaceStream creates a stream at a thread's start, if pick puts it in the place of any of the thread's own.
@@ -143,10 +200,9 @@ func oneDevice(m *minimiser) iter.Seq[*program.Program] {
 				return device != 0 && op.Has(program.Stream) && !op.Ref(program.Stream).Named()
 			})
 		}
-		edit.Remove(
-			p,
-			func(op *program.Op) bool { return op.Kind == program.SetDevice || op.Kind == program.EnablePeer },
-		)
+		edit.Remove(p, func(op *program.Op) bool {
+			return op.Kind == program.SetDevice || op.Kind == program.EnablePeer
+		})
 		return true
 	})
 }

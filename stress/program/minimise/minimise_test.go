@@ -126,3 +126,29 @@ func TestEveryKindSurvivesShrinking(t *testing.T) {
 		}
 	}
 }
+
+func TestProcessesMeetNoMoreOftenThanTheyMust(t *testing.T) {
+	p, _ := program.Parse(`process a
+	thread t
+		event-create e no-timing interprocess
+		ipc-export-event event e
+		barrier m
+		malloc b 4KiB
+		ipc-export memory b
+		barrier m
+		fill b null
+		record e null
+		barrier m
+	process b
+	thread u
+		barrier m
+		ipc-open-event theirs event
+		barrier m
+		ipc-open view memory
+		barrier m
+		wait null theirs
+		check view null`)
+	if small := Program(p, needsAWait, nil); strings.Count(small.String(), "barrier") > 2 {
+		t.Errorf("got\n%s", small)
+	}
+}
