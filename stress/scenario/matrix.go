@@ -31,6 +31,8 @@ type axis struct {
 	// fixedBy reports whether a flag overrides the axis, which then drops out of the matrix.
 	fixedBy func(flags *changes) bool
 	at      Value
+	// param is set if the key is one of a program's params.
+	param bool
 }
 
 // A choice is one value of an axis. It acts as the flag of the same meaning would.

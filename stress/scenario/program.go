@@ -37,12 +37,10 @@ func programShape(s *Scenario) Shape {
 // sweep makes each param that has several values a key of the matrix.
 func (s *Scenario) sweep(at Value, params []program.Param) {
 	for _, param := range params {
-		a := axis{name: "$" + param.Name, at: at, fixedBy: func(*changes) bool { return false }}
+		a := axis{name: "$" + param.Name, at: at, param: true, fixedBy: func(*changes) bool { return false }}
 		for _, value := range param.Values {
-			a.choices = append(
-				a.choices,
-				choice{label: value, changes: changes{params: map[string]string{param.Name: value}}},
-			)
+			set := changes{params: map[string]string{param.Name: value}}
+			a.choices = append(a.choices, choice{label: value, changes: set})
 		}
 		if len(a.choices) > 1 {
 			s.axes = append(s.axes, a)

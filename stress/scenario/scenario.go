@@ -136,7 +136,7 @@ func (f *file) refuseBesideProgram(root Value) error {
 		}
 	}
 	for _, a := range f.axes {
-		if !a.env {
+		if !a.env && !a.param {
 			ignored = append(ignored, a.at)
 		}
 	}

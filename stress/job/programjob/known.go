@@ -133,5 +133,6 @@ func ExplainKnownBug(backend string, p *program.Program, f *report.Fault) {
 	detail := "this may be a known bug, and no fault of the device: " + KnownBug(backend, p, f)
 	if KnownBug(backend, p, f) != "" && !slices.Contains(f.Details, detail) {
 		f.Details = append(f.Details, detail)
+		f.Action = report.ActionFixSetup // It takes another driver, and not another GPU.
 	}
 }
