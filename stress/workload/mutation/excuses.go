@@ -45,9 +45,9 @@ var exemptions = []exemption{
 		workload: "memory", writer: "memory_check*", arguments: []int{2},
 		reason: "the log only explains wrong words, and the tally showed that there were none",
 	},
-	{workload: "reference", writer: "addition_kernel", reason: neverRead},
-	{workload: "reference", writer: "subtract_kernel", reason: neverRead},
-	{workload: "reference", writer: "divide_kernel", reason: neverRead},
+	{workload: "reference", writer: "*addition_kernel*", reason: neverRead},
+	{workload: "reference", writer: "*subtract_kernel*", reason: neverRead},
+	{workload: "reference", writer: "*divide_kernel*", reason: neverRead},
 	{
 		workload: "transfer", writer: "transfer_fill", arguments: []int{0},
 		reason: "the blank in the destination was wrong only where the copy then replaced it",

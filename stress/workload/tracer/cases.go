@@ -59,9 +59,10 @@ func (k *tracer) chain() {
 }
 
 // replayGraph captures a fork and a join, with copies on one branch and timed kernels at the end, and launches that
-// twice.
+// several times.
 func (k *tracer) replayGraph() {
-	const replays = 2
+	// Each replay adds to the same slots, so an even number would cancel an error in the top bit.
+	const replays = 3
 	var nodes []plannedLaunch
 	node := func(s hipc.Stream, before int) int {
 		p := k.plan(graphCase, before)
