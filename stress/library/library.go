@@ -14,7 +14,7 @@ import (
 )
 
 //export hipstress_run
-func hipstress_run(argc C.int, argv **C.char) C.int { //nolint:revive // It is C's name.
+func hipstress_run(argc C.int, argv **C.char) C.int {
 	var args []string
 	for _, arg := range unsafe.Slice(argv, max(argc, 0)) {
 		args = append(args, C.GoString(arg))

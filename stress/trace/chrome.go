@@ -180,7 +180,7 @@ func (e *looseExtent) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	for i := range numbers {
 		var number []byte
 		number, rest, _ = bytes.Cut(rest, []byte(","))
-		numbers[i].parse(bytes.TrimSpace(number))
+		numbers[i].parse(bytes.Trim(bytes.TrimSpace(number), `"`))
 	}
 	*e = extent(numbers[0].whole, numbers[1].whole, numbers[2].whole)
 	return nil

@@ -31,7 +31,8 @@ const (
 	measuresElapsed
 )
 
-var workKinds = map[effect]trace.Kind{ //exhaustive:ignore // The other effects submit no work.
+//exhaustive:ignore // The other effects submit no work.
+var workKinds = map[effect]trace.Kind{
 	submitsKernel: trace.Kernel,
 	submitsCopy:   trace.Copy,
 	submitsMemset: trace.Memset,

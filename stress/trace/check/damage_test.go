@@ -99,7 +99,7 @@ func (v *victim) overtake(sameStream bool) *trace.Record {
 	// Records that look alike can change places unnoticed, if no id keeps them in order.
 	byRuntime := isRuntimeKernel(v.t.Shapes[r.Shape]) && isRuntimeKernel(v.t.Shapes[v.Shape])
 	withoutID := !v.sound.trace.Has(v.Record, trace.HasCorrelation) && (r.Shape == v.Shape || v.op.kind == trace.Copy)
-	return v.when(!withoutID && !(byRuntime && v.op.is(anyStream)), func() {
+	return v.when(!withoutID && (!byRuntime || !v.op.is(anyStream)), func() {
 		v.move(r.End - 3*int64(DefaultTolerances.Order) - v.Start)
 	})
 }

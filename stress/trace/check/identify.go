@@ -121,7 +121,8 @@ func (p *process) rulesOut(t *trace.Trace, sharesThreads bool) string {
 		return fmt.Sprintf("it is of process %d, and the ledger of process %d", t.PID, p.PID)
 	}
 	// A host program may do more work than hipstress, so there the middle says nothing.
-	if middle, known := p.middleOf(t); known && !(p.InHost && p.overlaps(t)) {
+	sharedWithHost := p.InHost && p.overlaps(t)
+	if middle, known := p.middleOf(t); known && !sharedWithHost {
 		const slack = int64(20 * time.Millisecond)
 		if middle < -slack {
 			return fmt.Sprintf("its records lie %s before the ledger's first call", span(-middle))

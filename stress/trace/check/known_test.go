@@ -35,8 +35,11 @@ func TestFaultsOfKineto(t *testing.T) {
 		"swapped durations": {func(t *trace.Trace) {
 			timed := named(t, "tracer_timed")
 			slices.SortFunc(timed, func(a, b *trace.Record) int { return int(a.End - a.Start - (b.End - b.Start)) })
-			short, long := timed[0], timed[len(timed)-1]
-			short.End, long.End = short.Start+long.End-long.Start, long.Start+short.End-short.Start
+			short := timed[0]
+			long := timed[len(timed)-1]
+			difference := long.End - long.Start - (short.End - short.Start)
+			short.End += difference
+			long.End -= difference
 		}, checkDurations},
 	} {
 		if r := f.checkChanged(t, c.change); r.Traces[0].Checks[c.check].Failed < 2 {
@@ -54,7 +57,8 @@ func TestTheHostsOwnWorkIsSetAside(t *testing.T) {
 		}
 		ours := t.Records[slices.IndexFunc(t.Records, isKernel("divide_kernel"))]
 		hosts := &t.Records[slices.IndexFunc(t.Records, isKernel("at::native"))]
-		hosts.Start, hosts.End = ours.Start, ours.End
+		hosts.Start = ours.Start
+		hosts.End = ours.End
 	})
 	if r.Traces[0].Checks[checkInvented].Failed != 1 {
 		t.Errorf("a kernel of the host's during the run:\n%s", text(r))

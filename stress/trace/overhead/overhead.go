@@ -105,7 +105,9 @@ func Compare(traced, baseline []*ledger.Process, limits Limits) (*Overhead, erro
 }
 
 // onlyQueues holds the calls that return without waiting for the device or the kernel's driver.
-var onlyQueues = map[hipc.Op]bool{ //exhaustive:ignore // The time of any other call is shown, and not judged.
+//
+//exhaustive:ignore // The time of any other call is shown, and not judged.
+var onlyQueues = map[hipc.Op]bool{
 	hipc.OpLaunch:      true,
 	hipc.OpCopyAsync:   true,
 	hipc.OpMemsetAsync: true,
