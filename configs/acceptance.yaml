@@ -12,6 +12,13 @@ phases:
   - name: compute
     duration: 1h
     workloads: [compute]
+  # Marginal transistors fail first when the chip is hot and its voltage sags.
+  - name: hot-instructions
+    duration: 1h
+    workloads: [compute, instructions]
+  - name: instructions
+    duration: 1h
+    workloads: [instructions]
   - name: memory
     duration: 2h
     workloads: [memory]
@@ -23,7 +30,7 @@ phases:
     workloads: [links]
   # Marginal links fail when the board is hot and its supply is loaded.
   - name: mixed-links
-    duration: 4h
+    duration: 3h
     workloads: [compute, memory, {links: {cases: all-to-all}}]
   - name: hot-links
     duration: 15m
@@ -35,5 +42,5 @@ phases:
     duration: 1h
     workloads: [memory]
   - name: hot-compute
-    duration: 2h
+    duration: 1h
     workloads: [compute]

@@ -9,8 +9,15 @@ phases:
     duration: 90s
     workloads: [{gemm: {optional: true}}]
   - name: compute
-    duration: 150s
+    duration: 2m
     workloads: [compute]
+  # Marginal transistors fail first when the chip is hot and its voltage sags.
+  - name: hot-instructions
+    duration: 1m
+    workloads: [compute, instructions]
+  - name: instructions
+    duration: 2m
+    workloads: [instructions]
   - name: memory
     duration: 2m
     workloads: [memory]
@@ -22,10 +29,10 @@ phases:
     workloads: [links]
   # Marginal links fail when the board is hot and its supply is loaded.
   - name: mixed-links
-    duration: 4m
+    duration: 2m30s
     workloads: [compute, memory, {links: {cases: all-to-all}}]
   - name: mixed
-    duration: 3m
+    duration: 2m
     workloads: [compute, memory]
   # Weak cells lose their charge sooner when they are hot.
   - name: hot-memory

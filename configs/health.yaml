@@ -9,8 +9,15 @@ health:
   leave-busy: true
 phases:
   - name: compute
-    duration: 8s
+    duration: 5s
     workloads: [compute]
+  # Marginal transistors fail first when the chip is hot and its voltage sags.
+  - name: hot-instructions
+    duration: 2s
+    workloads: [compute, instructions]
+  - name: instructions
+    duration: 4s
+    workloads: [instructions]
   - name: memory
     duration: 4s
     workloads: [memory]
@@ -19,7 +26,7 @@ phases:
     duration: 1s
     workloads: [{transfer: {cases: "pinned,pageable,unaligned"}}]
   - name: mixed
-    duration: 5s
+    duration: 2s
     workloads: [compute, memory]
   # It comes last, because one worker takes the place of each GPU's own for it.
   - name: links

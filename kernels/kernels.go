@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"hipstress/hipc"
+	"hipstress/kernels/scatter"
 	"hipstress/kernels/target"
 )
 
@@ -56,8 +57,4 @@ func Modules() []string {
 }
 
 // Mix is a bijection that scatters nearby numbers. It is mix in portable.h.
-func Mix(x uint32) uint32 {
-	x = (x ^ x>>16) * 0x7feb352d
-	x = (x ^ x>>15) * 0x846ca68b
-	return x ^ x>>16
-}
+func Mix(x uint32) uint32 { return scatter.Mix(x) }

@@ -59,6 +59,11 @@ func run(add target.Target, force bool, only string, modules []string) error {
 			return err
 		}
 	}
+	for _, module := range modules {
+		if err := writeEmulatedTable(module); err != nil {
+			return err
+		}
+	}
 	if only != "" {
 		return buildOnly(modules, strings.Split(only, ","))
 	}
@@ -124,19 +129,24 @@ func build(module string, targets []target.Target) error {
 	g.SetLimit(runtime.NumCPU())
 	for _, t := range targets {
 		g.Go(func() error {
-			var stderr bytes.Buffer
-			cmd := exec.Command(compiler, append(flags(t), module+".cpp", "-o", "-")...)
-			cmd.Stderr = &stderr
-			code, err := cmd.Output()
-			if errors.Is(err, exec.ErrNotFound) {
-				return fmt.Errorf("%w; install clang-22 and lld-22", err)
-			} else if err != nil {
-				return fmt.Errorf("%s for %s: %w\n%s", module, t, err, &stderr)
-			}
-			return store(filepath.Join("objects", module, string(t)+".gz"), code)
+			return withTable(module, t, func(extra ...string) error { return compile(module, t, extra) })
 		})
 	}
 	return g.Wait()
+}
+
+func compile(module string, t target.Target, extra []string) error {
+	var stderr bytes.Buffer
+	args := slices.Concat(flags(t), moduleFlags(module, t), extra, []string{module + ".cpp", "-o", "-"})
+	cmd := exec.Command(compiler, args...)
+	cmd.Stderr = &stderr
+	code, err := cmd.Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%w; install clang-22 and lld-22", err)
+	} else if err != nil {
+		return fmt.Errorf("%s for %s: %w\n%s", module, t, err, &stderr)
+	}
+	return store(filepath.Join("objects", module, string(t)+".gz"), code)
 }
 
 // store leaves a file with the same content alone, since compressors change from one Go release to the next.

@@ -79,7 +79,8 @@ var include = regexp.MustCompile(`(?m)^#include "(.+)"`)
 func sourceSum(dir, module string, targets []target.Target) (string, error) {
 	h := sha256.New()
 	for _, t := range targets {
-		_, _ = fmt.Fprintln(h, flags(t))
+		_, _ = fmt.Fprintln(h, slices.Concat(flags(t), moduleFlags(module, t)))
+		_, _ = fmt.Fprint(h, tableHeader(module, t))
 	}
 	files := []string{module + ".cpp"}
 	for i := 0; i < len(files); i++ {

@@ -21,6 +21,9 @@ func TestObjectsAreFresh(t *testing.T) {
 		if got, _ := os.ReadFile(sumPath("..", module)); string(got) != want {
 			t.Errorf("the objects of %s are stale; run: go generate ./kernels", module)
 		}
+		if got, _ := os.ReadFile(emulatedTablePath("..", module)); string(got) != tableHeader(module, target.Host) {
+			t.Errorf("the emulator's table of %s is stale; run: go generate ./kernels", module)
+		}
 	}
 }
 

@@ -24,6 +24,8 @@ func TestObjects(t *testing.T) {
 			t.Run("arguments", func(t *testing.T) { checkArguments(t, chip, l) })
 			t.Run("spills", func(t *testing.T) { checkSpills(t, chip, l) })
 			t.Run("instructions", func(t *testing.T) { checkInstructions(t, chip, l) })
+			t.Run("table", func(t *testing.T) { checkTable(t, chip, l) })
+			t.Run("typical", func(t *testing.T) { checkTypicalWork(t, chip, l) })
 			t.Run("modes", func(t *testing.T) { checkModes(t, chip, l) })
 			t.Run("matrix overhead", func(t *testing.T) { checkMatrixOverhead(t, chip, l) })
 		})
@@ -69,10 +71,18 @@ func checkArguments(t *testing.T, chip target.Target, l listing) {
 	}
 }
 
+// stackAllowances has the kernels that may use a stack, with the most that listing counts as spilled.
+var stackAllowances = map[string]int{
+	// These are there to use one.
+	"recurse": 1 << 20, "tracer_resources": 1 << 20, "instructions_warp": 256,
+	// These must fit in 64 registers to run beside compute, and keep a few words of their outer loop on the stack.
+	"instructions_lane": 128, "instructions_matrix": 128,
+}
+
 func checkSpills(t *testing.T, chip target.Target, l listing) {
 	for module, built := range l {
 		for name, k := range built {
-			if k.spilled != 0 && name != "recurse" && name != "tracer_resources" { // Those are there to use a stack.
+			if k.spilled > stackAllowances[name] {
 				t.Errorf("%s spills (%d)", name, k.spilled)
 			}
 			if most, ok := hopperRegisters[module]; ok && chip == "sm_90a" && k.registers > most {

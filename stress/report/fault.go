@@ -73,6 +73,8 @@ type Fault struct {
 	Unlisted uint64 `json:"unlisted,omitempty"`
 
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
+	// Instruction is set if the fault has been narrowed down to one instruction on one lane.
+	Instruction *Instruction `json:"instruction,omitempty"`
 	// Threads shows what each thread was doing at a hang or a crash.
 	Threads []ThreadState `json:"threads,omitempty"`
 	// Pending has the streams that had unfinished work then, and Log the last lines that the worker printed.
@@ -98,6 +100,21 @@ func NewFault(kind Kind, title, message string) Fault {
 		Stream:  Nowhere,
 		Count:   1,
 	}
+}
+
+// Instruction says where an instruction gave a wrong result. The bits are in the fault's [Mismatch].
+type Instruction struct {
+	// Name is the vendor's mnemonic.
+	Name string `json:"name"`
+	// Unit names the SM or CU, and Scheduler is the scheduler or SIMD in it.
+	Unit      string `json:"unit"`
+	Scheduler int    `json:"scheduler"`
+	Lane      int    `json:"lane"`
+	// Operands is empty if the result went wrong only once, and so was not seen itself.
+	Operands string `json:"operands,omitempty"`
+	// Recurred counts the times that it went wrong again, in Runs further runs of the same operands.
+	Recurred int `json:"recurred"`
+	Runs     int `json:"runs"`
 }
 
 // Mismatch describes wrong data.

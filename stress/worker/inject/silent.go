@@ -6,6 +6,7 @@ import (
 
 	"hipstress/hipc"
 	"hipstress/stress/workload/compute"
+	"hipstress/stress/workload/instructions"
 	"hipstress/stress/workload/memory"
 )
 
@@ -30,6 +31,11 @@ var _ = register(&Kind{
 var _ = register(&Kind{
 	Name: "bad-unit", Summary: "compute: make one SM or CU get a bit wrong, every time",
 	Start: startDefect, Wrap: wrapBadUnit,
+})
+
+var _ = register(&Kind{
+	Name: "bad-lane", Summary: "instructions: make one lane of one SM or CU get its multiply-adds wrong",
+	Start: startDefect, Wrap: wrapBadLane,
 })
 
 var _ = register(&Kind{
@@ -67,15 +73,17 @@ func plantOnce(bits uint64, what string, eligible func(*hipc.Call) bool) func(*S
 // A defect is what a fault that lasts for the whole run remembers from one phase to the next.
 type defect struct {
 	sync.Mutex
-	// device is nil until the first of compute's launches on the victim's device.
+	// device is nil until the first eligible launch on the victim's device.
 	device *int
 	unit   uint64
 }
 
 func startDefect(p *Planter) { p.State = &defect{} }
 
-// strikeEveryLaunch calls strike in place of each of compute's launches on the defect's device.
-func strikeEveryLaunch(s *Site, next hipc.Doer, strike func(*defect, *hipc.Call) error) hipc.Doer {
+// strikeEveryLaunch calls strike in place of each eligible launch on the defect's device.
+func strikeEveryLaunch(
+	s *Site, next hipc.Doer, eligible func(*hipc.Call) bool, strike func(*defect, *hipc.Call) error,
+) hipc.Doer {
 	d := s.State.(*defect)
 	isStruck := func() bool {
 		d.Lock()
@@ -86,7 +94,7 @@ func strikeEveryLaunch(s *Site, next hipc.Doer, strike func(*defect, *hipc.Call)
 		return d.device != nil && *d.device == s.Device
 	}
 	return hipc.DoerFunc(func(c *hipc.Call) error {
-		if compute.IsLaunch(c) && isStruck() {
+		if eligible(c) && isStruck() {
 			return strike(d, c)
 		}
 		return next.Do(c)
@@ -96,7 +104,7 @@ func strikeEveryLaunch(s *Site, next hipc.Doer, strike func(*defect, *hipc.Call)
 const bit2 = 1 << 2
 
 func wrapSameWrong(s *Site, next hipc.Doer) hipc.Doer {
-	return strikeEveryLaunch(s, next, func(_ *defect, c *hipc.Call) error {
+	return strikeEveryLaunch(s, next, compute.IsLaunch, func(_ *defect, c *hipc.Call) error {
 		s.FireAt(c, "flipped bit 2 in every team, here and in all later launches")
 		return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: compute.Every}.Into(c))
 	})
@@ -105,20 +113,40 @@ func wrapSameWrong(s *Site, next hipc.Doer) hipc.Doer {
 // wrapBadUnit lets the first launch run clean, and takes a unit's id from its answers. It cannot make one up, since
 // disabled units leave gaps among the ids.
 func wrapBadUnit(s *Site, next hipc.Doer) hipc.Doer {
-	return strikeEveryLaunch(s, next, func(d *defect, c *hipc.Call) error {
+	return strikeEveryLaunch(s, next, compute.IsLaunch, func(d *defect, c *hipc.Call) error {
 		if s.Fired() {
 			return next.Do(compute.Plant{Bits: bit2, Team: compute.Every, Unit: d.unit}.Into(c))
 		}
-		if err := next.Do(c); err != nil {
+		if err := d.learnUnit(next, c, compute.UnitAddress(c, s.Random(2)%c.Grid.Count())); err != nil {
 			return err
 		}
-		t := hipc.NewThread(next)
-		id := peek(t, c.Stream, compute.UnitAddress(c, s.Random(2)%c.Grid.Count()), 4)
-		if t.Err() != nil {
-			return t.Err()
-		}
-		d.unit = uint64(hipc.View[uint32](id, 1)[0])
 		s.FireAt(c, fmt.Sprintf("from now on the unit with id %d flips bit 2", d.unit))
+		return nil
+	})
+}
+
+// learnUnit runs a launch as it is, and reads the id that it leaves at an address.
+func (d *defect) learnUnit(next hipc.Doer, c *hipc.Call, address hipc.Ptr) error {
+	t := hipc.NewThread(next)
+	t.Fail(next.Do(c))
+	id := peek(t, c.Stream, address, 4)
+	if t.Err() == nil {
+		d.unit = uint64(hipc.View[uint32](id, 1)[0])
+	}
+	return t.Err()
+}
+
+func wrapBadLane(s *Site, next hipc.Doer) hipc.Doer {
+	const lane = 5
+	return strikeEveryLaunch(s, next, instructions.IsLaunch, func(d *defect, c *hipc.Call) error {
+		if s.Fired() {
+			plant := instructions.Plant{Unit: uint32(d.unit), Opcode: instructions.MultiplyAdd, Lane: lane}
+			return next.Do(plant.Into(c))
+		}
+		if err := d.learnUnit(next, c, instructions.UnitAddress(c)); err != nil {
+			return err
+		}
+		s.FireAt(c, fmt.Sprintf("from now on lane %d of the unit with id %d multiplies wrongly", lane, d.unit))
 		return nil
 	})
 }

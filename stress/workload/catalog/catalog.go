@@ -13,6 +13,7 @@ import (
 	"hipstress/stress/workload/compute"
 	"hipstress/stress/workload/counters"
 	"hipstress/stress/workload/gemm"
+	"hipstress/stress/workload/instructions"
 	"hipstress/stress/workload/launch"
 	"hipstress/stress/workload/links"
 	"hipstress/stress/workload/memory"
@@ -28,6 +29,7 @@ var workloads = []*workload.Workload{
 	collective.Workload,
 	compute.Workload,
 	gemm.Workload,
+	instructions.Workload,
 	launch.Workload,
 	links.Workload,
 	memory.Workload,
