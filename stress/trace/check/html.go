@@ -2,7 +2,6 @@ package check
 
 import (
 	"io"
-	"strings"
 
 	"hipstress/stress/internal/display"
 	"hipstress/stress/render/page"
@@ -12,7 +11,7 @@ import (
 func WriteHTML(w io.Writer, r *Result) error {
 	p := page.Page{
 		Title:    "hipstress check-trace",
-		Verdict:  strings.ToUpper(string(r.Verdict)),
+		Verdict:  string(r.Verdict),
 		Headline: r.summary(),
 	}
 	for _, warning := range r.remarks() {
