@@ -20,7 +20,7 @@ type Run struct {
 	faults map[int][]*report.Fault
 	// elsewhere holds the faults that point to another node instead.
 	elsewhere []*report.Fault
-	// slowestRoutes is what is kept of the routes, by device.
+	// slowestRoutes holds, by device, the only routes that the report keeps.
 	slowestRoutes map[int][]*report.Route
 }
 
@@ -41,6 +41,11 @@ func newRun(file string, r *report.Report) Run {
 	run := Run{Report: r, File: file, faults: map[int][]*report.Fault{}}
 	run.slowestRoutes = interconnect.SlowestByDevice(r)
 	r.Routes = nil
+	for i := range r.Devices {
+		for _, route := range run.slowestRoutes[r.Devices[i].Index] {
+			r.Routes = append(r.Routes, *route)
+		}
+	}
 	for i := range r.Faults {
 		if host := r.Faults[i].Host; host != "" && host != r.Host {
 			run.elsewhere = append(run.elsewhere, &r.Faults[i])

@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -147,5 +150,62 @@ func TestComputeModes(t *testing.T) {
 	run := runOnNode(t, closed.Install(t), linksBurnIn, "scenario.yaml")
 	if run.Verdict != report.Error || !strings.Contains(run.output, "the compute mode is PROHIBITED") {
 		t.Errorf("prohibited:\n%s", run.output)
+	}
+}
+
+// A node whose links are all slow passes by itself, so it takes other nodes or a sheet to find it.
+func TestANodeWithOnlySlowLinks(t *testing.T) {
+	slow(t)
+	const copies = "--workload links --iterations 1 --option links.cases=peer-copy "
+	reports := t.TempDir()
+	sound := simnode.H100(3).Join(3).Install(t)
+	sluggish := withAllLinksOf(simnode.H100(3).Join(3), 0, halfSpeed).Break(1, 2, halfSpeed).Install(t)
+	for host, node := range map[string][]string{"good1": sound, "good2": sound, "slow": sluggish} {
+		run := runOnNode(t, append(slices.Clip(node), "NODE_NAME="+host), "", copies)
+		if run.Verdict != report.Pass {
+			t.Fatal(run.output)
+		}
+		// The simulated nodes all have the same GPUs.
+		var text strings.Builder
+		if err := report.WriteJSON(&text, run.Report); err != nil {
+			t.Fatal(err)
+		}
+		own := strings.ReplaceAll(text.String(), "GPU-c0000000", "GPU-"+host)
+		if err := os.WriteFile(filepath.Join(reports, host+".json"), []byte(own), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	command := func(args ...string) string {
+		output, _ := exec.CommandContext(t.Context(), "hipstress", args...).CombinedOutput()
+		return string(output)
+	}
+
+	fleet := command("compare", reports)
+	if !strings.Contains(fleet, "nodes that failed:  slow\n") || !strings.Contains(fleet, "the nvlink copy from") {
+		t.Error(fleet)
+	}
+	sheet := command("expect", filepath.Join(reports, "good1.json"))
+	if !strings.Contains(sheet, "links.nvlink: 3") {
+		t.Error(sheet)
+	}
+	floor := "--expect " + savedSheet(t, "expect: {rates: {links.nvlink: 300GB/s}}")
+	if run := runOnNode(t, sound, "", copies+floor); run.Verdict != report.Pass {
+		t.Error(run.output)
+	}
+	if run := runOnNode(t, sluggish, "", copies+floor); run.Verdict != report.Fail || len(run.Faults) == 0 {
+		t.Error(run.output)
+	}
+	absent := "--expect " + savedSheet(t, "expect: {rates: {links.xgmi: 30GB/s}}")
+	if run := runOnNode(t, sound, "", copies+absent); run.Verdict != report.Error {
+		t.Error(run.output)
+	}
+
+	for format, want := range map[string]string{
+		"--prometheus": `from="0",to="1",path="nvlink",method="copy"} 18`,
+		"--html":       "from the row to the column",
+	} {
+		if text := command("report", filepath.Join(reports, "slow.json"), format, "-"); !strings.Contains(text, want) {
+			t.Errorf("%s lacks %q", format, want)
+		}
 	}
 }

@@ -44,8 +44,10 @@ func (r *view) routeMatrices() []*routeMatrix {
 			devices[route.From] = true
 			devices[route.To] = true
 		}
-		delete(devices, report.HostEnd)
-		m.ends = append(slices.Sorted(maps.Keys(devices)), report.HostEnd)
+		m.ends = slices.Sorted(maps.Keys(devices))
+		if devices[report.HostEnd] {
+			m.ends = append(m.ends[1:], report.HostEnd)
+		}
 		m.usual = interconnect.UsualOf(m.routes)
 		if len(matrices) == 1 {
 			m.phase = ""
