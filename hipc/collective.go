@@ -74,6 +74,7 @@ func (t *Thread) Collective(c *Comm, operation Collective, s Stream) {
 }
 
 // CommCheck fails if the library has met an error in the background, such as a connection that broke.
+// For a communicator that has no handle yet, it only loads the library.
 func (t *Thread) CommCheck(c *Comm) { t.do(Call{Op: OpCommCheck, Comm: c}) }
 
 // CommAbort ends the communicator's unfinished operations and releases it. It waits for no other rank.

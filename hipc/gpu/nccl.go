@@ -116,6 +116,9 @@ func (b *backend) doCollective(c *hipc.Call) error {
 	case hipc.OpCollective:
 		return lib.queue(comm, uint64(c.Stream))
 	case hipc.OpCommCheck:
+		if comm.Handle == 0 {
+			return nil
+		}
 		const name = "ncclCommGetAsyncError"
 		status, out := target{address: lib.addresses[name]}.call("wI", 0, nil, []uint64{uint64(comm.Handle)})
 		return cmp.Or(lib.check(name, status), lib.check("a collective", int64(out[0])))

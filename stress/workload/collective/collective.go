@@ -34,12 +34,13 @@ var Workload = &workload.Workload{
 		workload.IntOption("sizes", "the number of sizes, each a sixteenth of the one before", 6, 1, 8),
 		workload.IntOption("streams", "operations under way at once, each on a stream of its own", 4, 1, 32),
 		workload.BoolOption("alone", "use only this process's devices, even under a launcher"),
+		workload.Optional(),
 	},
 	Scope:     workload.PerDevice,
 	Unit:      "B",
 	PeerCases: caseNames,
 	Together:  true,
-	Tiny:      map[string]string{"alone": "true", "sizes": "2", "streams": "2"},
+	Tiny:      map[string]string{"alone": "true", "sizes": "2", "streams": "2", workload.OptionalOption: "true"},
 	Unchecked: []string{"collective_check"},
 	Need: func(s *workload.Setup, d *hipc.Device) workload.Need {
 		return workload.Need{DevicePerLane: 2 * uint64(s.Int("streams")) * largestSize(s, d)}
@@ -98,6 +99,13 @@ type lane struct {
 
 func open(frame *workload.Lane) workload.Runner {
 	l := &lane{Lane: frame, faults: frame.Host, cases: frame.ChosenCases(), times: map[point]*timing{}}
+	// A rank that needs the library joins even without it, so that the others learn why it quits.
+	if l.Bool(workload.OptionalOption) && !l.Emulated() {
+		l.CommCheck(&l.comm)
+		if l.LacksLibrary() {
+			return nil
+		}
+	}
 	l.Finally(l.finish)
 	l.join()
 	if l.Err() != nil {
