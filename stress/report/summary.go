@@ -27,14 +27,15 @@ func (r *Report) Summary() string {
 // Headline is the summary without its verdict.
 func (r *Report) Headline() string {
 	var line string
-	switch reason := r.Reason(); r.Verdict {
+	reason := r.Reason()
+	switch cmp.Or(r.Verdict, Incomplete) {
 	case Pass:
 		line = r.achievement()
 	case Fail:
 		line = cmp.Or(reason, "a fault was found")
 	case Error:
 		line = "could not test: " + cmp.Or(reason, "no reason was recorded")
-	default:
+	case Interrupted, Incomplete:
 		line = "the run had not finished after "
 		if r.Verdict == Interrupted {
 			line = "a signal stopped the run after "

@@ -34,9 +34,9 @@ func (v Verdict) ExitCode() int {
 		return 1
 	case Interrupted:
 		return 130
-	default:
-		return 3
+	case Error, Incomplete:
 	}
+	return 3
 }
 
 // Verdicts lists the verdicts.
