@@ -57,10 +57,13 @@ struct Log {
     } regions[LOG_REGIONS];
 };
 
+constexpr u32 COUNTERS = 16, COUNTER_STRIDE = 16;
+
 // What a launch did. It starts zeroed, and is tally in package memory.
 struct Tally {
-    // These two count 8-byte words, and leave the decoys out.
-    u64 swept;
+    // These two count 8-byte words, and leave the decoys out. Blocks add to the first in turn, a cache line apart,
+    // since atomics on one address take turns across all of a chip's dies.
+    u64 swept[COUNTERS * COUNTER_STRIDE];
     u64 wrong;
     Finds finds;
 };
@@ -133,7 +136,8 @@ DEVICE void sweep(u32x4* memory, Tally* tally, Log* log, u64 bytes, Order order,
         }
         swept += vectors;
     }
-    if (thread_idx() == 0) atomic_add(&tally->swept, u64(swept) * THREADS * 2);
+    u64* const counter = tally->swept + block_idx() % COUNTERS * COUNTER_STRIDE;
+    if (thread_idx() == 0) atomic_add(counter, u64(swept) * THREADS * 2);
 }
 
 // Allowing four times a block's threads keeps it to a quarter of an SM's registers, so that it fits beside compute.

@@ -56,8 +56,8 @@ func (m *memory) checkProof(s sweep, c chunk, t tally, log *pattern.Log) bool {
 		decoys = m.decoys(s, c).Finds()
 	}
 	switch {
-	case t.swept != words || log != nil && (s.before == nil || !log.Explains(t.wrong) || t.wrong > words):
-		m.Failed(s.holds().index, m.BrokenCheck(kernel, t.swept, words))
+	case t.swept() != words || log != nil && (s.before == nil || !log.Explains(t.wrong) || t.wrong > words):
+		m.Failed(s.holds().index, m.BrokenCheck(kernel, t.swept(), words))
 	case log == nil && t.finds != decoys:
 		m.Failed(s.holds().index, m.BlindCheck("memory", t.finds, decoys))
 	default:

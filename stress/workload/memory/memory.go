@@ -63,8 +63,17 @@ const sampleBytes = 256 << 10
 // A tally is what one launch did. It is Tally in kernels/memory.cpp.
 type tally struct {
 	// These count 8-byte words, and leave the decoys out.
-	swept, wrong uint64
-	finds        workload.Finds
+	sweptParts [256]uint64
+	wrong      uint64
+	finds      workload.Finds
+}
+
+// swept adds up all parts, also those that no block uses, so that damage to any of them shows.
+func (t *tally) swept() (words uint64) {
+	for _, part := range &t.sweptParts {
+		words += part
+	}
+	return words
 }
 
 // A stage is a pattern that memory holds between two sweeps.
