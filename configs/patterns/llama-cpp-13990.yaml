@@ -2,7 +2,7 @@
 # This is a pattern taken from that report, not a confirmed reproduction.
 #
 # Here an error is the right answer. Afterwards, the device has to work as before. The spoilt stream is not
-# used again, since HIP 6.3 leaves it unusable.
+# used again, since HIP 6.3 to 7.2 leave it unusable.
 version: 1
 description: A device sync during another thread's capture must fail, and spoil the capture
 program: |

@@ -47,7 +47,7 @@ var knownBugs = []knownBug{
 	},
 	{
 		backend: "hip",
-		name:    "HIP 6.3 leaves a stream unusable after a failed capture",
+		name:    "HIP 6.3 to 7.2 leave a stream unusable after a failed capture",
 		explains: func(p *program.Program, f *report.Fault) bool {
 			failsCapture := func(op *program.Op) bool { return op.Kind == program.CaptureEnd && op.MustFail() }
 			return f.Kind == report.KindAPIError && edit.Has(p, failsCapture)
