@@ -15,9 +15,10 @@ type exemption struct {
 	writer string
 	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
 	arguments []int
-	// sharedBy, if set, limits it to faults that struck this function of the source in two places or more: in the work
-	// and in its check, which both call it.
-	sharedBy string
+	// functions, if set, limits it to faults that struck in one of these functions of the source.
+	functions []string
+	// shared further limits it to those that struck there in two places or more: in the work and in its check.
+	shared bool
 	// reaches, if set, limits it to faults that reach so far.
 	reaches []mutate.Reach
 	reason  string
@@ -25,20 +26,25 @@ type exemption struct {
 
 var exemptions = []exemption{
 	{
-		workload: "links", writer: "links_*", sharedBy: "word",
+		workload: "compute", writer: "digest_bytes",
+		reason: "the blocks' parts of a digest changed, and their sum, which is all that the host uses, did not",
+	},
+	{
+		workload: "links", writer: "links_*", functions: []string{"word"}, shared: true,
 		reason: "the fill and the check made the same unusual data, so the links were tested all the same",
 	},
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{1},
-		reason: "the host reads the stored results only to explain a wrong answer, and the answer was right",
+		functions: []string{"Member", "result", "end", "end_pass"},
+		reason:    "the host reads the stored results only to explain a wrong answer, and the answer was right",
 	},
 	{
-		workload: "compute", writer: "compute_*", arguments: []int{0},
+		workload: "compute", writer: "compute_*", arguments: []int{0, 1},
 		reaches: []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
 		reason:  "every unit erred alike, and only in work that a vote judges: docs/checks.md lists this as a limit",
 	},
 	{
-		workload: "memory", writer: "memory_*", sharedBy: "make",
+		workload: "memory", writer: "memory_*", functions: []string{"make"}, shared: true,
 		reason: "the write and the check made the same unusual word, so the memory was tested all the same",
 	},
 	{
@@ -57,7 +63,7 @@ var exemptions = []exemption{
 		reason: "the source was wrong only in its margins, which no sound copy reads",
 	},
 	{
-		workload: "transfer", writer: "transfer_check", sharedBy: "parcel_words",
+		workload: "transfer", writer: "transfer_check", functions: []string{"parcel_words"}, shared: true,
 		reason: "the fill and the check made the same unusual data, so the copies were tested all the same",
 	},
 }
@@ -88,12 +94,12 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
 		return false
 	}
-	isShared := func(l mutate.Location) bool { return l.Function == e.sharedBy }
+	isNamed := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }
 	places := 0
 	for _, site := range struck {
-		if slices.ContainsFunc(site.Source, isShared) {
+		if slices.ContainsFunc(site.Source, isNamed) {
 			places++
 		}
 	}
-	return e.sharedBy == "" || places >= 2
+	return e.functions == nil || places >= 2 || places == 1 && !e.shared
 }
