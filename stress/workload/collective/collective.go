@@ -168,12 +168,12 @@ func (l *lane) connect() {
 	l.comm = hipc.Comm{ID: l.agreed.ID, Rank: self.Number, Ranks: l.member.Ranks}
 	l.openSlots()
 	library := "the emulator's built-in form"
+	l.member.Enter()
 	if !l.Emulated() {
-		l.member.Enter()
 		l.CommCreate(&l.comm)
-		l.member.Exit()
 		library = l.comm.Library
 	}
+	l.member.Exit()
 	if l.Err() != nil {
 		return
 	}

@@ -292,6 +292,10 @@ func (h *hub[T]) describeAbsent() string {
 // waits reports whether the rank needs the others in order to go on.
 func (s *seat[T]) waits() bool { return s.offer != nil || s.step%2 == 1 }
 
+// connecting is the step of a rank that is in its first use of the library. A large job can take long over that, and
+// one with the wrong network takes for ever, on sound nodes.
+const connecting = 1
+
 // describeHang points to the ranks that are furthest behind, since all others wait for those.
 func (h *hub[T]) describeHang() *Loss {
 	progress := func(s *seat[T]) uint64 {
@@ -309,6 +313,9 @@ func (h *hub[T]) describeHang() *Loss {
 		hosts[s.Host] = true
 	}
 	switch {
+	case len(behind) == len(h.seats) && behind[0].step == connecting:
+		loss.Faulty = false
+		loss.Message += "the library has not connected them; check its network settings, or raise --timeout"
 	case len(behind) == len(h.seats):
 		loss.Message += "all are in the same operation, which points to the network or the library; " +
 			"test the nodes in pairs"

@@ -94,11 +94,19 @@ func TestAHangPointsToTheRankThatIsBehind(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits for a hang")
 	}
-	for behind, want := range map[int]string{4: "the others wait for rank 4 (node n2", -1: "all are in the same"} {
+	for want, c := range map[string]struct{ behind, usesBefore int }{
+		"the others wait for rank 4 (node n2": {4, 1},
+		"all are in the same operation":       {-1, 1},
+		"has not connected them":              {-1, 0},
+	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			expectAll(t, runJob(t, 3, unchanged, func(m *Member[int]) error {
-				if m.Self.Number != behind {
+				for range c.usesBefore {
+					m.Enter()
+					m.Exit()
+				}
+				if m.Self.Number != c.behind {
 					m.Enter()
 				}
 				m.AwaitLoss(time.Minute)
