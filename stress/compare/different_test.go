@@ -171,3 +171,17 @@ func TestAReportFromTheFutureAnswersNoRollCall(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestOneSlowDataTypeWarnsUnlessTheGPUChoseItsLoad(t *testing.T) {
+	reports := rack(3, 2, 0.01)
+	compute := &reports[1].Devices[0].Work[0]
+	compute.Metrics[0].Value *= 0.8
+	if got := brief(compare(reports, Options{})); got != "pass: warning slow n1/0" {
+		t.Error(got)
+	}
+	compute.Amount *= 0.8
+	compute.Metrics = append(compute.Metrics, report.Metric{Name: report.MetricMixSpeed, Value: 80, Unit: "%"})
+	if got := brief(compare(reports, Options{})); got != "pass:" {
+		t.Errorf("under its own load: %s", got)
+	}
+}

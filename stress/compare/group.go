@@ -161,9 +161,10 @@ func (g *Group) add(gpu *member) {
 			if w.Seconds > 0 && w.Unit != "" {
 				record(MeasureKey{Throughput, name, w.Unit + "/s", load}, w.PeerRate(), mix)
 			}
-			// The cases of a workload take turns on the GPU, so a low rate of one is only ever a warning.
+			// The cases of a workload take turns on the GPU, so a low rate of one is only ever a warning. Under
+			// a load that the GPU chose for itself, they cannot be compared at all.
 			for _, c := range w.CaseRates() {
-				if len(mix) == 1 && mix.Firm() {
+				if len(mix) == 1 && mix.Firm() && w.PeerRate() == w.Rate() {
 					record(MeasureKey{Throughput, name + ": " + c.Name, c.Unit, load}, c.Value, nil)
 				}
 			}

@@ -72,6 +72,10 @@ func TestADraftedSheetPassesGoodNodesAndBlamesEachShortfall(t *testing.T) {
 		d.Work[1].Seconds = 1
 		d.Work[1].Amount = 1
 	}
+	chooseLoad := func(d gpu, factor float64) {
+		d.Work[0].Metrics[0].Value *= factor
+		d.Work[0].Metrics = append(d.Work[0].Metrics, report.Metric{Name: report.MetricMixSpeed, Value: 85, Unit: "%"})
+	}
 	for _, c := range []struct {
 		want   string
 		change func(gpu)
@@ -100,6 +104,8 @@ func TestADraftedSheetPassesGoodNodesAndBlamesEachShortfall(t *testing.T) {
 		{"2 untested", func(d gpu) { setReading(d, report.ReadingPhasePower, 0) }},
 		{"2 untested", func(d gpu) { d.Work[0].Metrics = nil }},
 		{"2 untested", brief},
+		{"2 untested", func(d gpu) { chooseLoad(d, 0.85) }},
+		{"2 the rate of compute.bf16", func(d gpu) { chooseLoad(d, 0.5) }},
 		{"2 untested", func(d gpu) {
 			d.Health.Shared = true
 			d.Work[1].Amount /= 2

@@ -92,6 +92,10 @@ func (j *judge) checkRate(want *plan.Rate, m *measurement) {
 		j.untested("%s; but %s", shortfall, doubt)
 		return
 	}
+	if m.value*m.work.PeerRate()/m.work.Rate() >= want.Least {
+		j.untested("%s; but it chose a slower load for its power, so give the options that fix the load", shortfall)
+		return
+	}
 	f := newFault(j.report, "the rate of "+want.Name(), report.ActionRetest, shortfall)
 	f.Kind = report.KindSlow
 	f.Device = j.device.Index
