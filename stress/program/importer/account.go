@@ -75,10 +75,14 @@ var questionMarks = []string{
 	"Init",
 }
 
+func onlyAsks(function string) bool {
+	marked := slices.ContainsFunc(questionMarks, func(mark string) bool { return strings.Contains(function, mark) })
+	return marked && !strings.Contains(function, "Ipc")
+}
+
 // addUnknown counts a call of a function for which programs have no operation.
 func (a *Account) addUnknown(function string) {
-	asks := slices.ContainsFunc(questionMarks, func(mark string) bool { return strings.Contains(function, mark) })
-	if asks && !strings.Contains(function, "Ipc") {
+	if onlyAsks(function) {
 		a.Questions++
 		return
 	}

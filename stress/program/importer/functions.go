@@ -16,6 +16,8 @@ type function struct {
 	to, from space
 	// unit is the size of the elements that the function counts, if they are not bytes.
 	unit uint64
+	// optional counts the last arguments, which older versions of HIP do not log.
+	optional int
 }
 
 func does(kind program.Kind, arguments string) function {
@@ -33,7 +35,14 @@ func (f function) inUnitsOf(bytes uint64) function {
 	return f
 }
 
+func (f function) perhapsWith(arguments string) function {
+	f.arguments += " " + arguments
+	f.optional = len(strings.Fields(arguments))
+	return f
+}
+
 const (
+	launchEvents  = "start-event stop-event"
 	moduleLaunch  = "_ grid-x grid-y grid-z block-x block-y block-z shared stream"
 	threadsLaunch = "_ threads-x threads-y threads-z block-x block-y block-z shared stream"
 	runtimeLaunch = "_ grid block _ shared stream"
@@ -111,12 +120,12 @@ var functions = map[string]function{
 	"MemsetD32Async": does(program.MemsetAsync, "first byte bytes stream").inUnitsOf(4),
 
 	"LaunchKernel":                  does(program.StandIn, runtimeLaunch),
-	"ExtLaunchKernel":               does(program.StandIn, runtimeLaunch),
+	"ExtLaunchKernel":               does(program.StandIn, runtimeLaunch).perhapsWith(launchEvents),
 	"LaunchCooperativeKernel":       does(program.StandIn, "_ grid block shared stream"),
 	"ModuleLaunchKernel":            does(program.StandIn, moduleLaunch),
 	"ModuleLaunchCooperativeKernel": does(program.StandIn, moduleLaunch),
-	"ExtModuleLaunchKernel":         does(program.StandIn, threadsLaunch),
-	"HccModuleLaunchKernel":         does(program.StandIn, threadsLaunch),
+	"ExtModuleLaunchKernel":         does(program.StandIn, threadsLaunch).perhapsWith("_ _ " + launchEvents),
+	"HccModuleLaunchKernel":         does(program.StandIn, threadsLaunch).perhapsWith("_ _ " + launchEvents),
 	// These keep their geometry and their stream in a structure, which the log does not show.
 	"LaunchKernelExC":   does(program.StandIn, ""),
 	"LaunchKernelEx":    does(program.StandIn, ""),

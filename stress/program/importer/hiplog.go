@@ -40,6 +40,8 @@ type loggedProcess struct {
 	latest *loggedThread
 	// arguments is kept from line to line, to spare allocations.
 	arguments [][]byte
+	captures  loggedCaptures
+	others    otherCalls
 }
 
 type loggedThread struct {
@@ -50,6 +52,10 @@ type loggedThread struct {
 	open   loggedCall
 	isOpen bool
 	index  int
+	// refusals counts the thread's last calls, as far as they are one query whose answer was "not ready".
+	refusals int
+	// stream is that of the thread's latest call on one.
+	stream uint64
 }
 
 // Read reads one file, which may be mixed with other output, and be cut off at either end. Files that are read one
@@ -79,10 +85,9 @@ func (r *LogReader) Recordings() []*Recording {
 	var all []*Recording
 	for _, p := range r.processes {
 		for _, t := range p.threads {
-			if t.isOpen {
-				p.close(t, never)
-			}
+			p.finish(t)
 		}
+		p.unreturnedOthers = p.others.unreturned()
 		p.calls = slices.DeleteFunc(p.calls, func(c call) bool { return c.kind == droppedKind })
 		if p.Account.Calls > 0 {
 			all = append(all, &p.Recording)
@@ -91,6 +96,25 @@ func (r *LogReader) Recordings() []*Recording {
 	return all
 }
 
+// finish ends the call that a thread is in when the log ends.
+func (p *loggedProcess) finish(t *loggedThread) {
+	switch {
+	case t.isOpen && t.open.captured:
+		p.close(t, t.open.start)
+	case t.isOpen && t.open.name == waitsForItsCopy:
+		p.close(t, t.open.start)
+		wait := t.open.thenWait()
+		wait.end = never
+		p.calls = append(p.calls, wait)
+	case t.isOpen:
+		p.close(t, never)
+	}
+	p.endInPoll(t)
+}
+
+// unusedGraph is a handle that no call names.
+const unusedGraph = unknownHandle - 1
+
 // droppedKind marks a call that has turned out to be of no use.
 const droppedKind = program.NumKinds
 
@@ -98,6 +122,8 @@ func (r *LogReader) process(name []byte) *loggedProcess {
 	p := r.byName[string(name)]
 	if p == nil {
 		p = &loggedProcess{Recording: Recording{Process: string(name), Runtime: program.HIP}, numbers: threadNumbers{}}
+		p.captures = loggedCaptures{}
+		p.others = otherCalls{open: map[otherCaller]string{}, returns: map[string]bool{}}
 		if r.byName == nil {
 			r.byName = map[string]*loggedProcess{}
 		}
@@ -152,7 +178,7 @@ func (p *loggedProcess) threadOfNewCall(line *logLine) (*loggedThread, int32) {
 	p.Account.guess("which thread made a call, as the log names threads only from AMD_LOG_LEVEL=4 on")
 	for id := int64(1); ; id++ {
 		t, number := p.thread(id)
-		if t.isOpen && id < mostGuessedThreads {
+		if t.isOpen && !t.open.captured && id < mostGuessedThreads {
 			continue
 		}
 		if p.latest != nil {
@@ -193,8 +219,10 @@ func (p *loggedProcess) began(line *logLine, fullName string, rest []byte) {
 	p.Account.Calls++
 	name, perThread := bareName(fullName)
 	f, known := functions[name]
+	p.others.movedOn(line)
 	if !known {
 		p.Account.addUnknown(fullName)
+		p.others.began(line, fullName)
 		return
 	}
 	c := loggedCall{call: call{kind: f.kind, start: line.micros * 1000}, name: name}
@@ -216,11 +244,38 @@ func (p *loggedProcess) began(line *logLine, fullName string, rest []byte) {
 	if c.kind == program.CaptureMode {
 		p.exchangeCaptureMode(t, &c)
 	}
+	if c.kind == program.StandIn && f.arguments == "" {
+		p.Account.guess("the stream of a call: that of its thread's nearest work")
+		c.handles[streamPlace] = t.stream
+	}
+	if c.kind.Async() {
+		t.stream = c.handles[streamPlace]
+	}
+	if c.kind != t.open.kind || c.handles != t.open.handles {
+		t.refusals = 0
+	}
+	c.captured = p.captures.follow(&c.call)
+	p.addRecord(&c, c.startEvent)
 	t.open = c
 	t.isOpen = true
 	t.index = len(p.calls)
 	p.latest = t
 	p.calls = append(p.calls, call{})
+	p.addRecord(&c, c.stopEvent)
+}
+
+// addRecord adds the record that a launch makes of an event among its arguments, if it has one.
+func (p *loggedProcess) addRecord(launch *loggedCall, event uint64) {
+	if event == 0 {
+		return
+	}
+	record := call{kind: program.Record, thread: launch.thread, device: launch.device}
+	record.start = launch.start
+	record.end = launch.start
+	record.handles[streamPlace] = launch.handles[streamPlace]
+	record.handles[firstPlace] = event
+	p.captures.follow(&record)
+	p.calls = append(p.calls, record)
 }
 
 // exchangeCaptureMode guesses the mode that the log does not show. Applications relax it, and then put it back.
@@ -234,6 +289,7 @@ func (p *loggedProcess) exchangeCaptureMode(t *loggedThread, c *loggedCall) {
 
 // returned takes the rest of a line such as "hipMalloc: Returned hipSuccess : 0x4c81c00000: duration: 44 us".
 func (p *loggedProcess) returned(line *logLine, fullName string, result []byte) {
+	p.others.returned(line, fullName)
 	name, _ := bareName(fullName)
 	t := p.openThread(line, func(c *loggedCall) bool { return c.name == name })
 	status, value, whole := bytes.Cut(result, []byte(" :"))
@@ -243,10 +299,19 @@ func (p *loggedProcess) returned(line *logLine, fullName string, result []byte) 
 	c := &t.open
 	switch {
 	case string(status) == "hipErrorNotReady":
+		if asks(c.kind) {
+			t.refusals++
+		}
+	case c.kind == program.CaptureEnd && string(status) == "hipErrorStreamCaptureInvalidated":
+		// The capture is over all the same. Without its end, all later work on the stream would go into it.
+		p.Account.guess("the end of a capture that failed, as one whose graph is never used")
+		c.handles[firstPlace] = unusedGraph
 	case string(status) != "hipSuccess":
 		p.Account.drop(fmt.Sprintf("%s, which failed with %s", fullName, status))
 		c.kind = droppedKind
+		t.refusals = 0
 	case asks(c.kind):
+		t.refusals = 0
 		c.kind = pollFor(c.kind)
 	case c.kind == program.SetDevice:
 		t.device = int16(c.number)

@@ -17,6 +17,10 @@ type loggedCall struct {
 	kernel kernel
 	// gridInThreads is set if the kernel's grid counts threads and not blocks.
 	gridInThreads bool
+	// A launch records startEvent before its kernel and stopEvent after it, unless they are zero.
+	startEvent, stopEvent uint64
+	// captured is set for a call that went into a graph.
+	captured bool
 }
 
 type argumentReader func(c *loggedCall, text []byte) error
@@ -60,6 +64,9 @@ var argumentReaders = map[string]argumentReader{
 	"number": number(func(c *loggedCall, value uint64) { c.number = int32(value) }),
 	"byte":   number(func(c *loggedCall, value uint64) { c.number = int32(uint8(value)) }),
 	"shared": number(func(c *loggedCall, value uint64) { c.kernel.shape.SharedBytes = value }),
+
+	"start-event": number(func(c *loggedCall, value uint64) { c.startEvent = value }),
+	"stop-event":  number(func(c *loggedCall, value uint64) { c.stopEvent = value }),
 
 	"grid-x":    gridAxis(0, false),
 	"grid-y":    gridAxis(1, false),
@@ -136,12 +143,12 @@ var readersOf = sync.OnceValue(func() map[string][]argumentReader {
 // readArguments fills a call in from the arguments that its first line shows.
 func (c *loggedCall) readArguments(f function, arguments [][]byte) error {
 	readers := readersOf()[c.name]
-	if len(arguments) < len(readers) {
+	if len(arguments) < len(readers)-f.optional {
 		return errDamaged
 	}
 	c.to = f.to
 	c.from = f.from
-	for i, read := range readers {
+	for i, read := range readers[:min(len(readers), len(arguments))] {
 		if err := read(c, arguments[i]); err != nil {
 			return err
 		}

@@ -74,7 +74,29 @@ func convert(r *Recording, last int, refused map[int]string) (*Imported, *builde
 		return nil, nil, fmt.Errorf("the program would have more than the limit of %d operations; "+
 			"keep only the end, with --last N", program.MaxSteps)
 	}
-	return &Imported{Program: p, Account: account, Threads: len(b.threads), Unreturned: b.unreturned}, b, nil
+	unreturned := append(b.unreturned, lostHangs(r, calls)...)
+	return &Imported{Program: p, Account: account, Threads: len(b.threads), Unreturned: unreturned}, b, nil
+}
+
+// lostHangs describes the calls of a recording that never returned, and that are not among those that were kept.
+func lostHangs(r *Recording, kept []call) []string {
+	const lost = ", which the program lacks"
+	isKept := map[int32]bool{}
+	for i := range kept {
+		if kept[i].end == never {
+			isKept[kept[i].index] = true
+		}
+	}
+	var all []string
+	for i := range r.calls {
+		if c := &r.calls[i]; c.end == never && !isKept[int32(i)] {
+			all = append(all, c.kind.String()+lost)
+		}
+	}
+	for _, function := range r.unreturnedOthers {
+		all = append(all, function+lost)
+	}
+	return all
 }
 
 // blame adds to refused the calls behind the operations that the oracle has refused. It reports whether there are any.

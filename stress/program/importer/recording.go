@@ -16,6 +16,8 @@ type Recording struct {
 	kernels kernelTable
 	// streams says how some streams were created, by their handles, where the calls that did so do not.
 	streams map[uint64]streamSettings
+	// unreturnedOthers names the functions that never returned, and for which an import has no operation.
+	unreturnedOthers []string
 	// Account counts the calls that a program cannot hold, and what had to be guessed.
 	Account Account
 }
@@ -35,7 +37,7 @@ func (r *Recording) Hangs() bool {
 			return true
 		}
 	}
-	return false
+	return len(r.unreturnedOthers) > 0
 }
 
 // never is the end of a call that had not returned when the recording ended.

@@ -218,8 +218,8 @@ func (r *resolver) useUnknown(c *call, place int, f family) string {
 	return "of an object that the recording shows nowhere else"
 }
 
-// bind returns the object that a handle which has not been seen before most likely stands for, or zero. Graphs and
-// events are used soon after they are made, and other objects in the order in which they were made.
+// bind returns the object that a handle which has not been seen before most likely stands for, or zero. Events are
+// used soon after they are made, and other objects in the order in which they were made.
 func (r *resolver) bind(c *call, key handleKey) objectID {
 	f := family{class: key.class}
 	waiting := r.unbound[f]
@@ -228,9 +228,12 @@ func (r *resolver) bind(c *call, key handleKey) objectID {
 	}
 	id := waiting[0]
 	r.unbound[f] = waiting[1:]
-	if last := len(waiting) - 1; key.class == program.Graph || key.class == program.Event {
+	if last := len(waiting) - 1; key.class == program.Event {
 		id = waiting[last]
 		r.unbound[f] = waiting[:last]
+	}
+	if key.class == program.Graph && len(waiting) > 1 {
+		r.account.guess("which of several captured graphs a call means: the oldest that no call has used")
 	}
 	// The first use shows the device, where a trace does not show that of the creation.
 	if creation := &r.resolved[r.objects[id].creation]; key.class == program.Stream || key.class == program.Event {

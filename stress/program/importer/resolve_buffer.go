@@ -12,6 +12,9 @@ func (r *resolver) useBuffer(c *call, place int, role program.Role) string {
 	address := c.handles[place]
 	id := r.bufferAt(address)
 	if destroys(c.kind, role) {
+		if address == 0 {
+			return "of a null pointer"
+		}
 		if id == 0 || r.objects[id].address != address {
 			return "of memory whose allocation the recording does not show"
 		}
