@@ -17,5 +17,5 @@ func (t *Thread) PeerLink(device, peer int) PeerLink {
 	return PeerLink{Atomics: c.Done, Rank: c.Priority}
 }
 
-// DisablePeer undoes [Thread.EnablePeer].
+// DisablePeer undoes [Thread.EnablePeer], if that was done.
 func (t *Thread) DisablePeer(peer int) { t.do(Call{Op: OpDisablePeer, Device: peer}) }

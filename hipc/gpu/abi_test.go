@@ -39,6 +39,7 @@ var sharedConstants = []struct {
 	{"hipErrorNotReady", "CUDA_ERROR_NOT_READY", hipc.CodeNotReady},
 	{"hipErrorIllegalAddress", "CUDA_ERROR_ILLEGAL_ADDRESS", hipc.CodeIllegalAddress},
 	{"hipErrorPeerAccessAlreadyEnabled", "CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED", codePeerEnabled},
+	{"hipErrorPeerAccessNotEnabled", "CUDA_ERROR_PEER_ACCESS_NOT_ENABLED", codePeerNotEnabled},
 	{"hipErrorLaunchFailure", "CUDA_ERROR_LAUNCH_FAILED", hipc.CodeLaunchFailure},
 	{"hipErrorNotSupported", "CUDA_ERROR_NOT_SUPPORTED", hipc.CodeNotSupported},
 	{"hipErrorStreamCaptureUnsupported", "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", hipc.CodeCaptureUnsupported},

@@ -328,6 +328,7 @@ const (
 	allocationPinned     = 1
 	locationDevice       = 1
 	codePeerEnabled      = 704
+	codePeerNotEnabled   = 705
 )
 
 // Codes that say that the library and the kernel driver do not go together. The second is HIP's, the rest CUDA's.

@@ -31,10 +31,13 @@ func (b *backend) describePeerLink(c *hipc.Call) error {
 
 func (b *backend) disablePeer(peer int) error {
 	context, err := b.contextHandle(peer)
-	if err != nil {
-		return err
+	if err == nil {
+		err = b.run(fnDisablePeer, context)
 	}
-	return b.run(fnDisablePeer, context)
+	if hipc.CodeOf(err) == codePeerNotEnabled {
+		return nil
+	}
+	return err
 }
 
 // CUDA's attribute for the compute mode, and the mode in which no process may use the device.

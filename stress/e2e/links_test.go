@@ -116,7 +116,6 @@ func TestUnevenButHealthyNodesPass(t *testing.T) {
 		"two sockets":              simnode.H100(6).TwoSockets(),
 		"peers across sockets":     acrossSockets(simnode.H100(6)),
 		"a virtual machine":        virtual,
-		"ten on PCIe":              simnode.H100(10),
 		"two models":               simnode.H100(4).Join(4).With(simnode.GeForce(1)),
 		"partitions of three GPUs": simnode.MI300X(3).Join(3).Each(func(g *simnode.GPU) { g.Partitions = 2 }),
 	} {
@@ -207,5 +206,26 @@ func TestANodeWithOnlySlowLinks(t *testing.T) {
 		if text := command("report", filepath.Join(reports, "slow.json"), format, "-"); !strings.Contains(text, want) {
 			t.Errorf("%s lacks %q", format, want)
 		}
+	}
+}
+
+// Without an NVSwitch a device has at most eight peers, and one phase must not use those up for the next.
+func TestTenGPUsOnPCIe(t *testing.T) {
+	slow(t)
+	const scenario = `
+version: 1
+burn-in: true
+iterations: 1
+threads-per-device: 1
+streams: 1
+elements: 1024
+phases:
+  - {name: transfer, workloads: [{transfer: {cases: peer}}]}
+  - {name: links, workloads: [{links: {cases: "peer-copy,all-to-all"}}]}
+`
+	run := runOnNode(t, simnode.H100(10).Install(t), scenario, "scenario.yaml")
+	indirect := func(route report.Route) bool { return !route.Direct }
+	if run.Verdict != report.Pass || len(run.Routes) != 10*9 || slices.ContainsFunc(run.Routes, indirect) {
+		t.Errorf("%d routes: %s", len(run.Routes), run.Summary())
 	}
 }

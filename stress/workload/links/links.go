@@ -7,6 +7,7 @@
 package links
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -151,6 +152,12 @@ func open(frame *workload.Lane) workload.Runner {
 	l.chased = l.NewMirror(4)
 	l.openChannels()
 	links := l.findPeerLinks()
+	if l.onLargeNode() {
+		// An earlier phase may have used up the device's peers.
+		for peer := range links {
+			l.DisablePeer(peer)
+		}
+	}
 	l.skipImpossibleCases(links)
 	if l.Err() == nil && l.fillSources() {
 		shared.join(l, links)
@@ -239,9 +246,11 @@ func (l *lane) skipImpossibleCases(links map[int]*hipc.PeerLink) {
 // partition on AMD.
 const mostPeers = 8
 
+func (l *lane) onLargeNode() bool { return len(l.Devices) > mostPeers+1 }
+
 // connect makes the device address those of the peers that it can. On a large node it first lets go of all others.
 func (l *lane) connect(peers []int) {
-	if len(l.Devices) > mostPeers+1 {
+	if l.onLargeNode() {
 		for peer := range l.enabled {
 			if !slices.Contains(peers, peer) {
 				l.DisablePeer(peer)
@@ -256,5 +265,9 @@ func (l *lane) connect(peers []int) {
 			l.EnablePeer(peer)
 			l.enabled[peer] = true
 		}
+	}
+	if hipc.CodeOf(l.Err()) == hipc.CodeTooManyPeers {
+		_ = l.TakeErr() // That is no fault of the device's.
+		l.Fail(errors.New("another workload has enabled all the peers that a device can have; run links without it"))
 	}
 }
