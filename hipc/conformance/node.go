@@ -27,10 +27,7 @@ func (p *probe) addStep(at hipc.Position, out, in hipc.Ptr, key uint32) hipc.Nod
 func builtFromNodes(p *probe) {
 	s := p.stream()
 	memory := p.buffer(pattern(1))
-	middle := p.pinned(bytes)
-	result := p.pinned(bytes)
-	task := hipc.View[hipc.HostTask](p.pinned(64), 1)
-	task[0] = hipc.HostTask{Dst: result, Src: middle, Bytes: bytes}
+	task, middle, result := p.hostCopy()
 
 	child := p.newGraph()
 	p.addStep(child, memory, memory, 2)

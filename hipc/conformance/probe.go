@@ -228,3 +228,12 @@ func (p *probe) openSoon(g gate) {
 
 // passed reports whether the gate's kernel has run to its end.
 func (g gate) passed() bool { return atomic.LoadUint64(&hipc.View[uint64](g.state, 2)[0]) != 0 }
+
+// hostCopy returns a task for a host function, which copies one new pinned buffer to another.
+func (p *probe) hostCopy() (task []hipc.HostTask, from, to hipc.Ptr) {
+	from = p.pinned(bytes)
+	to = p.pinned(bytes)
+	task = hipc.View[hipc.HostTask](p.pinned(64), 1)
+	task[0] = hipc.HostTask{Dst: to, Src: from, Bytes: bytes}
+	return task, from, to
+}

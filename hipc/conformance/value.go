@@ -40,10 +40,7 @@ func streamValues(p *probe) {
 func streamCallback(p *probe) {
 	s := p.stream()
 	memory := p.buffer(pattern(1))
-	middle := p.pinned(bytes)
-	result := p.pinned(bytes)
-	task := hipc.View[hipc.HostTask](p.pinned(64), 1)
-	task[0] = hipc.HostTask{Dst: result, Src: middle, Bytes: bytes}
+	task, middle, result := p.hostCopy()
 	p.CopyAsync(middle, memory, bytes, hipc.DeviceToHost, s)
 	p.StreamCallback(hipc.Address(task), s)
 	p.StreamSync(s)
