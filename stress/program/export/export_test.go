@@ -54,6 +54,9 @@ func demand(t *testing.T, binary, fault string, code int, pattern string) {
 }
 
 func TestEachCheckOfAnExportCanFail(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles C++")
+	}
 	t.Parallel()
 	// The thread has the name of a helper that the program does not need.
 	binary := build(t, parse(t, `processes 2; rounds 2; max-latency 2s; thread report_flags
@@ -82,12 +85,18 @@ func TestEachCheckOfAnExportCanFail(t *testing.T) {
 }
 
 func TestAnExportEndsAHang(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles C++")
+	}
 	t.Parallel()
 	demand(t, build(t, parse(t, "thread t; device-sync"), 100*time.Millisecond), "hang", 1, "hang: thread 0")
 }
 
 // An export works out its expected data with arithmetic of its own, in place of the oracle's unrolled steps.
 func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles C++")
+	}
 	t.Parallel()
 	scenario, err := os.ReadFile("../../e2e/testdata/programs/every-operation.yaml")
 	if err != nil {
@@ -117,6 +126,9 @@ func TestExportsPredictWhatTheOracleDoes(t *testing.T) {
 }
 
 func TestExportsOfNodesVirtualMemoryAndProcesses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles C++")
+	}
 	t.Parallel()
 	scenario, err := os.ReadFile("../../e2e/testdata/programs/two-processes.yaml")
 	if err != nil {
@@ -135,6 +147,9 @@ func TestExportsOfNodesVirtualMemoryAndProcesses(t *testing.T) {
 
 // The stand-in does its work at once, which is just what these symptoms are about.
 func TestAnExportShowsStatedSymptoms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles C++")
+	}
 	t.Parallel()
 	for text, message := range map[string]string{
 		"flag-wait f null 1us expect=released; flag-set f":  "a wait for flag 0 expired",

@@ -65,6 +65,9 @@ func TestTidyProgramsNeedNoWaitToFreeSafely(t *testing.T) {
 }
 
 func TestCautiousProgramsAvoidKnownBugs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it predicts many programs")
+	}
 	bold := everything
 	exposed := 0
 	bold.Devices = 1
