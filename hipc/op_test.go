@@ -20,6 +20,7 @@ func TestEveryOperationHasItsOwnRow(t *testing.T) {
 }
 
 func TestEffectsOnAStreamHaveOne(t *testing.T) {
+	//exhaustive:ignore // The other effects need none.
 	needsStream := map[Effect]bool{QueuesWork: true, SyncsStream: true, QueriesStream: true, DestroysStream: true}
 	for _, op := range Ops() {
 		if needsStream[op.Effect()] && !op.OnStream() {

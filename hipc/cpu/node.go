@@ -110,7 +110,7 @@ func (b *Backend) addEdge(c *hipc.Call) error {
 }
 
 func hasCycle(nodes []node) bool {
-	const unseen, onPath, clear = 0, 1, 2
+	const unseen, onPath, finished = 0, 1, 2
 	states := make([]uint8, len(nodes))
 	var returnsToPath func(i int) bool
 	returnsToPath = func(i int) bool {
@@ -119,7 +119,7 @@ func hasCycle(nodes []node) bool {
 		}
 		states[i] = onPath
 		found := slices.ContainsFunc(nodes[i].after, returnsToPath)
-		states[i] = clear
+		states[i] = finished
 		return found
 	}
 	for i := range nodes {

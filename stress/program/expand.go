@@ -75,7 +75,7 @@ func calculate(left, operator, right string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	result := int64(0)
+	var result int64
 	switch {
 	case operator == "+":
 		result = int64(a + b)

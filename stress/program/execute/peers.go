@@ -57,7 +57,7 @@ func (p *peers) address(process int) *net.UnixAddr {
 
 func joinPeers(w *worker.Worker, count int) (*peers, error) {
 	p := &peers{w: w, count: count}
-	descriptor := -1
+	var descriptor int
 	var err error
 	if w.Process == 0 {
 		if descriptor, err = unix.MemfdCreate("program", unix.MFD_CLOEXEC); err == nil {

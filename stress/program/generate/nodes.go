@@ -145,7 +145,7 @@ func (b *builder) write(v *view) {
 	if !v.onHost() && b.oneIn(4) {
 		op = b.memset(v)
 	}
-	if node := b.add(op, v); b.oneIn(8) && !(op.Kind == program.NodeMemset && b.NoDisabledMemsets) {
+	if node := b.add(op, v); b.oneIn(8) && (op.Kind != program.NodeMemset || !b.NoDisabledMemsets) {
 		b.spare = append(b.spare, node)
 	}
 }

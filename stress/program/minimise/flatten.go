@@ -122,36 +122,52 @@ func bypassNode(p *program.Program, name program.Ref) {
 	edit.Remove(p, leadsToNode)
 }
 
-// mergedBarriers makes one meeting of a few. One thread keeps the first of these barriers and the others their last,
-// so its work between them comes to follow theirs.
-func mergedBarriers(m *minimiser) iter.Seq[*program.Program] {
-	merge := func(dropped int) func(*program.Program, *program.Op) bool {
-		return func(p *program.Program, kept *program.Op) bool {
-			barriers := make([][]*program.Op, len(p.Threads))
-			first := -1
-			for i, t := range p.Threads {
-				for j := range t.Ops {
-					if op := &t.Ops[j]; op.Kind == program.Barrier {
-						barriers[i] = append(barriers[i], op)
-					}
-				}
-				first = max(first, slices.Index(barriers[i], kept))
-			}
-			var unwanted []*program.Op
-			for _, own := range barriers {
-				switch {
-				case first < 0 || first+dropped >= len(own):
-				case own[first] == kept:
-					unwanted = append(unwanted, own[first+1:][:dropped]...)
-				default:
-					unwanted = append(unwanted, own[first:][:dropped]...)
-				}
-			}
-			edit.Remove(p, func(op *program.Op) bool { return slices.Contains(unwanted, op) })
-			return len(unwanted) > dropped
+// oneMeeting lets one of two processes do all its work before the other begins, with a single barrier between.
+func oneMeeting(m *minimiser) iter.Seq[*program.Program] {
+	return m.edits(func() int { return 2 }, func(p *program.Program, n int) bool {
+		isBarrier := ofKind(program.Barrier)
+		if len(p.Roles) != 2 || len(p.Threads) != 2 || !edit.Has(p, isBarrier) {
+			return false
 		}
+		edit.Remove(p, isBarrier)
+		if len(p.Threads) != 2 {
+			return false
+		}
+		first := &p.Threads[n]
+		second := &p.Threads[1-n]
+		takeOverMemory(first, second)
+		barrier := program.NewOp(program.Barrier, program.BarrierName.Named("meeting"))
+		first.Ops = append(first.Ops, barrier)
+		second.Ops = slices.Insert(second.Ops, 0, barrier)
+		return p.Len() < m.best.Len()
+	})
+}
+
+// takeOverMemory makes a thread allocate and export the memory that it had opened, and the former owner open it.
+func takeOverMemory(taker, owner *program.Thread) {
+	find := func(t *program.Thread, kind program.Kind, role program.Role, ref program.Ref) int {
+		return slices.IndexFunc(t.Ops, func(op program.Op) bool { return op.Kind == kind && op.Ref(role) == ref })
 	}
-	return m.opEdits(ofKind(program.Barrier), merge(2), merge(1))
+	for _, export := range slices.Clone(owner.Ops) {
+		if export.Kind != program.IPCExport {
+			continue
+		}
+		opened := find(taker, program.IPCOpen, program.Handle, export.Ref(program.Handle))
+		allocated := find(owner, program.Malloc, program.Buffer, export.Ref(program.Buffer))
+		if opened < 0 || allocated < 0 {
+			continue
+		}
+		open := taker.Ops[opened]
+		malloc := owner.Ops[allocated]
+		takersName := open.Ref(program.Buffer)
+		open.Set(program.Buffer, export.Ref(program.Buffer))
+		malloc.Set(program.Buffer, takersName)
+		export.Set(program.Buffer, takersName)
+		taker.Ops = slices.Replace(taker.Ops, opened, opened+1, malloc, export)
+		owner.Ops[allocated] = open
+		exported := find(owner, program.IPCExport, program.Handle, export.Ref(program.Handle))
+		owner.Ops = slices.Delete(owner.Ops, exported, exported+1)
+	}
 }
 
 // replaceStream creates a stream at a thread's start, if pick puts it in the place of any of the thread's own.

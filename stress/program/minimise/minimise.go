@@ -46,7 +46,7 @@ func (m *minimiser) run(done func() bool) *program.Program {
 			withoutGraphs,
 			withoutNodes,
 			mergedObjects,
-			mergedBarriers,
+			oneMeeting,
 			withoutHandOvers,
 			mergedDelays,
 			wholeBuffers,

@@ -133,9 +133,8 @@ func TestProcessesMeetNoMoreOftenThanTheyMust(t *testing.T) {
 		event-create e no-timing interprocess
 		ipc-export-event event e
 		barrier m
-		malloc b 4KiB
-		ipc-export memory b
 		barrier m
+		ipc-open b memory
 		fill b null
 		record e null
 		barrier m
@@ -143,8 +142,9 @@ func TestProcessesMeetNoMoreOftenThanTheyMust(t *testing.T) {
 	thread u
 		barrier m
 		ipc-open-event theirs event
+		malloc view 4KiB
+		ipc-export memory view
 		barrier m
-		ipc-open view memory
 		barrier m
 		wait null theirs
 		check view null`)
