@@ -63,7 +63,7 @@ var (
 	pDevice   = numberParam("DEVICE", 0, MaxDevices-1)
 	pPriority = numberParam("N", -100, 100).keyed("priority")
 	pByte     = numberParam("BYTE", 0, 255)
-	pValue    = numberParam("N", 1, 1<<30).keyed("value")
+	pValue    = numberParam("N", 1, MaxValue).keyed("value")
 	pBusy     = numberParam("PERCENT", 1, 99).keyed("busy")
 	pCount    = numberParam("COUNT", 1, MaxSteps)
 

@@ -33,6 +33,9 @@ var (
 	pArgs   = &param{key: "args", hint: "A,B,...", parse: parseArgs, format: formatArgs}
 )
 
+// MaxValue bounds the value of a flag.
+const MaxValue = 1 << 30
+
 // Limits on a copy of rows.
 const (
 	MaxRows  = 1 << 16

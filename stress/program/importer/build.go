@@ -168,6 +168,8 @@ func (b *builder) op(key opKey) program.Op {
 		op.Flags &= knownStreamFlags
 	case program.EventCreate:
 		op.Flags &= knownEventFlags
+	case program.WaitValue:
+		op.Flags = 0
 	case program.Copy2D:
 		op.Edit().Rows = key.rows
 	case program.StandIn:

@@ -64,6 +64,10 @@ var functions = map[string]function{
 	"StreamQuery":               does(program.StreamQuery, "stream"),
 	"StreamWaitEvent":           does(program.Wait, "stream first"),
 	"StreamAddCallback":         does(program.StreamCallback, "stream"),
+	"StreamWriteValue32":        does(program.WriteValue, "stream first value"),
+	"StreamWriteValue64":        does(program.WriteValue, "stream first value"),
+	"StreamWaitValue32":         does(program.WaitValue, "stream first value _ flags"),
+	"StreamWaitValue64":         does(program.WaitValue, "stream first value _ flags"),
 	"LaunchHostFunc":            does(program.HostFunc, "stream"),
 
 	"EventCreate":          does(program.EventCreate, ""),

@@ -99,8 +99,8 @@ func (r *LogReader) Recordings() []*Recording {
 // finish ends the call that a thread is in when the log ends.
 func (p *loggedProcess) finish(t *loggedThread) {
 	switch {
-	case t.isOpen && t.open.captured:
-		p.close(t, t.open.start)
+	case t.isOpen && t.open.mayReturnUnlogged:
+		p.closeUnlogged(t, t.open.start)
 	case t.isOpen && t.open.name == waitsForItsCopy:
 		p.close(t, t.open.start)
 		wait := t.open.thenWait()
@@ -178,7 +178,7 @@ func (p *loggedProcess) threadOfNewCall(line *logLine) (*loggedThread, int32) {
 	p.Account.guess("which thread made a call, as the log names threads only from AMD_LOG_LEVEL=4 on")
 	for id := int64(1); ; id++ {
 		t, number := p.thread(id)
-		if t.isOpen && !t.open.captured && id < mostGuessedThreads {
+		if t.isOpen && !t.open.mayReturnUnlogged && id < mostGuessedThreads {
 			continue
 		}
 		if p.latest != nil {
@@ -237,7 +237,7 @@ func (p *loggedProcess) began(line *logLine, fullName string, rest []byte) {
 	}
 	t, number := p.threadOfNewCall(line)
 	if t.isOpen {
-		p.close(t, c.start) // The line of its return is lost.
+		p.closeUnlogged(t, c.start)
 	}
 	c.thread = number
 	c.device = t.device
@@ -254,7 +254,7 @@ func (p *loggedProcess) began(line *logLine, fullName string, rest []byte) {
 	if c.kind != t.open.kind || c.handles != t.open.handles {
 		t.refusals = 0
 	}
-	c.captured = p.captures.follow(&c.call)
+	c.mayReturnUnlogged = p.captures.follow(&c.call) || len(p.captures) > 0 && refusedInCapture(c.kind)
 	p.addRecord(&c, c.startEvent)
 	t.open = c
 	t.isOpen = true

@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 
@@ -19,8 +20,8 @@ type loggedCall struct {
 	gridInThreads bool
 	// A launch records startEvent before its kernel and stopEvent after it, unless they are zero.
 	startEvent, stopEvent uint64
-	// captured is set for a call that went into a graph.
-	captured bool
+	// mayReturnUnlogged is set for a call that a capture takes, or makes HIP refuse.
+	mayReturnUnlogged bool
 }
 
 type argumentReader func(c *loggedCall, text []byte) error
@@ -62,6 +63,7 @@ var argumentReaders = map[string]argumentReader{
 	"bytes":  number(func(c *loggedCall, value uint64) { c.bytes = value }),
 	"flags":  number(func(c *loggedCall, value uint64) { c.flags = uint32(value) }),
 	"number": number(func(c *loggedCall, value uint64) { c.number = int32(value) }),
+	"value":  number(func(c *loggedCall, value uint64) { c.number = int32(min(value, math.MaxInt32)) }),
 	"byte":   number(func(c *loggedCall, value uint64) { c.number = int32(uint8(value)) }),
 	"shared": number(func(c *loggedCall, value uint64) { c.kernel.shape.SharedBytes = value }),
 

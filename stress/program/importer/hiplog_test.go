@@ -126,6 +126,7 @@ func TestTheLastCallsKeepTheHangAndTheRecordThatItAwaits(t *testing.T) {
 func TestAFailedCaptureEnds(t *testing.T) {
 	expectProgram(t, importLog(t, hipLog(twoStreams+`
 		a hipStreamBeginCapture 0x50 2
+		b hipDeviceSynchronize = ...
 		a hipStreamEndCapture 0x50 0x1 = hipErrorStreamCaptureInvalidated
 		a hipStreamSynchronize 0x50
 		a hipStreamBeginCapture 0x50 2
@@ -138,4 +139,34 @@ func TestAFailedCaptureEnds(t *testing.T) {
 		capture-begin stream0 relaxed
 		capture-end graph1 stream0
 		graph-instantiate exec0 graph1`)
+}
+
+func TestAWaitForAValueIsKeptOnlyWithItsWrite(t *testing.T) {
+	log := hipLog(twoStreams + `
+		a hipStreamWaitValue32 0x51 0x9000 3 4294967295 1
+		a hipStreamWaitValue32 0x51 0x9004 1 4294967295 0
+		a hipStreamWriteValue32 0x50 0x9000 3 0
+		a hipStreamWriteValue32 0x50 0x9000 0 0
+		a hipStreamWaitValue64 0x51 0x9000 2 4294967295 0
+		a hipStreamSynchronize 0x51
+	`)
+	expectProgram(t, importLog(t, log, 0).Program, "thread t0"+twoStreamsProgram+`
+		wait-value flag0 stream1 value=3
+		write-value flag0 stream0 value=3
+		wait-value flag0 stream1 value=2
+		stream-sync stream1`)
+	expectProgram(t, importLog(t, log, 2).Program, `
+		setup
+		stream-create stream0
+		thread t0
+		stream-sync stream0`)
+
+	// The host released this wait, as the only write comes after its end.
+	expectProgram(t, importLog(t, hipLog(twoStreams+`
+		a hipStreamWaitValue32 0x51 0x9000 3 4294967295 0
+		a hipStreamSynchronize 0x51
+		a hipStreamWriteValue32 0x50 0x9000 4 0
+	`), 0).Program, "thread t0"+twoStreamsProgram+`
+		stream-sync stream1
+		write-value flag0 stream0 value=4`)
 }

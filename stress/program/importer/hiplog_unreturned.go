@@ -41,6 +41,20 @@ func (captures loggedCaptures) follow(c *call) bool {
 	return captured && c.kind.Async()
 }
 
+// refusedInCapture reports whether HIP fails a call while any stream is being captured. It logs no return then either.
+func refusedInCapture(kind program.Kind) bool {
+	return kind == program.DeviceSync || kind == program.Copy || kind == program.Memset
+}
+
+// closeUnlogged ends a thread's open call, which has returned without a line that says so.
+func (p *loggedProcess) closeUnlogged(t *loggedThread, end int64) {
+	if c := &t.open; c.mayReturnUnlogged && refusedInCapture(c.kind) {
+		p.Account.drop(c.kind.String() + ", which failed as a stream was being captured")
+		c.kind = droppedKind
+	}
+	p.close(t, end)
+}
+
 // otherCalls follows the calls of the functions for which an import has no operation, as one of them may be what hangs.
 type otherCalls struct {
 	// open has the function that each thread is in. Where the log names no thread, each function stands for one.

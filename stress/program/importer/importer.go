@@ -57,6 +57,7 @@ func convert(r *Recording, last int, refused map[int]string) (*Imported, *builde
 		setup, calls = splitLast(calls, last, len(objects))
 		account.Earlier = all - len(calls) - len(setup)
 	}
+	calls = withoutUnreleasedWaits(calls, &account)
 	if len(calls) == 0 {
 		return nil, nil, errors.New("there is no call that a program can make")
 	}

@@ -63,7 +63,7 @@ type call struct {
 	device int16
 	flags  uint32
 	thread int32
-	// number is a priority, a byte or a device, or a kernel's index in the recording's table.
+	// number is a priority, a byte, a value or a device, or a kernel's index in the recording's table.
 	number int32
 	// start and end are nanoseconds on any one clock.
 	start, end int64
@@ -102,6 +102,8 @@ func placeRoles(kind program.Kind) [places]program.Role {
 		roles = [places]program.Role{noRole, program.Event, program.Since}
 	case program.Record, program.Wait:
 		roles = [places]program.Role{program.Stream, program.Event, noRole}
+	case program.WriteValue, program.WaitValue:
+		roles = [places]program.Role{program.Stream, program.Flag, noRole}
 	case program.Malloc, program.MallocPinned, program.MallocPageable, program.Free, program.Register,
 		program.Unregister, program.Memset:
 		roles[firstPlace] = program.Buffer

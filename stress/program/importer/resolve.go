@@ -137,6 +137,9 @@ func (r *resolver) resolveCall(c *call) string {
 			return "of more rows, or a longer pitch, than programs allow"
 		}
 	}
+	if isAboutValue(c.kind) && (c.number == 0 || c.number > program.MaxValue) {
+		return "of zero, or of a larger value than programs allow"
+	}
 	roles := placeRoles(c.kind)
 	for place, role := range roles {
 		if role == noRole || creates(c.kind, role) {

@@ -152,7 +152,7 @@ func (r *traceReader) addWork(record *trace.Record) {
 func (r *traceReader) addCall(record *trace.Record, fullName string) {
 	name, _ := bareName(fullName)
 	f, known := functions[name]
-	if !known || f.kind == program.EnablePeer {
+	if !known || f.kind == program.EnablePeer || isAboutValue(f.kind) {
 		r.Account.addUnknown(fullName)
 		return
 	}
