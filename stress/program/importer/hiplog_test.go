@@ -170,3 +170,13 @@ func TestAWaitForAValueIsKeptOnlyWithItsWrite(t *testing.T) {
 		stream-sync stream1
 		write-value flag0 stream0 value=4`)
 }
+
+func TestALogOfWhichNothingIsKeptSaysWhatItHad(t *testing.T) {
+	var reader LogReader
+	if err := reader.Read(strings.NewReader(hipLog("a hipMemMap 0x1 4096 0 0x2 0"))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Import(reader.Recordings()[0], 0); err == nil || !strings.Contains(err.Error(), "hipMemMap") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -59,7 +59,7 @@ func convert(r *Recording, last int, refused map[int]string) (*Imported, *builde
 	}
 	calls = withoutUnreleasedWaits(calls, &account)
 	if len(calls) == 0 {
-		return nil, nil, errors.New("there is no call that a program can make")
+		return nil, nil, nothingKept(&account)
 	}
 
 	b := newBuilder(objects, r.kernels.entries, &account)
@@ -77,6 +77,17 @@ func convert(r *Recording, last int, refused map[int]string) (*Imported, *builde
 	}
 	unreturned := append(b.unreturned, lostHangs(r, calls)...)
 	return &Imported{Program: p, Account: account, Threads: len(b.threads), Unreturned: unreturned}, b, nil
+}
+
+// nothingKept is the error for a recording of which no call is left.
+func nothingKept(account *Account) error {
+	const mostNamed = 5
+	message := "there is no call that a program can make"
+	dropped := account.Dropped()
+	for _, entry := range dropped[:min(len(dropped), mostNamed)] {
+		message += "\n  dropped: " + entry.What
+	}
+	return errors.New(message)
 }
 
 // lostHangs describes the calls of a recording that never returned, and that are not among those that were kept.
