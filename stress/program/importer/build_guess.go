@@ -27,7 +27,7 @@ func (b *builder) makeGuessed(o *object, name string) {
 	case program.Stream:
 		b.account.guess("the creation of a stream, as non-blocking")
 		refs := [places]program.Ref{streamPlace: named}
-		b.emit(t, opKey{kind: program.StreamCreate, flags: uint32(hipc.StreamNonBlocking), refs: refs})
+		b.emit(t, opKey{kind: program.StreamCreate, flags: hipc.StreamNonBlocking, refs: refs})
 	case program.Event:
 		b.account.guess("the creation of an event")
 		b.emit(t, opKey{kind: program.EventCreate, refs: first})
@@ -57,7 +57,7 @@ func (b *builder) makeGuessed(o *object, name string) {
 func (b *builder) captureOneKernel(graph program.Ref) {
 	b.account.guess("what a graph holds: one kernel")
 	refs := [places]program.Ref{streamPlace: {Name: graph.Name + "_stream"}}
-	b.emit(&b.guessed, opKey{kind: program.StreamCreate, flags: uint32(hipc.StreamNonBlocking), refs: refs})
+	b.emit(&b.guessed, opKey{kind: program.StreamCreate, flags: hipc.StreamNonBlocking, refs: refs})
 	b.emit(&b.guessed, opKey{kind: program.CaptureBegin, refs: refs})
 	b.emit(&b.guessed, opKey{kind: program.StandIn, number: guessedKernel, refs: refs})
 	refs[firstPlace] = graph

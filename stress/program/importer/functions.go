@@ -171,6 +171,6 @@ func bareName(name string) (bare string, perThread bool) {
 
 // The flags that programs know. The others change nothing that a program can see.
 const (
-	knownStreamFlags = uint32(hipc.StreamNonBlocking)
-	knownEventFlags  = uint32(hipc.EventBlockingSync | hipc.EventDisableTiming)
+	knownStreamFlags = hipc.StreamNonBlocking
+	knownEventFlags  = hipc.EventBlockingSync | hipc.EventDisableTiming
 )

@@ -283,7 +283,7 @@ func (p *loggedProcess) exchangeCaptureMode(t *loggedThread, c *loggedCall) {
 	p.Account.guess("a thread's capture mode: relaxed and global by turns")
 	t.relaxed = !t.relaxed
 	if t.relaxed {
-		c.flags = uint32(hipc.CaptureRelaxed)
+		c.flags = hipc.CaptureRelaxed
 	}
 }
 

@@ -49,7 +49,7 @@ func FromTrace(t *trace.Trace) *Recording {
 	for id, settings := range t.Arguments.Streams {
 		known := streamSettings{priority: settings.Priority}
 		if settings.NonBlocking {
-			known.flags = uint32(hipc.StreamNonBlocking)
+			known.flags = hipc.StreamNonBlocking
 		}
 		r.streams[r.streamHandle(id)] = known
 	}
@@ -168,7 +168,7 @@ func (r *traceReader) addCall(record *trace.Record, fullName string) {
 	c.to = f.to
 	c.from = f.from
 	if name != "StreamCreate" && c.kind == program.StreamCreate {
-		c.flags = uint32(hipc.StreamNonBlocking)
+		c.flags = hipc.StreamNonBlocking
 	}
 	if work := r.work[record.Correlation]; putsWork(c.kind) && work != nil {
 		r.describeWork(&c, work)

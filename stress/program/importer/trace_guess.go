@@ -59,9 +59,9 @@ func (r *traceReader) fillIn(c *call, t *tracedThread, arguments trace.CallArgum
 			c.kind = pollFor(c.kind)
 		}
 	case program.CaptureMode:
-		c.flags = uint32(hipc.CaptureRelaxed)
+		c.flags = hipc.CaptureRelaxed
 	case program.CaptureBegin:
-		c.flags = uint32(hipc.CaptureRelaxed)
+		c.flags = hipc.CaptureRelaxed
 		r.beginCapture(c)
 	case program.CaptureEnd:
 		r.endCapture()

@@ -81,9 +81,11 @@ func outsideCaptures(calls []call, cut int) int {
 	open := 0
 	outside := 0
 	for i := range cut {
-		if calls[i].kind == program.CaptureBegin {
+		//exhaustive:ignore // The other kinds neither begin nor end a capture.
+		switch calls[i].kind {
+		case program.CaptureBegin:
 			open++
-		} else if calls[i].kind == program.CaptureEnd {
+		case program.CaptureEnd:
 			open--
 		}
 		if open == 0 {
