@@ -32,7 +32,7 @@ func toInteger(to, from dataType, mode rounding) operation {
 	// Small numbers have few results, so the upper part of the range gets most of the work.
 	op.exponents = within(min(from.format.FractionBits-3, to.bits-8), min(to.bits-2, from.format.Bias))
 	op.positive = !to.signed
-	return op.weighedByRange()
+	return op.weighedByRange().heavier(1.5)
 }
 
 // toWhole rounds a float to a whole number, and keeps its type.
@@ -126,7 +126,7 @@ func unary(f func(float64) float64) func(a, b float64) float64 {
 func exponential(t dataType, relative float64) operation {
 	op := approximate(t, 1, accuracy{of: unary(math.Exp2), relative: relative})
 	op.exponents = within(-3, t.format.ExponentBits-2)
-	return op
+	return op.heavier(2)
 }
 
 // logarithm has operands near 1 as often as far from it, since each gives results of other sizes.
@@ -134,7 +134,7 @@ func logarithm(t dataType, documented float64) operation {
 	op := approximate(t, 1, accuracy{of: unary(math.Log2), relative: documented, absolute: documented})
 	op.exponents = func(r *rand.Rand) [3]int { return [3]int{anywhere(r, t) >> r.IntN(t.format.ExponentBits)} }
 	op.positive = true
-	return op
+	return op.heavier(1.5)
 }
 
 // periodic is a sine or cosine, with the error that is documented up to one turn.
@@ -142,7 +142,7 @@ func periodic(f func(float64) float64, turn, absolute float64) operation {
 	radians := func(a, _ float64) float64 { return f(a * (2 * math.Pi / turn)) }
 	op := approximate(f32, 1, accuracy{of: radians, absolute: absolute, domain: turn})
 	op.exponents = within(math.Ilogb(turn)-5, math.Ilogb(turn)+1)
-	return op
+	return op.heavier(1.5)
 }
 
 func hyperbolicTangent(t dataType, relative, absolute float64) operation {

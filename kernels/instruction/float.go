@@ -65,7 +65,7 @@ func (op operation) weighedByRange() operation {
 	if op.RangeBits() >= 32 {
 		op.Weight = variedWeight * float64(op.wordsPerResult())
 	} else {
-		op.Weight = plainWeight / 2.0
+		op.Weight = plainWeight / 3
 	}
 	return op
 }
@@ -177,8 +177,8 @@ func extreme(t dataType, count int, pick func(x, y float64) float64) operation {
 	})
 }
 
-func minimum(t dataType) operation { return extreme(t, 2, math.Min) }
-func maximum(t dataType) operation { return extreme(t, 2, math.Max) }
+func minimum(t dataType) operation { return extreme(t, 2, math.Min).heavier(1.5) }
+func maximum(t dataType) operation { return extreme(t, 2, math.Max).heavier(1.5) }
 
 // choose gives a if a and b pass a test, and otherwise c.
 func choose(t dataType, test func(a, b float64) bool) operation {
@@ -202,7 +202,7 @@ func indicate(t dataType, test func(a, b float64) bool) operation {
 			return one
 		}
 		return 0
-	}).weighing(plainWeight / 2.0)
+	}).weighing(plainWeight / 3)
 }
 
 func less(a, b float64) bool      { return a < b }

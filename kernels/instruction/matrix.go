@@ -82,7 +82,7 @@ func sparse(op operation) operation {
 }
 
 // matrixWeight gives one accumulator of a lane about as many results as a float instruction has.
-const matrixWeight = 6
+const matrixWeight = 12
 
 func matrix(sums, terms dataType, form *matrixForm) operation {
 	op := operation{result: sums, operands: [3]dataType{terms, terms, sums}, matrix: form, correctRun: correctMatrix}

@@ -48,7 +48,7 @@ func scalar(result dataType, operands []dataType, correct func(a, b, c, got uint
 
 // The usual weights. Floats with varied results are where rare defects hide, so they get the most.
 const (
-	plainWeight  = 1
+	plainWeight  = 1.5
 	variedWeight = 3
 	// memoryWeight is for instructions that wait for memory, and take many times as long as the others.
 	memoryWeight = 1.0 / 8
@@ -58,6 +58,9 @@ func (op operation) weighing(weight float64) operation {
 	op.Weight = weight
 	return op
 }
+
+// heavier is for an operation whose results repeat more than most, so that it still gives as many distinct ones.
+func (op operation) heavier(times float64) operation { return op.weighing(times * op.Weight) }
 
 func (op operation) named(suffix string) operation {
 	op.suffix = suffix

@@ -111,9 +111,9 @@ func favouringNearest(weight float64, rows []row) []row {
 
 func floatRows() []row {
 	return slices.Concat(
-		favouringNearest(24, inEachMode(on(f32, multiplyAdd), "fma.%s.f32", "v_fma_f32", "multiply_add(a, b, c)")),
-		favouringNearest(10, inEachMode(on(f32, add), "add.%s.f32", "v_add_f32", "a + b")),
-		favouringNearest(10, inEachMode(on(f32, multiply), "mul.%s.f32", "v_mul_f32", "a * b")),
+		favouringNearest(40, inEachMode(on(f32, multiplyAdd), "fma.%s.f32", "v_fma_f32", "multiply_add(a, b, c)")),
+		favouringNearest(14, inEachMode(on(f32, add), "add.%s.f32", "v_add_f32", "a + b")),
+		favouringNearest(14, inEachMode(on(f32, multiply), "mul.%s.f32", "v_mul_f32", "a * b")),
 		[]row{
 			{subtract(f32, nearest), "sub.rn.f32", "v_sub_f32", "a - b"},
 			{flushing(multiplyAdd(f32, nearest)), "fma.rn.ftz.f32", "", ""},

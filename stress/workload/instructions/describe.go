@@ -8,6 +8,15 @@ import (
 	"hipstress/stress/workload"
 )
 
+// fail records a fault. If the steps were damaged on their way to the device, it blames the upload and no unit.
+func (r *runner) fail(caseIndex int, f report.Fault) {
+	if !r.DeviceHolds(r.steps.Device, r.steps.View()) && r.Err() == nil {
+		f = report.NewFault(report.KindMismatch, "wrong result from the upload for "+name,
+			"the device does not hold the steps that were copied to it")
+	}
+	r.Failed(caseIndex, f)
+}
+
 // describe turns a finding into a fault. The dissent is needed only if the finding has no evidence.
 func (r *runner) describe(l *launch, d dissent, f *finding) report.Fault {
 	unit := r.UnitName(f.at.unit)

@@ -95,7 +95,7 @@ func (r *runner) diagnoseDissents(l *launch, dissents []dissent) {
 		}
 		f.split = d.split && l.mode.kind != sampling
 		f.units = units
-		r.Failed(caseOf(f.Instruction), r.describe(l, d, f))
+		r.fail(caseOf(f.Instruction), r.describe(l, d, f))
 	}
 }
 
@@ -244,7 +244,7 @@ func (r *runner) diagnoseSample(l *launch, warp int, exam examination) {
 		}
 	})
 	if r.Err() == nil {
-		r.Failed(caseOf(f.Instruction), r.describe(l, dissent{}, f))
+		r.fail(caseOf(f.Instruction), r.describe(l, dissent{}, f))
 	}
 }
 

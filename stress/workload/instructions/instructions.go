@@ -43,12 +43,13 @@ var Workload = &workload.Workload{
 		),
 		{Name: "replay", Help: "run only the step that a fault's command names", Check: checkReplay},
 	},
-	Scope:    workload.PerDevice,
-	Unit:     "OP",
-	Launches: 2,
-	Copies:   4,
-	Tiny:     map[string]string{"repeats": "1"},
-	Open:     open,
+	Scope:     workload.PerDevice,
+	Unit:      "OP",
+	Launches:  2,
+	Copies:    4,
+	Unchecked: []string{workload.DigestKernel},
+	Tiny:      map[string]string{"repeats": "1"},
+	Open:      open,
 }
 
 type runner struct {
@@ -76,6 +77,8 @@ func open(l *workload.Lane) workload.Runner {
 	r.tickets = l.DeviceBuffer(ticketBytes)
 	l.MemsetAsync(r.tickets, 0, ticketBytes, l.Stream)
 	r.scratch = l.DeviceBuffer(r.scratchBytes)
+	// A sanitizer does not see what the copy engine writes there, and would take it as never written.
+	r.MemsetAsync(r.scratch, workload.Poison, r.scratchBytes, l.Stream)
 	r.coverage = newCoverage(r.groups)
 	return r
 }

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// mostRepeats is the length of a full step. With it an iteration takes about a tenth of a second on any GPU, since
-	// each unit does the same work. Nothing is tuned by the clock, so a seed gives the same steps on every run.
+	// mostRepeats is the length of a full step. With it an iteration takes about an eighth of a second on any GPU,
+	// since each unit does the same work. Nothing is tuned by the clock, so a seed always gives the same steps.
 	mostRepeats = 256
 	// mostSteps keeps a launch to some milliseconds, so that it does not keep another workload's blocks waiting.
 	mostSteps = 128
-	// sampleWords for each lane and samplesPerInstruction size the host's share, at 8,192 words of each instruction.
-	sampleWords           = 64
+	// sampleWords for each lane and samplesPerInstruction size the host's share, at 12,288 words of each instruction.
+	sampleWords           = 96
 	samplesPerInstruction = 2
 )
 
@@ -191,6 +191,7 @@ func (r *runner) planLaunches(g *group, first int) int {
 	g.sample.mostRepeats = max(r.sampleRepeats(g), 2*deepest)
 	g.sample.trail = r.DeviceBuffer(uint64(samples * instruction.Threads))
 	g.sample.trace = r.NewMirror(g.sample.traceBytes(samples * g.sample.streamsPerBlock()))
+	r.Clear(g.sample.trace, workload.Poison)
 	r.scratchBytes = max(r.scratchBytes, uint64(max(blocks, samples)*g.slots*instruction.SlotBytes))
 	return first + samples
 }

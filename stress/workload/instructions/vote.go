@@ -174,15 +174,13 @@ func (r *runner) checkAttendance(l *launch, b *ballot) bool {
 		f = report.NewFault(report.KindMismatch, "steps left out by "+kernel, fmt.Sprintf(
 			"%s: %d of %d warps did not make the operands that they were given, on %s",
 			kernel, len(b.short), l.warps(), r.UnitList(unitsOf(l, b.short))))
-		f.Details = []string{
-			"Either the steps were damaged on their way, or the integer arithmetic of the loop is wrong.",
-		}
+		f.Details = []string{"The integer arithmetic or the branches of the loop around the instructions are wrong."}
 	case len(b.dissents) == 0 && b.decoysFound != decoys:
 		f = report.NewFault(report.KindMismatch, "the check of "+kernel+" is broken", fmt.Sprintf(
 			"%s made %d digests wrong on purpose, and %d of those arrived", kernel, decoys, b.decoysFound))
 	default:
 		return true
 	}
-	r.Failed(caseOf(l.instructions[0]), f)
+	r.fail(caseOf(l.instructions[0]), f)
 	return false
 }

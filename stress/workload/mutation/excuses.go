@@ -30,6 +30,27 @@ var exemptions = []exemption{
 		reason: "the blocks' parts of a digest changed, and their sum, which is all that the host uses, did not",
 	},
 	{
+		workload: "instructions", writer: "instructions_*", arguments: []int{2, 3},
+		reason: "the tickets only deal out the work, and the trail only explains a wrong digest",
+	},
+	{
+		workload: "instructions", writer: "instructions_*", arguments: []int{5},
+		reason: "the scratch memory changed where no instruction read it, or all their results would have",
+	},
+	{
+		workload: "instructions", writer: "instructions_*",
+		functions: []string{"take_ticket", "ticket_index", "scheduler_id"},
+		reason:    "a block took other work, or spread it over other lanes, and said so",
+	},
+	{
+		workload:  "instructions",
+		writer:    "instructions_*",
+		arguments: []int{0, 4},
+		reaches:   []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
+		functions: []string{"execute", "fused"},
+		reason:    "every unit erred alike, outside the host's sample or within an allowed error: see docs/checks.md",
+	},
+	{
 		workload: "links", writer: "links_*", functions: []string{"word"}, shared: true,
 		reason: "the fill and the check made the same unusual data, so the links were tested all the same",
 	},
