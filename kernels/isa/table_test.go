@@ -100,7 +100,7 @@ var computesNothing = regexp.MustCompile(`^s_(wait|nop|delay|clause|endpgm|sendm
 // checkTypicalWork lists which of the instructions that the compiler emits for typical work are in the kernels of the
 // instructions workload, where every result feeds a digest. Run it with -v to see the lists.
 func checkTypicalWork(t *testing.T, chip target.Target, l listing) {
-	const leastPercent = 85
+	const leastPercent = 88
 	if chip.SM() > 0 {
 		t.Log("NVIDIA's driver chooses the instructions, so only a profiler can count them")
 		return

@@ -40,7 +40,7 @@ func (t Target) SM() int {
 func (t Target) Generic() bool { return strings.HasSuffix(string(t), "-generic") }
 
 // families lists the chips of each generic target, as LLVM's AMDGPU guide does.
-var families = map[Target]string{
+var families = map[string]string{
 	"gfx9-generic":    "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c",
 	"gfx9-4-generic":  "gfx942 gfx950",
 	"gfx10-1-generic": "gfx1010 gfx1011 gfx1012 gfx1013",
@@ -82,7 +82,7 @@ func For(arch string) (Target, error) {
 	var best Target
 	for _, t := range all {
 		older := t.SM() > best.SM() && t.SM() <= chip.SM() && !strings.HasSuffix(string(t), "a")
-		if older || slices.Contains(strings.Fields(families[t]), arch) {
+		if older || slices.Contains(strings.Fields(families[string(t)]), arch) {
 			best = t
 		}
 	}
