@@ -14,15 +14,16 @@ import (
 
 // actionAdvice has the sentence for each action.
 var actionAdvice = map[report.Action]string{
-	report.ActionRetest:       "retest; if the fault comes back on this GPU, replace it",
-	report.ActionFixSetup:     "correct the set-up, and retest",
-	report.ActionReportBug:    "report this to the makers of hipstress",
-	report.ActionReset:        "reset the GPU, and retest; if the fault comes back, replace it",
-	report.ActionReboot:       "reboot the node, and retest",
-	report.ActionReseat:       "reseat the GPU with its riser and cables, and retest; if the fault stays, replace it",
-	report.ActionReplace:      "replace the GPU, and send this report with it",
-	report.ActionCheckCooling: "check the airflow or the coolant, and the heat sink; then retest",
-	report.ActionCheckPower:   "check the power supplies and cables; then retest",
+	report.ActionRetest:         "retest; if the fault comes back on this GPU, replace it",
+	report.ActionFixSetup:       "correct the set-up, and retest",
+	report.ActionSuspectRuntime: "suspect the runtime before the GPU: export the program for its vendor",
+	report.ActionReportBug:      "report this to the makers of hipstress",
+	report.ActionReset:          "reset the GPU, and retest; if the fault comes back, replace it",
+	report.ActionReboot:         "reboot the node, and retest",
+	report.ActionReseat:         "reseat the GPU with its riser and cables, and retest; if the fault stays, replace it",
+	report.ActionReplace:        "replace the GPU, and send this report with it",
+	report.ActionCheckCooling:   "check the airflow or the coolant, and the heat sink; then retest",
+	report.ActionCheckPower:     "check the power supplies and cables; then retest",
 }
 
 // advice words a fault's action. An action from a later release is shown as it is.
@@ -38,8 +39,8 @@ func advice(f *report.Fault) string {
 
 // actionOrder has the actions in the order in which one makes another needless.
 var actionOrder = []report.Action{
-	report.ActionReportBug, report.ActionRetest, report.ActionFixSetup, report.ActionReset, report.ActionReboot,
-	report.ActionCheckCooling, report.ActionCheckPower, report.ActionReseat, report.ActionReplace,
+	report.ActionReportBug, report.ActionSuspectRuntime, report.ActionRetest, report.ActionFixSetup, report.ActionReset,
+	report.ActionReboot, report.ActionCheckCooling, report.ActionCheckPower, report.ActionReseat, report.ActionReplace,
 }
 
 // gravest returns the fault that asks for the most, or nil if there is none.

@@ -30,6 +30,9 @@ func (r *Report) usualAction(f *Fault, alone bool) Action {
 	if f.Cause == CauseCollective {
 		return ActionRetest // The network is as likely a cause as any GPU.
 	}
+	if r.policy.ofPrograms && f.Kind != KindHealth {
+		return ActionSuspectRuntime
+	}
 	switch f.Kind {
 	case KindMismatch:
 		// Wrong data that keeps coming from one GPU in a burn-in is that GPU's. On several it is more likely the

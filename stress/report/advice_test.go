@@ -5,6 +5,7 @@ import (
 
 	"hipstress/hipc"
 	"hipstress/stress/plan"
+	"hipstress/stress/program"
 	"hipstress/stress/report"
 )
 
@@ -56,5 +57,18 @@ func TestStrictFailsAWarningOfAnyCause(t *testing.T) {
 	r.Update(report.Warning(report.Nowhere, report.CauseSetup, "odder"))
 	if len(r.Faults) != 1 || r.Faults[0].Message != "odder" || len(r.Findings) != 1 || len(r.Notes()) != 1 {
 		t.Errorf("faults: %+v, findings: %+v", r.Faults, r.Findings)
+	}
+}
+
+func TestAProgramsFaultDoesNotBlameTheGPU(t *testing.T) {
+	for _, job := range []plan.Job{plan.JobProgram, plan.JobFuzz} {
+		r := report.New(&plan.Plan{Job: job, Program: &plan.Program{Program: &program.Program{}}}, "", "")
+		r.Faults = []report.Fault{{Kind: report.KindHang}, {Kind: report.KindMismatch, Count: 2}}
+		r.Advise()
+		for _, f := range r.Faults {
+			if f.Action != report.ActionSuspectRuntime {
+				t.Errorf("%s, %s: %s", job, f.Kind, f.Action)
+			}
+		}
 	}
 }

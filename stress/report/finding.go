@@ -105,6 +105,8 @@ const (
 	ActionRetest Action = "retest"
 	// ActionFixSetup is a change to the host, the driver's installation or the command, and then a retest.
 	ActionFixSetup Action = "fix-setup"
+	// ActionSuspectRuntime is for a stream program's fault, which says little about the GPU.
+	ActionSuspectRuntime Action = "suspect-runtime"
 	// ActionReportBug is a report to the makers of hipstress.
 	ActionReportBug    Action = "report-bug"
 	ActionReset        Action = "reset"

@@ -94,21 +94,25 @@ func (rule *Rule) Breach(device int, format string, args ...any) Fault {
 
 // policy is what a plan says of the weight of findings, and of how to retest.
 type policy struct {
-	health        plan.Health
-	backend       string
-	burnIn        bool
+	health  plan.Health
+	backend string
+	burnIn  bool
+	// ofPrograms is set for the jobs that look for bugs in the runtime.
+	ofPrograms    bool
 	expectDevices int
 	expect        *plan.Expect
 }
 
 func policyOf(p *plan.Plan) policy {
+	ofPrograms := p.Job == plan.JobProgram || p.Job == plan.JobFuzz || p.Job == plan.JobSearch
 	if p.Health == nil {
-		return policy{health: *plan.DefaultHealth()}
+		return policy{health: *plan.DefaultHealth(), ofPrograms: ofPrograms}
 	}
 	return policy{
 		health:        *p.Health,
 		backend:       p.Backend,
 		burnIn:        p.BurnIn,
+		ofPrograms:    ofPrograms,
 		expectDevices: p.ExpectDevices,
 		expect:        p.Expect,
 	}
