@@ -72,6 +72,7 @@ func NewLayout(p *plan.Plan, phase int, devices []hipc.Device) (*Layout, error) 
 		setup.Threads = threads
 		setup.Streams = l.Streams
 		setup.Mix = names
+		setup.BesideResident = slices.ContainsFunc(l.Mix, func(m *Member) bool { return m != member && m.Resident })
 		setup.Timeout = p.Timeout
 		setup.Devices = devices
 		l.dealLanes(member)

@@ -22,6 +22,9 @@ type Workload struct {
 	Unit string
 	// DeviceBound is set when the rate depends on the device alone, so that devices can be compared.
 	DeviceBound bool
+	// Resident is set for a workload that keeps a block on every unit at all times. The others in its phase have to
+	// leave room for that block.
+	Resident bool
 	// NeedsPools is set for a workload that cannot run at all on a device without memory pools.
 	NeedsPools bool
 	// PeerCases names the cases that use other devices than the lane's. One process then drives all devices.
@@ -97,6 +100,8 @@ type Setup struct {
 	Pulsed bool
 	// Mix names the workloads of the phase.
 	Mix []string
+	// BesideResident is set if another workload of the phase is [Workload.Resident].
+	BesideResident bool
 	// Devices are all the selected devices, also those that another process drives.
 	Devices []hipc.Device
 

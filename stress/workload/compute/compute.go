@@ -47,6 +47,7 @@ var Workload = &workload.Workload{
 	},
 	Scope:       workload.PerDevice,
 	Unit:        "OP",
+	Resident:    true,
 	DeviceBound: true,
 	Bench: workload.Bench{
 		WarmUp:  8,

@@ -248,7 +248,7 @@ func (r *runner) fullLoad() load {
 }
 
 // besideCompute reports whether the phase has compute, whose blocks leave a unit room for just one of these.
-func (r *runner) besideCompute() bool { return slices.Contains(r.Mix, "compute") }
+func (r *runner) besideCompute() bool { return r.BesideResident }
 
 // drawLoad makes every eighth iteration light. A unit that waits between instructions has other voltages and
 // transients than one that is full. On the emulator, where that only saves time, most iterations are light.

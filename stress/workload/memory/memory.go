@@ -126,7 +126,7 @@ func open(l *workload.Lane) workload.Runner {
 		m.batch = 2
 	}
 	// A full grid would take each unit as soon as one of compute's launches left it, and starve the next.
-	if perUnit := l.Int("blocks"); perUnit > 0 || slices.Contains(l.Mix, "compute") && !l.Emulated() {
+	if perUnit := l.Int("blocks"); perUnit > 0 || l.BesideResident && !l.Emulated() {
 		m.mostBlocks = uint64(l.Device.Units * cmp.Or(perUnit, l.Device.WarpSize/32))
 	}
 	m.tallies = l.NewMirror(uint64(m.batch) * tallyBytes)
