@@ -51,6 +51,7 @@ func TestChurnDestroysOnlyIdlePoolsByDefault(t *testing.T) {
 	r, _ := runTapped(t, "churn", churnAlone, func(thread int, next hipc.Doer) hipc.Doer {
 		queued := false
 		return hipc.DoerFunc(func(c *hipc.Call) error {
+			//exhaustive:ignore // The test is about these calls only.
 			switch c.Op {
 			case hipc.OpMallocAsync, hipc.OpStreamSync:
 				queued = c.Op == hipc.OpMallocAsync

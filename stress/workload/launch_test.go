@@ -107,6 +107,7 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 			capturing := false
 			link := func(word hipc.Ptr) { w := hipc.View[uint64](word-8, 2); w[1] += w[0] }
 			return hipc.DoerFunc(func(c *hipc.Call) error {
+				//exhaustive:ignore // The test is about these calls only.
 				switch c.Op {
 				case hipc.OpLaunch:
 					if capturing {

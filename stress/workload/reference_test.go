@@ -27,6 +27,7 @@ func (s *transcript) record(c *hipc.Call) {
 	}
 	words := []any{c.Op}
 	stream := s.names[uint64(c.Stream)]
+	//exhaustive:ignore // The test is about these calls only.
 	switch c.Op {
 	case hipc.OpModuleLoad, hipc.OpModuleKernel, hipc.OpRegisteredKernel:
 		return // A program that hipcc built has its runtime do this.

@@ -32,6 +32,8 @@ type Kind struct {
 var registry []*Kind
 
 // register returns a value only so that a declaration can call it.
+//
+//nolint:unparam // See above.
 func register(kinds ...*Kind) struct{} {
 	registry = append(registry, kinds...)
 	return struct{}{}

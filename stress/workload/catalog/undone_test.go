@@ -34,6 +34,7 @@ func TestNoWorkloadPassesAFaultOfBothDirections(t *testing.T) {
 func TestAWrongCopyIsNotBlamedOnTheKernel(t *testing.T) {
 	flipMiddle := func(data []byte) { data[len(data)/2] ^= 0x40 }
 	for _, name := range []string{"prefetch", "cluster", "reference"} {
+		//exhaustive:ignore // These workloads only upload and download.
 		for kind, title := range map[hipc.CopyKind]string{
 			hipc.HostToDevice: "wrong result from the upload for ",
 			hipc.DeviceToHost: "wrong result from the download from ",
