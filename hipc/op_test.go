@@ -9,7 +9,11 @@ func TestEveryOperationHasItsOwnRow(t *testing.T) {
 	owners := map[string]Op{}
 	for _, op := range Ops() {
 		name := op.String()
-		if !strings.HasPrefix(strings.TrimLeft(name, "_"), "hip") || op.Effect() == 0 {
+		prefix := "hip"
+		if op.IsCollective() {
+			prefix = "nccl"
+		}
+		if !strings.HasPrefix(strings.TrimLeft(name, "_"), prefix) || op.Effect() == 0 {
 			t.Errorf("operation %d has the name %q and the effect %d", op, name, op.Effect())
 		}
 		if other, taken := owners[name]; taken {
