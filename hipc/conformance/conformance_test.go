@@ -68,8 +68,8 @@ func TestEmulator(t *testing.T) {
 				}
 				// These take a second process, so the patterns and the fuzzer are what tests them.
 				needsProcess := strings.HasPrefix(op.String(), "hipIpc")
-				// These go to an optional library, which the gemm workload tests.
-				needsLibrary := strings.HasPrefix(op.String(), "hipblasLt")
+				// These go to optional libraries, which the gemm and tracer workloads test.
+				needsLibrary := strings.HasPrefix(op.String(), "hipblasLt") || op == hipc.OpRegisteredKernel
 				if _, ok := used.Load(op); !ok && !needsProcess && !needsLibrary {
 					t.Errorf("no check calls %v", op)
 				}

@@ -127,8 +127,8 @@ func TestEveryOperation(t *testing.T) {
 			if op == hipc.OpRegisteredKernel {
 				continue // It goes to the runtime API, and has tests of its own.
 			}
-			if strings.HasPrefix(op.String(), "hipblasLt") {
-				continue // These go to a matrix library, and have tests of their own.
+			if strings.HasPrefix(op.String(), "hipblasLt") || op.IsCollective() {
+				continue // These go to optional libraries, and have tests of their own.
 			}
 			c := hipc.Call{Op: op, Dst: task, Kernel: &hipc.Kernel{}, Image: &hipc.Image{Code: []byte{0}}}
 			err := s.Do(&c)

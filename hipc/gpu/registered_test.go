@@ -72,7 +72,7 @@ func TestWithoutARuntimeAPIRegisteringIsNotSupported(t *testing.T) {
 }
 
 func TestFatBinaryIsAsNVIDIAWritesIt(t *testing.T) {
-	tool := filepath.Join(filepath.Dir(toolkit.Program(t, "ptxas")), "fatbinary")
+	tool := filepath.Join(filepath.Dir(toolkit.Ptxas.Need(t)), "fatbinary")
 	for _, target := range []string{"sm_75", "sm_90a"} {
 		ptx := filepath.Join(t.TempDir(), "k.ptx")
 		text := ".version 8.3\n.target " + target + "\n.address_size 64\n.visible .entry k(){ret;}\n"
