@@ -154,7 +154,7 @@ func (t *thread) checkGranularity(refusal error) {
 func (t *thread) memoryInUse() uint64 {
 	if t.op.Flags == program.OfDevice {
 		free, total := t.MemInfo()
-		return total - free
+		return total - min(free, total)
 	}
 	debug.FreeOSMemory() // Go's garbage is no leak.
 	var size, resident uint64
@@ -167,7 +167,7 @@ func (t *thread) memoryInUse() uint64 {
 }
 
 func (t *thread) checkGrowth(before, after uint64) {
-	if after <= before+t.op.Bytes {
+	if after <= before || after-before <= t.op.Bytes {
 		return
 	}
 	side := [...]string{"host", "device"}[t.op.Flags]
