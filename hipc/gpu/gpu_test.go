@@ -356,7 +356,7 @@ func TestMissingOptionalFunctionsTurnOffOnlyThemselves(t *testing.T) {
 	}
 	for _, v := range []*vendor{hip, cuda} {
 		s := newStandIn(t, v, leftOut...)
-		for f, do := range map[function]func(){
+		for f, do := range map[function]func(){ //nolint:exhaustive // Only these may be left out.
 			fnLaunchCluster: func() { s.Launch(kernel, clustered, 5) },
 			fnHostFunc:      func() { s.HostFunc(0, 5) },
 			fnMallocAsync:   func() { s.MallocAsync(64, 5) },

@@ -99,10 +99,12 @@ func (k kind) on(arch string) (_ kind, possible bool) {
 	}
 	sm := target.Target(arch).SM()
 	if k.scaling != hipc.Unscaled {
-		return k, !(sm > 0 && sm < 100 || isRDNA(arch) || hasAnyPrefix(arch, "gfx90", "gfx94"))
+		lacking := sm > 0 && sm < 100 || isRDNA(arch) || hasAnyPrefix(arch, "gfx90", "gfx94")
+		return k, !lacking
 	}
 	if k.tf32 {
-		return k, !(sm > 0 && sm < 80 || isRDNA(arch) || hasAnyPrefix(arch, "gfx90"))
+		lacking := sm > 0 && sm < 80 || isRDNA(arch) || hasAnyPrefix(arch, "gfx90")
+		return k, !lacking
 	}
 	return k, true
 }
