@@ -15,7 +15,7 @@ import (
 // of that path.
 
 func isRouteRate(rate *plan.Rate) bool {
-	return rate.Workload == interconnect.Workload && slices.Contains(report.PathNames(), rate.Case)
+	return rate.Workload == report.LinksWorkload && slices.Contains(report.PathNames(), rate.Case)
 }
 
 // checkRoutes holds all devices to their sheets at once, since one device's slow links also show on its peers.
@@ -95,7 +95,7 @@ func draftRoutes(good []gpu, margin float64) []string {
 	for _, path := range slices.Sorted(maps.Keys(slowest)) {
 		slices.Sort(slowest[path])
 		least := display.Quantity(roundDown(floorOf(slowest[path], margin)), "B/s")
-		lines = append(lines, fmt.Sprintf("  %s.%s: %s", interconnect.Workload, path, least))
+		lines = append(lines, fmt.Sprintf("  %s.%s: %s", report.LinksWorkload, path, least))
 	}
 	return lines
 }

@@ -8,9 +8,6 @@ import (
 	"hipstress/stress/report"
 )
 
-// Workload is the name of the workload that measures routes.
-const Workload = "links"
-
 // Judge adds to a report the routes that are slow among their like, and the devices that have lost peer access.
 func Judge(r *report.Report) {
 	if r.Emulated() {
@@ -200,7 +197,7 @@ func (c *Culprit) Fault(f report.Fault) report.Fault {
 	f.Device = c.Device
 	f.Peer = c.Peer
 	f.Phase = c.Troubles[0].Route.Phase
-	f.Workload = Workload
+	f.Workload = report.LinksWorkload
 	others := c.Troubles[1:]
 	for _, trouble := range others[:min(len(others), mostDetails)] {
 		f.Details = append(f.Details, trouble.Message)

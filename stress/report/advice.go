@@ -61,9 +61,10 @@ func (r *Report) retestCommand(f *Fault) string {
 	words := []string{"hipstress"}
 	sheet := r.policy.expect
 	switch {
-	case f.Cause == CauseCollective, f.Cause == CauseExpect && f.Workload == "links": // These take the other ends too.
+	case f.Cause == CauseCollective,
+		f.Cause == CauseExpect && f.Workload == LinksWorkload: // These take the other ends too.
 		return cmp.Or(f.Replay, r.Replay)
-	case f.Workload == "links" && f.Kind != KindMismatch: // A route is judged among all the others.
+	case f.Workload == LinksWorkload && f.Kind != KindMismatch: // A route is judged among all the others.
 		words = append(words, "--workload", f.Workload, "--duration", "10s")
 		devices = ""
 	// The sheet also says in what twins may differ.

@@ -1,5 +1,8 @@
 package report
 
+// LinksWorkload is the name of the workload that measures routes.
+const LinksWorkload = "links"
+
 // HostEnd stands for the host's memory at one end of a [Route].
 const HostEnd = -1
 

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"hipstress/stress/report"
@@ -32,6 +33,10 @@ func (w *IdleMeter) report(l *Lane) {
 	)
 	percent := 100 * (1 - w.busy.Seconds()/w.wall.Seconds())
 	if w.wall < longEnough || percent <= tolerated || l.Emulated() {
+		return
+	}
+	// Beside saturated links a lane waits longer on a sound host too, and such a mix has no rate that is judged.
+	if slices.Contains(l.Mix, report.LinksWorkload) {
 		return
 	}
 	l.SetMetric(report.MetricKeptWaiting, percent, "%")

@@ -24,3 +24,16 @@ func TestTimeLostToTheHostSpoilsTheRate(t *testing.T) {
 		}
 	}
 }
+
+func TestWaitingBesideLinksIsNotTheHostsDoing(t *testing.T) {
+	host := &workloadtest.Host{}
+	setup := &workload.Setup{Mix: []string{"memory", "links"}}
+	l := workload.NewLane(&workload.Workload{}, setup, hipc.Device{Arch: "sm_90"},
+		hipc.DoerFunc(func(*hipc.Call) error { return nil }))
+	l.Host = host
+	l.NewIdleMeter().Add(time.Now().Add(-time.Hour), 40*time.Minute)
+	l.Close()
+	if host.Warnings != nil {
+		t.Error(host.Warnings)
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"hipstress/kernels"
 	"hipstress/kernels/target"
 	"hipstress/stress/interconnect"
+	"hipstress/stress/report"
 	"hipstress/stress/workload"
 )
 
@@ -36,7 +37,7 @@ var caseNames = []string{
 
 // Workload describes links.
 var Workload = &workload.Workload{
-	Name:    "links",
+	Name:    report.LinksWorkload,
 	Summary: "Measure and check every pair of devices and every link to the host, and then load them all at once",
 	Cases:   caseNames,
 	Options: []workload.Option{
