@@ -89,14 +89,24 @@ func (c *Census) Publish() {
 }
 
 func (c *Census) warnOfIdleUnits() {
-	const enoughIterations = 50
 	l := c.lane
-	// A few launches may miss a unit by chance, but not half of them.
-	byChance := l.Iteration < enoughIterations && (2*c.Fewest() > l.Device.Units || c.Fewest() == 0)
-	if c.Fewest() >= l.Device.Units || byChance {
-		return
+	if leftUnitsIdle(c.Fewest(), l.Device.Units, l.Iteration, len(l.Mix) > 1) {
+		all := display.Plural(l.Device.Units, l.UnitNoun())
+		l.Shortfall(report.RuleIdleUnits, fmt.Sprintf("%s ran all its cases on only %d of %s",
+			l.Workload.Name, c.Fewest(), all))
 	}
-	all := display.Plural(l.Device.Units, l.UnitNoun())
-	l.Shortfall(report.RuleIdleUnits, fmt.Sprintf("%s ran all its cases on only %d of %s",
-		l.Workload.Name, c.Fewest(), all))
+}
+
+// leftUnitsIdle reports whether a workload has reached fewer units than a healthy device would have given it. A few
+// launches may miss a unit by chance, and another workload's blocks may keep one filled, but not half of them.
+func leftUnitsIdle(reached, units int, iterations uint64, shared bool) bool {
+	const enoughIterations = 50
+	switch {
+	case reached >= units:
+		return false
+	case iterations < enoughIterations:
+		return reached > 0 && 2*reached <= units
+	default:
+		return !shared || 2*reached <= units
+	}
 }

@@ -60,11 +60,13 @@ func (j *Job) Run(ctx context.Context, series *supervise.Series) error {
 	return j.plantFaults(ctx, series, work)
 }
 
+var ofLittleCoverage = []report.Cause{report.CauseCoverage, report.RuleIdleUnits.Name, report.RuleCacheOnly.Name}
+
 // Fold adds a step, without what means nothing at such small sizes: rates, and warnings of little coverage.
 func (j *Job) Fold(record *supervise.Record, step *report.Report) {
 	brief := *step
 	brief.Findings = slices.DeleteFunc(slices.Clone(step.Findings), func(f report.Finding) bool {
-		return f.Severity == report.SeverityWarning && f.Cause == report.CauseCoverage
+		return f.Severity == report.SeverityWarning && slices.Contains(ofLittleCoverage, f.Cause)
 	})
 	brief.Devices = slices.Clone(step.Devices)
 	for i := range brief.Devices {
