@@ -26,6 +26,22 @@ func (s *supervisor) isolateFaultyDevices() {
 	}
 }
 
+// devicesWithBadMemory returns those that a shared worker has to leave out. An error in their memory would strike the
+// peer that reads it, and could end the work of all.
+func (s *supervisor) devicesWithBadMemory() []int {
+	causes := []report.Cause{
+		report.RuleUncorrectable.Name, report.RuleRepairPending.Name, report.RuleRepairFailed.Name,
+		report.RuleNewBadMemory.Name,
+	}
+	var devices []int
+	for i := range s.record.Faults {
+		if f := &s.record.Faults[i]; slices.Contains(causes, f.Cause) {
+			devices = append(devices, f.Device)
+		}
+	}
+	return devices
+}
+
 // blameWorseEnd moves each fault in a copy between two devices to the end that there is more against: a fault
 // of its own, or else bad copies with more devices. In a tie it stays with the device that saw it.
 func blameWorseEnd(faults []report.Fault) {

@@ -17,6 +17,9 @@ import (
 func (s *supervisor) runStages(ctx context.Context, opened *worker.Opened) {
 	for _, stage := range worker.Stages(s.plan, opened.Selected) {
 		order := worker.Order{Plan: *s.plan, Opened: opened, Stage: &stage, Without: s.lostDevices()}
+		if stage.Together {
+			order.Without = append(order.Without, s.devicesWithBadMemory()...)
+		}
 		left := slices.DeleteFunc(
 			slices.Clone(opened.Selected),
 			func(d hipc.Device) bool { return !order.Drives(d.Index) },
