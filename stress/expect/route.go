@@ -84,6 +84,9 @@ func draftRoutes(good []gpu, margin float64) []string {
 	slowest := map[string][]float64{}
 	routes := map[*report.Report]map[int][]*report.Route{}
 	for _, g := range good {
+		if g.run.Emulated() {
+			continue // Its rates are those of a host, and change with that host's other work.
+		}
 		if routes[g.run] == nil {
 			routes[g.run] = interconnect.SlowestByDevice(g.run)
 		}
