@@ -26,8 +26,11 @@ func (l *lane) runBuiltIn(operation hipc.Collective, sendBytes uint64) {
 	if l.Err() != nil {
 		return
 	}
-	copy(hipc.View[byte](l.staging, uint64(len(result.Operand.Data))), result.Operand.Data)
-	l.Upload(operation.Receive, l.staging, uint64(len(result.Operand.Data)))
+	size := uint64(len(result.Operand.Data))
+	copy(hipc.View[byte](l.staging, size), result.Operand.Data)
+	// The upload is cut in two, so that a fault of both directions does not strike the same bytes and undo itself.
+	l.Upload(operation.Receive, l.staging, 1)
+	l.Upload(operation.Receive+1, l.staging+1, size-1)
 	l.Sync()
 }
 
