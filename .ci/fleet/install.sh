@@ -45,7 +45,7 @@ cp -R "$SYSROOT/lib64" "$work/glibc"
 works "the tarball, on glibc 2.28" "$work/glibc/ld-2.28.so" --library-path "$work/glibc" "$work/from-tarball" --single-process
 
 git clone --quiet "file://$repo" "$work/clone"
-(cd "$work/clone" && GOBIN=$work/bin go install .)
+(cd "$work/clone" && GOBIN=$work/bin go install -buildvcs=auto .) # That is the default, unless GOFLAGS has changed it.
 rm -rf "$work/clone"
 works "go install" "$work/bin/hipstress"
 expect "a build from a clone knows its commit" "$("$work/bin/hipstress" --version)" \

@@ -182,7 +182,7 @@ func TestErrorsPointAtTheLineAndSuggestAFix(t *testing.T) {
 		{"version: 1\nworkloads: [cluster, cluster]", 2, "twice"},
 		{"version: 1\nworkloads: []", 2, "the mix is empty"},
 		{"version: 1\nworkloads:\n  - name: cluster", 3, "name alone"},
-		{"version: 1\nworkloads:\n  - cluster:\n      colour: red", 4, "takes no options"},
+		{"version: 1\nworkloads:\n  - reference:\n      colour: red", 4, "takes no options"},
 		{head + "health:\n  solw: 5", 4, `did you mean "slow"?`},
 		{head + "health:\n  slow: 101", 4, "from 1 to 100"},
 		{head + "program: [thread t, device-sync]", 2, "remove this key"},

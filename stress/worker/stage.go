@@ -20,7 +20,8 @@ func Stages(p *plan.Plan, devices []hipc.Device) []Stage {
 	var stages []Stage
 	for i := range p.Phases {
 		together := len(devices) > 1 && slices.ContainsFunc(p.Phases[i].Workloads, usesPeers)
-		if last := len(stages) - 1; last >= 0 && (stages[last].Together == together || len(p.Phases[i].Workloads) == 0) {
+		idle := len(p.Phases[i].Workloads) == 0
+		if last := len(stages) - 1; last >= 0 && (stages[last].Together == together || idle) {
 			stages[last].End++
 		} else {
 			stages = append(stages, Stage{First: i, End: i + 1, Together: together})

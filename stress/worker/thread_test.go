@@ -19,11 +19,13 @@ func TestBlameSparesTheDeviceForTheHostsTroubles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for code, want := range map[hipc.Code]string{
+	//exhaustive:ignore // These stand for each kind of code.
+	wants := map[hipc.Code]string{
 		hipc.CodeIllegalAddress: "", hipc.CodeLaunchFailure: "", 214: "", 999: "",
 		hipc.CodeOutOfMemory: "of the device's 1.0 GiB", hipc.CodeNotSupported: "801",
 		46: "46", 303: "303", 304: "304", 808: "808",
-	} {
+	}
+	for code, want := range wants {
 		var out bytes.Buffer
 		w := &Worker{
 			Plan:         p,

@@ -50,6 +50,7 @@ func timeWith(t *testing.T, name, filter string, do func(c *hipc.Call, next hipc
 func TestABatchTimesItsLaunchesAndNothingElse(t *testing.T) {
 	var calls []string
 	timeWith(t, "vector-ops", "add", func(c *hipc.Call, next hipc.Doer) error {
+		//exhaustive:ignore // The other calls are no part of a timing.
 		switch c.Op {
 		case hipc.OpLaunch:
 			calls = append(calls, c.Kernel.Name)

@@ -35,8 +35,9 @@ func (j *Job) missingPair(record *supervise.Record, phase int, member *worker.Me
 	for _, other := range record.Working {
 		_, there := j.routes[routeKey{phase, device, other.Index}]
 		_, back := j.routes[routeKey{phase, other.Index, device}]
+		measured := there && back
 		// A device that has failed is to blame for its own routes, which must not cost its peers their pass.
-		if other.Index != device && !(there && back) && len(record.DeviceFaults(other.Index)) == 0 {
+		if other.Index != device && !measured && len(record.DeviceFaults(other.Index)) == 0 {
 			return fmt.Sprint("never measured the routes with ", interconnect.EndName(other.Index))
 		}
 	}

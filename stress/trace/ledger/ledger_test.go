@@ -23,7 +23,8 @@ import (
 
 // reuser is a runtime that gives every new object the same handle.
 var reuser = hipc.DoerFunc(func(c *hipc.Call) error {
-	switch c.Op { //exhaustive:ignore // The other calls return no handle that the tests use.
+	//exhaustive:ignore // The other calls return no handle that the tests use.
+	switch c.Op {
 	case hipc.OpStreamCreate:
 		c.Stream = 0x7f0012345678
 	case hipc.OpEventCreate:

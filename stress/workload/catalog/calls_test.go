@@ -41,7 +41,7 @@ func TestEachIterationHasFreshData(t *testing.T) {
 			if c.Op != hipc.OpCopyAsync || c.Kind != hipc.HostToDevice {
 				return ""
 			}
-			return string(hipc.View[byte](c.Src, 64))
+			return string(hipc.View[byte](c.Src, c.Bytes))
 		}},
 		{"memory", "own-address", launchArgument("memory_write", 8)},
 		{"memory", "walking-bits", launchArgument("memory_write", 8)},

@@ -33,12 +33,13 @@ func TestNoWorkloadPassesAFaultOfBothDirections(t *testing.T) {
 
 func TestAWrongCopyIsNotBlamedOnTheKernel(t *testing.T) {
 	flipMiddle := func(data []byte) { data[len(data)/2] ^= 0x40 }
+	//exhaustive:ignore // These workloads only upload and download.
+	titles := map[hipc.CopyKind]string{
+		hipc.HostToDevice: "wrong result from the upload for ",
+		hipc.DeviceToHost: "wrong result from the download from ",
+	}
 	for _, name := range []string{"prefetch", "cluster", "reference"} {
-		//exhaustive:ignore // These workloads only upload and download.
-		for kind, title := range map[hipc.CopyKind]string{
-			hipc.HostToDevice: "wrong result from the upload for ",
-			hipc.DeviceToHost: "wrong result from the download from ",
-		} {
+		for kind, title := range titles {
 			w := find(t, name)
 			faults, err := workloadtest.Run(t, w, w.Tiny, 1, workloadtest.DamageCopies(flipMiddle, kind))
 			if err != nil ||

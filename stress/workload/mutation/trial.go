@@ -94,6 +94,9 @@ func (s *subject) run(m *mutant, compare bool) (*device, workloadtest.Result) {
 // theirs, which stop a launch that damaged data leads astray.
 func (s *subject) bypassed(m *mutant) map[string]bool {
 	const longSteps = 10_000
+	if s.modules != "" {
+		return nil // Only the program's own kernels have a form without hooks.
+	}
 	bypass := map[string]bool{}
 	for name, steps := range s.steps {
 		bypass[name] = steps > longSteps
