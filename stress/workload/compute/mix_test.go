@@ -50,13 +50,13 @@ func TestTheSearchKeepsTheHottestMix(t *testing.T) {
 				return 500 + map[string]float64{"bf16": 50}[m.lead] + map[int]float64{2: 30, 8: 10}[m.ballast],
 					1 / float64(1+m.ballast)
 			},
-			mix{4, "bf16", 2}, 1.0 / 3,
+			mix{3, "bf16", 2}, 1.0 / 3,
 		},
 		"noise changes nothing": {
 			func(m mix) (float64, float64) {
 				return 600 + float64(m.ballast+len(m.lead))/4, 100 + float64(m.occupancy)/10
 			},
-			mix{4, "fp16", 0}, 100.4 / 101.2,
+			mix{3, "fp16", 0}, 100.3 / 101.2,
 		},
 	} {
 		s, took := searchOn(c.chip, 700)
