@@ -13,6 +13,8 @@ type Arena struct {
 	device, pinned []arenaBlock
 	// buffers counts those that are in use. The lane that gives up the last one frees all the blocks.
 	buffers int
+	// returned holds, by size, the memory of each [Loan] that no lane has now.
+	returned map[uint64][]hipc.Ptr
 }
 
 type arenaBlock struct {
@@ -37,14 +39,19 @@ func (l *Lane) PackedBuffer(bytes uint64) hipc.Ptr {
 	if l.Arena == nil || bytes > mostPackedBytes {
 		return l.DeviceBuffer(bytes)
 	}
-	return l.pack(&l.Arena.device, bytes, deviceBuffersOfStream, l.deviceBlock)
+	return l.pack(&l.Arena.device, bytes, l.roomFor(deviceBuffersOfStream*bytes), l.deviceBlock)
 }
 
 func (l *Lane) packedPinnedBuffer(bytes uint64) hipc.Ptr {
 	if l.Arena == nil || bytes > mostPackedBytes {
 		return l.PinnedBuffer(bytes)
 	}
-	return l.pack(&l.Arena.pinned, bytes, pinnedBuffersOfStream, l.pinnedBlock)
+	return l.pack(&l.Arena.pinned, bytes, l.roomFor(pinnedBuffersOfStream*bytes), l.pinnedBlock)
+}
+
+// roomFor returns the size of a block that has so many bytes for each of the thread's streams.
+func (l *Lane) roomFor(bytesOfStream uint64) uint64 {
+	return uint64(l.Streams) * max(RoundUp(bytesOfStream, packedAlignment), leastStreamBytes)
 }
 
 func (l *Lane) deviceBlock(bytes uint64) arenaBlock {
@@ -79,11 +86,11 @@ func (l *Lane) pinnedBlock(bytes uint64) arenaBlock {
 	return arenaBlock{start: start, bytes: bytes, free: free}
 }
 
-func (l *Lane) pack(blocks *[]arenaBlock, bytes, buffersOfStream uint64, newBlock func(uint64) arenaBlock) hipc.Ptr {
+func (l *Lane) pack(blocks *[]arenaBlock, bytes, blockBytes uint64, newBlock func(uint64) arenaBlock) hipc.Ptr {
 	bytes = RoundUp(bytes, packedAlignment)
 	index := slices.IndexFunc(*blocks, func(b arenaBlock) bool { return b.used+bytes <= b.bytes })
 	if index < 0 {
-		block := newBlock(uint64(l.Streams) * max(buffersOfStream*bytes, leastStreamBytes))
+		block := newBlock(blockBytes)
 		if l.Err() == nil {
 			index = len(*blocks)
 			*blocks = append(*blocks, block)

@@ -75,3 +75,29 @@ func TestOnlyALongWaitMakesTheNextOneSleep(t *testing.T) {
 		t.Errorf("calls %v, want %v", ops, want)
 	}
 }
+
+func TestLanesShareALoanOnlyOnceItIsReturned(t *testing.T) {
+	const bytes = 1000
+	runtime := hipc.DoerFunc(func(c *hipc.Call) error {
+		c.Dst = 1 << 40
+		return nil
+	})
+	var arena workload.Arena
+	newLoan := func() *workload.Loan {
+		l := workload.NewLane(&workload.Workload{}, &workload.Setup{Streams: 3}, hipc.Device{Arch: "cpu"}, runtime)
+		l.Arena = &arena
+		return l.NewLoan(bytes)
+	}
+	first := newLoan()
+	second := newLoan()
+	third := newLoan()
+	start := first.Take()
+	if first.Take() != start || second.Take() < start+bytes {
+		t.Fatalf("the loans are at %x and %x, after %x", first.Take(), second.Take(), start)
+	}
+	first.Return()
+	first.Return()
+	if third.Take() != start || first.Take() < second.Take()+bytes {
+		t.Errorf("after a return of %x, the loans are at %x and %x", start, third.Take(), first.Take())
+	}
+}

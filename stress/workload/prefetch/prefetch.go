@@ -84,9 +84,11 @@ type prefetchCase struct {
 
 type prefetch struct {
 	*workload.Lane
-	cases   []prefetchCase
+	cases []prefetchCase
+	// The host's sides of in and out lie in the loan, and so does want.
 	in, out workload.Mirror
 	want    []byte
+	loan    *workload.Loan
 	enabled uint64
 	// replicas is nil if no launch fills the chip.
 	replicas *workload.Replicas
@@ -115,10 +117,10 @@ func open(l *workload.Lane) workload.Runner {
 			l.Portable(i, string(l.Target)+" has no such prefetch instruction")
 		}
 	}
-	p.in = l.NewMirror(in)
-	p.out = l.NewMirror(out)
+	p.in = workload.Mirror{Device: l.PackedBuffer(in), Bytes: in}
+	p.out = workload.Mirror{Device: l.PackedBuffer(out), Bytes: out}
+	p.loan = l.NewLoan(in + 2*out)
 	p.replicas = l.NewReplicas(replicaBytes(l.Setup, &l.Device))
-	p.want = make([]byte, out)
 	return p
 }
 
@@ -152,6 +154,13 @@ func generate[T float32 | float64, Word uint32 | uint64](key uint64, inBytes, ta
 func folded(bits uint64) uint32 { return uint32(bits ^ bits>>32) }
 
 func (p *prefetch) Submit() {
+	p.in.Host = p.loan.Take()
+	if p.Err() != nil {
+		return
+	}
+	p.out.Host = p.in.Host + p.in.Bytes
+	p.want = hipc.View[byte](p.out.Host+p.out.Bytes, p.out.Bytes)
+
 	in := p.in.View()
 	for i, c := range p.cases {
 		c.generate(p.Key(p.Origin, uint64(i)), in[c.in:c.table], in[c.table:][:tableSize], c.sums(p.want))
@@ -195,6 +204,7 @@ func (p *prefetch) Check() {
 	if !p.SyncAsleep() {
 		return
 	}
+	defer p.loan.Return()
 	for i, c := range p.cases {
 		out := workload.Output{Case: i, Kernel: c.kernel.Name, Width: int(c.width), Device: p.out.Device + c.out}
 		out.Input = &p.in
