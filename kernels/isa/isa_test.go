@@ -17,6 +17,9 @@ import (
 )
 
 func TestObjects(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it disassembles every object")
+	}
 	for _, chip := range target.All() {
 		t.Run(string(chip), func(t *testing.T) {
 			t.Parallel()

@@ -151,10 +151,14 @@ func (t *thread) checkGranularity(refusal error) {
 	t.Fail(refusal)
 }
 
+// usedOf allows for a runtime whose figure for free memory exceeds its total.
+func usedOf(free, total uint64) uint64 { return total - min(free, total) }
+
+func grewPast(bound, before, after uint64) bool { return after > before && after-before > bound }
+
 func (t *thread) memoryInUse() uint64 {
 	if t.op.Flags == program.OfDevice {
-		free, total := t.MemInfo()
-		return total - min(free, total)
+		return usedOf(t.MemInfo())
 	}
 	debug.FreeOSMemory() // Go's garbage is no leak.
 	var size, resident uint64
@@ -167,7 +171,7 @@ func (t *thread) memoryInUse() uint64 {
 }
 
 func (t *thread) checkGrowth(before, after uint64) {
-	if after <= before || after-before <= t.op.Bytes {
+	if !grewPast(t.op.Bytes, before, after) {
 		return
 	}
 	side := [...]string{"host", "device"}[t.op.Flags]
