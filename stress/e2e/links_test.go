@@ -50,6 +50,16 @@ func withAllLinksOf(n *simnode.Node, place int, trouble simnode.RouteTrouble) *s
 	return n
 }
 
+// withSlowGPUs halves the speed of every link of the first few GPUs.
+func withSlowGPUs(n *simnode.Node, count int) *simnode.Node {
+	for place := range count {
+		for other := place + 1; other < len(n.GPUs); other++ {
+			n.Break(place, other, halfSpeed)
+		}
+	}
+	return n
+}
+
 func hgx() *simnode.Node { return simnode.H100(8).Join(8) }
 
 func hive() *simnode.Node { return simnode.MI300X(8).Join(8) }
@@ -71,6 +81,10 @@ func TestSickLinksAreBlamed(t *testing.T) {
 		"slow in one direction": {oneWay, "slow link to device 1", "1-6"},
 		"all links slow":        {withAllLinksOf(hgx(), 3, halfSpeed), "slow link to every other device", "3"},
 		"slow to the host":      {simnode.H100(4).Break(2, simnode.Host, halfSpeed), "slow link to the host", "2"},
+		"one link of three":     {h100(3).Join(3).Break(1, 2, halfSpeed), "slow link to device", "1-2"},
+		"one GPU of three":      {withSlowGPUs(h100(3).Join(3), 1), "slow link to every other device", "0"},
+		"two GPUs of four":      {withSlowGPUs(h100(4).Join(4), 2), "slow link to every other device", "0 1"},
+		"six GPUs of eight":     {withSlowGPUs(hive(), 6), "slow link to every other device", "0 1 2 3 4 5"},
 		"slow across sockets": {
 			acrossSockets(simnode.H100(4)).Break(0, 3, halfSpeed), "slow link to device", "0-3",
 		},
@@ -84,6 +98,26 @@ func TestSickLinksAreBlamed(t *testing.T) {
 			!strings.Contains(run.Faults[0].Title, c.title) {
 			t.Errorf("%s: blamed %q\n%s", name, blamed(run.Report), run.output)
 		}
+	}
+}
+
+// A low rate that cannot fail a link must neither blame it nor pass without a word.
+func TestLinksThatCannotBeJudged(t *testing.T) {
+	const links = "--workload links --iterations 1"
+	oneSlow := func() *machine { return h100(4).Join(4).Break(1, 2, halfSpeed) }
+	busy := oneGPU(withSlowGPUs(h100(3).Join(3), 1), 0, func(g *card) { g.Job = 4242 })
+	noAccess := oneGPU(h100(3).Join(3), 1, func(g *card) { g.NoPeerAccess = true })
+	checkNodes(t, []nodeCase{
+		{
+			"beside another workload", oneSlow(), "--workload links,vector-ops --iterations 1 --elements 256",
+			"warning:1:doubtful-route warning:2:doubtful-route",
+		},
+		{"beside another process", busy, burnIn + " --workload links", "warning:0:shared"},
+		{"too few twins to expect peer access", noAccess, links, "warning:1:doubtful-fabric"},
+	})
+	run := runOnNode(t, oneSlow().Install(t), "", links+" --devices 1,2")
+	if run.Verdict != report.Pass || !strings.Contains(run.output, "between devices 1 and 2 was not judged") {
+		t.Error(run.output)
 	}
 }
 

@@ -140,7 +140,8 @@ func (m *Monitor) findShared(r *report.Report) {
 		}
 		joined := !w.shared && w.record.tallies[processes].loadedPeak > float64(m.ownProcesses(w.card))
 		d.Health.Shared = w.shared || joined
-		if joined && slices.ContainsFunc(d.Mixes(), report.Mix.Firm) {
+		hasRatesToCompare := len(r.Routes) > 0 || slices.ContainsFunc(d.Mixes(), report.Mix.Firm)
+		if joined && hasRatesToCompare {
 			r.Flag(
 				report.RuleShared.Breach(
 					d.Index,

@@ -13,17 +13,25 @@ func Judge(r *report.Report) {
 	if r.Emulated() {
 		return
 	}
-	// A device that has failed is explained already, and one that another process uses has no rate of its own.
+	// A device that has failed is explained already.
 	excused := r.FaultyDevices()
+	isExcused := func(device int) bool { return excused[device] }
+	routes := RoutesOf(r, isExcused)
+	for _, blame := range Blame(routes, lostAccess(r, routes)) {
+		r.Flag(blame.breach(r, report.RulePeerAccess))
+	}
+	if len(r.Faults) == 0 {
+		warnOfUnusedLinks(r, routes)
+	}
+
+	// A device that another process uses has no rate of its own.
 	for i := range r.Devices {
 		if d := &r.Devices[i]; d.Shared() {
 			excused[d.Index] = true
 		}
 	}
-	routes := RoutesOf(r, func(device int) bool { return excused[device] })
-	for _, blame := range Blame(routes, lostAccess(r, routes)) {
-		r.Flag(blame.breach(r, report.RulePeerAccess))
-	}
+	routes = RoutesOf(r, isExcused)
+	noteUnjudged(r, routes)
 	for _, blame := range Blame(routes, slowRoutes(r, routes)) {
 		breach := blame.breach(r, report.RuleSlowRoute)
 		breach.Kind = report.KindSlow
@@ -38,7 +46,9 @@ func slowRoutes(r *report.Report, routes []*report.Route) []Trouble {
 	for _, route := range routes {
 		slow, byAll := usual.SlowMethods(route)
 		unconfirmed := func(method report.Method) bool { return Unconfirmed(route.Figures[method]) > 0 }
-		if len(slow) == 0 || slices.ContainsFunc(slow, unconfirmed) {
+		// Beside other workloads no route is measured again alone, so it takes every method to raise a doubt.
+		looksSlow := len(slow) > 0 && !slices.ContainsFunc(slow, unconfirmed) || route.Crowded && byAll
+		if !looksSlow {
 			continue
 		}
 		message := usual.Describe(route, slow[0])
@@ -49,6 +59,8 @@ func slowRoutes(r *report.Report, routes []*report.Route) []Trouble {
 		doubt := "the paths may differ in ways that this machine does not show"
 		if !byAll {
 			doubt = "other methods reach the usual rate, so the link itself is sound"
+		} else if route.Crowded {
+			doubt = "other workloads ran beside it, so run links alone"
 		}
 		subject := route.Subject()
 		breach := report.RuleDoubtfulRoute.Breach(subject.Device, "%s; %s", message, doubt)
@@ -56,6 +68,50 @@ func slowRoutes(r *report.Report, routes []*report.Route) []Trouble {
 		r.Flag(breach)
 	}
 	return troubles
+}
+
+// noteUnjudged names the links on which no rate, however low, could have failed the run.
+func noteUnjudged(r *report.Report, routes []*report.Route) {
+	alike := map[Standard]int{}
+	for _, route := range routes {
+		alike[StandardOf(route, report.MethodCopy)]++
+	}
+	for _, route := range routes {
+		const bothDirections = 2
+		isAlone := alike[StandardOf(route, report.MethodCopy)] <= bothDirections
+		switch {
+		case route.Crowded:
+			r.Add(report.Note("links ran beside other workloads, where a slow route cannot fail."))
+		case isAlone && route.Path.IsFabric():
+			r.Add(report.Note("The %s link between devices %d and %d was not judged against others, as the run has "+
+				"none like it; use compare, or a rate under expect.",
+				route.Path, min(route.From, route.To), max(route.From, route.To)))
+		}
+	}
+}
+
+// warnOfUnusedLinks finds a GPU that has links up and reaches none of its twins over them. That cannot fail it, since
+// the links may lead to a GPU that is not in the run.
+func warnOfUnusedLinks(r *report.Report, routes []*report.Route) {
+	hasTwin := map[int]bool{}
+	joined := map[int]bool{}
+	for _, route := range routes {
+		if !route.ToHost() && r.Device(route.From).Name == r.Device(route.To).Name {
+			hasTwin[route.From] = true
+			joined[route.From] = joined[route.From] || route.Direct
+		}
+	}
+	for i := range r.Devices {
+		d := &r.Devices[i]
+		fabric := d.KnownHealth().Fabric
+		if fabric != nil && fabric.UpCount() > 0 && hasTwin[d.Index] && !joined[d.Index] {
+			breach := report.RuleDoubtfulFabric.Breach(d.Index,
+				"its %s is up, and yet it can address no other GPU of the run", fabric.Kind)
+			breach.Title = "links that lead to no peer"
+			breach.Workload = report.LinksWorkload
+			r.Flag(breach)
+		}
+	}
 }
 
 // lostAccess returns the routes that are not direct although their like are. Many healthy machines have peer access

@@ -2,6 +2,7 @@ package interconnect
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"hipstress/stress/internal/display"
@@ -39,23 +40,53 @@ func StandardOf(route *report.Route, method report.Method) Standard {
 type Usual map[Standard]float64
 
 // UsualOf takes the upper quartile of each standard's figures. No fault makes a route faster, and one slow GPU of four
-// already has half of all routes.
+// already has half of all routes. The routes are those of [Cards.BetweenCards].
 func UsualOf(routes []*report.Route) Usual {
-	values := map[Standard][]float64{}
+	alike := map[Standard][]*report.Route{}
 	for _, route := range routes {
 		for _, method := range report.BandwidthMethods() {
-			if figure, measured := route.Figures[method]; measured {
+			if _, measured := route.Figures[method]; measured {
 				standard := StandardOf(route, method)
-				values[standard] = append(values[standard], figure.Value)
+				alike[standard] = append(alike[standard], route)
 			}
 		}
 	}
 	usual := Usual{}
-	for standard, all := range values {
-		slices.Sort(all)
-		usual[standard] = all[len(all)*3/4]
+	for standard, all := range alike {
+		usual[standard] = upperQuartile(all, standard.Method)
+		if all[0].Path.IsFabric() {
+			sound := withoutSlowGPUs(all, standard.Method)
+			usual[standard] = max(usual[standard], upperQuartile(sound, standard.Method))
+		}
 	}
 	return usual
+}
+
+// upperQuartile is 0 for no routes.
+func upperQuartile(routes []*report.Route, method report.Method) float64 {
+	if len(routes) == 0 {
+		return 0
+	}
+	var values []float64
+	for _, route := range routes {
+		values = append(values, route.Figures[method].Value)
+	}
+	slices.Sort(values)
+	return values[len(values)*3/4]
+}
+
+// withoutSlowGPUs leaves out the routes of each GPU whose best route is slow. If half of the GPUs are such, over three
+// quarters of the routes are theirs, and they would set the standard.
+func withoutSlowGPUs(routes []*report.Route, method report.Method) []*report.Route {
+	best := map[int]float64{}
+	for _, route := range routes {
+		best[route.From] = max(best[route.From], route.Figures[method].Value)
+	}
+	// It takes two GPUs to set the mark, so that one stray figure cannot.
+	ranked := slices.Sorted(maps.Values(best))
+	mark := SlowShare * ranked[max(len(ranked)-2, 0)]
+	hasSlowEnd := func(route *report.Route) bool { return best[route.From] < mark || best[route.To] < mark }
+	return slices.DeleteFunc(slices.Clone(routes), hasSlowEnd)
 }
 
 // SlowMethods returns the methods by which a route is slow, and reports whether those are all that were measured.

@@ -73,11 +73,12 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 
 	s.refresh()
 	blameWorseEnd(record.Faults)
-	interconnect.Judge(record.Report)
 	if s.monitor != nil {
 		s.monitor.Finish(record.Report)
 		s.refresh() // The last readings may have waited for a reset.
 	}
+	// Only the finished readings say which devices another process has used.
+	interconnect.Judge(record.Report)
 	if p.Expect != nil {
 		s.checkSetup()
 		expect.CheckRun(p.Expect, record.Report, func(device int) bool { return s.missing(device) == "" })

@@ -184,8 +184,8 @@ func (n *node) planConfirmations() []*step {
 	for _, ends := range sortedEnds(n.routes) {
 		routes = append(routes, n.routes[ends])
 	}
+	usual := interconnect.UsualOf(n.cards.BetweenCards(routes))
 	routes = n.cards.Best(routes)
-	usual := interconnect.UsualOf(routes)
 	var repeats [][]*step
 	for _, route := range routes {
 		from := n.lanes[route.From]
