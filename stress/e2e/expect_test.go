@@ -12,9 +12,9 @@ import (
 )
 
 // draftedSheet runs a good node, and returns the file of the sheet that the program writes from that.
-func draftedSheet(t *testing.T, good *machine) string {
+func draftedSheet(t *testing.T, good *machine, args string) string {
 	t.Helper()
-	run := (&nodeCase{node: good, run: burnIn}).start(t)
+	run := (&nodeCase{node: good, run: args}).start(t)
 	saved := filepath.Join(t.TempDir(), "good.json")
 	var text strings.Builder
 	if err := report.WriteJSON(&text, run.Report); err != nil {
@@ -44,8 +44,10 @@ func TestNodesAgainstASheet(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes some seconds")
 	}
-	h100Sheet := " --expect " + draftedSheet(t, h100(2))
-	mi300Sheet := " --expect " + draftedSheet(t, mi300(2))
+	h100Sheet := " --expect " + draftedSheet(t, h100(2), burnIn)
+	mi300Sheet := " --expect " + draftedSheet(t, mi300(2), burnIn)
+	const links = "--workload links --iterations 1 --option links.cases=peer-copy"
+	bridgedSheet := " --expect " + draftedSheet(t, h100(3).Join(2), links)
 	written := func(block string) string { return " --expect " + savedSheet(t, "expect: "+block) }
 	lowCap := func(g *card) { g.PowerCap = 500 }
 	narrowSlot := func(g *card) {
@@ -64,6 +66,21 @@ func TestNodesAgainstASheet(t *testing.T) {
 		{"narrow slots", mi300(2).Each(narrowSlot), inspect + mi300Sheet, both},
 		{"a GPU too few", h100(1), inspect + h100Sheet, "node:missing-gpu"},
 		{"a GPU too many", mi300(3), quickRun + mi300Sheet, "node:expect"},
+		{"a GPU too many, which is not selected", mi300(3), quickRun + mi300Sheet + " --devices 0", "node:expect"},
+		{"the same, inspected", mi300(3), inspect + mi300Sheet + " --devices 0", "node:expect"},
+		{
+			"fewer units than its twins, above the floor", oneGPU(mi300(3), 1, func(g *card) { g.Units = 6 }),
+			inspect + written("{units: 6}"), "1:different-units",
+		},
+		{
+			"less memory than its twins, above the floor", oneGPU(h100(3), 1, func(g *card) { g.Memory = 75 << 30 }),
+			inspect + written("{memory: 80GB}"), "1:different-memory",
+		},
+		{
+			"a pair without its bridge", h100(2).Join(2).With(h100(2)),
+			links + written("{rates: {links.nvlink: 300GB/s}}"), "untested:2:expect untested:3:expect",
+		},
+		{"a bridged pair and one", h100(3).Join(2), links + bridgedSheet, ""},
 		{"another model", mi210(2), burnIn + mi300Sheet, both},
 		{"an old driver", h100(2), inspect + written("{driver: 590+}"), "node:expect"},
 		{"a cap that is lowered under load", underLoad(h100(2), 1, lowCap), burnIn + h100Sheet, "1:expect"},

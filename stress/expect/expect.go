@@ -5,11 +5,13 @@
 package expect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
+	"hipstress/hipc"
 	"hipstress/stress/internal/display"
 	"hipstress/stress/plan"
 	"hipstress/stress/report"
@@ -29,28 +31,39 @@ type judge struct {
 }
 
 // CheckSetup holds each device of a run to what its sheet says it must be. It needs only the first health readings.
-func CheckSetup(e *plan.Expect, r *report.Report) { check(e, r, false, setupItems) }
+// Visible lists the node's devices, whether the run has selected them or not.
+func CheckSetup(e *plan.Expect, r *report.Report, visible []hipc.Device) {
+	check(e, r, visible, false, setupItems)
+}
 
 // Inspect holds each device of an inspection to all of its sheet that needs no load.
-func Inspect(e *plan.Expect, r *report.Report) {
-	check(e, r, true, slices.Concat(setupItems, readingItems))
+func Inspect(e *plan.Expect, r *report.Report, visible []hipc.Device) {
+	check(e, r, visible, true, slices.Concat(setupItems, readingItems))
 	if slices.ContainsFunc(e.Sheets, func(s plan.Sheet) bool { return s.MinPowerWatts > 0 || s.Rates != nil }) {
 		r.Add(report.Note("The rates and min-power under expect need a load, and were not checked."))
 	}
 }
 
-func check(e *plan.Expect, r *report.Report, inspecting bool, items []item) {
+func check(e *plan.Expect, r *report.Report, visible []hipc.Device, inspecting bool, items []item) {
 	counts := map[*plan.Sheet]int{}
+	byName := map[string]*plan.Sheet{}
 	for i := range r.Devices {
 		j := judge{report: r, device: &r.Devices[i], inspecting: inspecting}
 		j.findSheet(e)
 		if j.sheet != nil {
 			counts[j.sheet]++
+			byName[j.device.Name] = j.sheet
 			j.checkItems(items)
 			j.finish()
 		}
 	}
-	// Too few is found by the plan's ExpectDevices, which also counts the devices that were not selected.
+	// The count is the node's, so it includes the devices that were not selected.
+	for _, d := range visible {
+		if r.Device(d.Index) == nil {
+			counts[cmp.Or(byName[d.Name], sheetFor(e, d.Name))]++
+		}
+	}
+	// Too few is found by the plan's ExpectDevices.
 	for i := range e.Sheets {
 		if sheet := &e.Sheets[i]; sheet.Count > 0 && counts[sheet] > sheet.Count {
 			found := display.Join(" x ", display.Count(counts[sheet]), sheet.Model)

@@ -34,9 +34,9 @@ func parse(t *testing.T, block string) *plan.Expect {
 // Without worked, the run is an inspection.
 func outcome(e *plan.Expect, r *report.Report, worked func(int) bool) string {
 	if worked == nil {
-		Inspect(e, r)
+		Inspect(e, r, nil)
 	} else {
-		CheckSetup(e, r)
+		CheckSetup(e, r, nil)
 		CheckRun(e, r, worked)
 	}
 	var lines []string

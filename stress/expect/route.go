@@ -53,17 +53,39 @@ func checkRoutes(e *plan.Expect, r *report.Report, worked func(device int) bool)
 		f.Kind = report.KindSlow
 		r.AddFault(f)
 	}
+	paths := peerPaths(routes)
 	for i := range r.Devices {
 		j := judge{report: r, device: &r.Devices[i], sheet: sheetFor(e, r.Devices[i].Name)}
 		if j.sheet == nil || !worked(j.device.Index) {
 			continue
 		}
 		for _, want := range j.sheet.Rates {
-			if isRouteRate(&want) && !measured[j.sheet.Model+want.Name()] {
+			switch {
+			case !isRouteRate(&want):
+			case !measured[j.sheet.Model+want.Name()]:
 				j.untested("expect has a rate for %s, and no route of that path was measured", want.Name())
+			case lacksFabric(paths[j.device.Index], want.Case):
+				j.untested("expect has a rate for %s, which joins it to no other GPU of the run", want.Name())
 			}
 		}
 	}
+}
+
+// peerPaths names, for each GPU, the paths of its routes to other GPUs.
+func peerPaths(routes []*report.Route) map[int][]string {
+	paths := map[int][]string{}
+	for _, route := range routes {
+		if !route.ToHost() {
+			paths[route.From] = append(paths[route.From], route.PathName())
+		}
+	}
+	return paths
+}
+
+// lacksFabric reports whether a path is NVLink or xGMI, and a GPU with these paths reaches all its peers some other
+// way, as one without its bridge does.
+func lacksFabric(own []string, path string) bool {
+	return report.Path(path).IsFabric() && len(own) > 0 && !slices.Contains(own, path)
 }
 
 // routeDoubt says why a route's low rate need not be its link's doing. It is empty if it must be.
@@ -79,16 +101,19 @@ func routeDoubt(r *report.Report, route *report.Route) string {
 	return ""
 }
 
-// draftRoutes has a line for each path: a margin below the slowest route of the usual good GPU.
+// draftRoutes has a line for each path: a margin below the slowest route of the usual good GPU. It leaves out a
+// fabric that the usual good node has on only some of its GPUs, since such a node could not meet the line.
 func draftRoutes(good []gpu, margin float64) []string {
 	slowest := map[string][]float64{}
 	routes := map[*report.Report]map[int][]*report.Route{}
+	paths := map[*report.Report]map[int][]string{}
 	for _, g := range good {
 		if g.run.Emulated() {
 			continue // Its rates are those of a host, and change with that host's other work.
 		}
 		if routes[g.run] == nil {
 			routes[g.run] = interconnect.SlowestByDevice(g.run)
+			paths[g.run] = peerPaths(interconnect.RoutesOf(g.run, func(int) bool { return false }))
 		}
 		for _, route := range routes[g.run][g.Index] {
 			slowest[route.PathName()] = append(slowest[route.PathName()], route.Figures[report.MethodCopy].Value)
@@ -96,6 +121,15 @@ func draftRoutes(good []gpu, margin float64) []string {
 	}
 	var lines []string
 	for _, path := range slices.Sorted(maps.Keys(slowest)) {
+		incomplete := map[*report.Report]bool{}
+		for _, g := range good {
+			if lacksFabric(paths[g.run][g.Index], path) {
+				incomplete[g.run] = true
+			}
+		}
+		if 2*len(incomplete) > len(paths) {
+			continue
+		}
 		slices.Sort(slowest[path])
 		least := display.Quantity(roundDown(floorOf(slowest[path], margin)), "B/s")
 		lines = append(lines, fmt.Sprintf("  %s.%s: %s", report.LinksWorkload, path, least))

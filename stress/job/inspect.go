@@ -53,7 +53,7 @@ func (j inspect) Run(_ context.Context, series *supervise.Series) error {
 	monitor.Admit(r, health.NothingToUnload)
 	monitor.Finish(r)
 	if p.Expect != nil {
-		expect.Inspect(p.Expect, r)
+		expect.Inspect(p.Expect, r, listing.Devices)
 	}
 	r.Add(report.Note("The devices were not loaded, so no result was checked."))
 	return nil

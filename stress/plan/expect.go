@@ -20,7 +20,7 @@ type Sheet struct {
 	// PCIID is the vendor and the device, such as "1002:74a1".
 	PCIID []string
 	Count int
-	// MemoryBytes and Units are the least that will do.
+	// MemoryBytes and Units are the least that will do. Twins must agree in them all the same.
 	MemoryBytes   uint64
 	Units         int
 	PowerCapWatts []float64

@@ -180,13 +180,14 @@ func (b *expectBlock) finish(block Value) (*plan.Expect, error) {
 	return e, nil
 }
 
-// states reports whether a sheet says what a trait must be. A GPU is then held to that, and not to its twins.
+// states reports whether a sheet says what a trait must be. A GPU is then held to that, and not to its twins. Units
+// and memory are only floors, above which a GPU can still have less than its twins.
 func states(s *plan.Sheet, trait report.Trait) bool {
 	return map[report.Trait]bool{
 		report.TraitPartition: s.Partition != nil,
-		report.TraitUnits:     s.Units > 0,
+		report.TraitUnits:     false,
 		report.TraitECC:       s.ECC != "",
-		report.TraitMemory:    s.MemoryBytes > 0,
+		report.TraitMemory:    false,
 		report.TraitPowerCap:  s.PowerCapWatts != nil,
 		report.TraitFirmware:  s.VBIOS != nil || s.Firmware != nil,
 		report.TraitDriver:    s.Driver != nil,

@@ -59,10 +59,10 @@ func TestSheetsAsTheyAreTyped(t *testing.T) {
 }
 
 func TestASheetDeclaresWhatItStates(t *testing.T) {
-	const block = "expect: {may-differ: ecc, units: 1, " +
+	const block = "expect: {may-differ: ecc, partition: SPX, units: 1, " +
 		"models: [{model: a, count: 4, power-cap: 1}, {model: b, count: 1}]}"
 	p := mustPlan(t, computeOnly+block, Overrides{})
-	if got := fmt.Sprint(p.Expect.MayDiffer, p.ExpectDevices); got != "[units ecc] 5" {
+	if got := fmt.Sprint(p.Expect.MayDiffer, p.ExpectDevices); got != "[partition ecc] 5" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -90,9 +90,9 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 
 // checkSetup holds the devices to what the acceptance sheet says they must be, the first time that it is called.
 func (s *supervisor) checkSetup() {
-	if s.plan.Expect != nil && !s.setupChecked {
+	if s.plan.Expect != nil && s.opened != nil && !s.setupChecked {
 		s.setupChecked = true
-		expect.CheckSetup(s.plan.Expect, s.record.Report)
+		expect.CheckSetup(s.plan.Expect, s.record.Report, s.opened.System.Devices)
 	}
 }
 
