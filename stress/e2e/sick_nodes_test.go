@@ -152,6 +152,10 @@ func TestHotNodes(t *testing.T) {
 		{"a power brake on an idle GPU", oneGPU(h100(2), 1, func(g *card) {
 			g.Throttle = simnode.PowerBrake
 		}), inspect, "1:hardware-slowdown"},
+		{"a power brake on an idle MI300", oneGPU(mi300(2), 1, func(g *card) {
+			g.Throttle = simnode.PowerBrake
+		}), inspect, "1:hardware-slowdown"},
+		{"a power brake that has let go", oneGPU(mi300(2), 1, func(g *card) { g.OldBrakeTicks = 900 }), inspect, ""},
 		{"120 C, where the driver gives no limit", oneGPU(mi300(2), 1, func(g *card) {
 			g.Temperature = 120
 			g.TemperatureLimit = 0

@@ -89,6 +89,7 @@ func (t *metricsReader) readResidencies(now residencies, r *reading) {
 		}
 		return min(1, float64(held)/float64(ticks))
 	}
+	r.brakeUnknown = ticks == 0 && now.Prochot > 0 && now.Prochot != math.MaxUint32
 	r.set(powerCapped, share(now.Power-last.Power))
 	r.set(hardwareSlowdown, share(now.Prochot-last.Prochot))
 	r.set(thermalSlowdown, max(share(now.SocketThermal-last.SocketThermal),

@@ -17,6 +17,9 @@ const (
 	leakLooks = 8
 	// brakeReadings is how many readings, a period apart, tell a brake that is held on from a change of clocks.
 	brakeReadings = 4
+	// heldShare is the share of a reading's time from which a brake counts as held on. AMD's firmware counts ticks, and
+	// its two counts need not be of the same moment.
+	heldShare = 0.9
 )
 
 var (
@@ -94,10 +97,17 @@ func (p *poller) askOccupancy(s sensor, glance bool) {
 }
 
 func (p *poller) poll(s sensor, started time.Time) {
-	p.braked = !p.profile.consumer
+	mayBeBraked := !p.profile.consumer
+	heldReadings := 0
 	read := func(totals bool) reading {
 		r := s.read(totals)
-		p.braked = p.braked && r.values[hardwareSlowdown] == 1
+		if r.values[hardwareSlowdown] >= heldShare {
+			heldReadings++
+		} else if !r.brakeUnknown {
+			mayBeBraked = false
+		}
+		// The first of an MI300's readings is only what the others are counted from.
+		p.braked = mayBeBraked && heldReadings >= brakeReadings-1
 		r.totals = totals
 		r.seconds = time.Since(started).Seconds()
 		p.mu.Lock()
@@ -114,7 +124,7 @@ func (p *poller) poll(s sensor, started time.Time) {
 		case <-tick.C:
 			read(n%totalsEvery == 0)
 		case crashed := <-p.stop:
-			for ; p.braked && n < brakeReadings; n++ {
+			for ; mayBeBraked && n < brakeReadings; n++ {
 				<-tick.C
 				read(false)
 			}

@@ -60,6 +60,9 @@ type reading struct {
 	events []event
 	// linkAwake is set if the PCIe link is known not to be saving power.
 	linkAwake bool
+	// brakeUnknown is set if the hardware has slowed the GPU at some time, and it takes a later reading to tell whether
+	// it still does.
+	brakeUnknown bool
 	// resetting is set from the start of a reset of the GPU until its end.
 	resetting bool
 	// lost is set when the device has left the bus.

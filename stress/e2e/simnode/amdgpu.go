@@ -89,11 +89,52 @@ func (g *GPU) metricsTable() string {
 			PowerCapped: socketPower, SoftwareThermal: hotMemory, HardwareThermal: hotMemory, PowerBrake: prochot,
 		}[g.Throttle])
 	case 7:
-		put(40, [6]uint32{1000})
+		put(40, g.residencies())
 		put(112, g.Replays)
 		g.putXGMI(put)
 	}
 	return string(table)
+}
+
+// residencies returns the firmware's count of its ticks, and then of those in which each limit held the clocks down.
+// They stand still unless the GPU is slowed, which spares the other nodes the work of keeping them going.
+func (g *GPU) residencies() [6]uint32 {
+	const prochot, socketThermal = 1, 3
+	if g.Throttle == PowerCapped {
+		return [6]uint32{1000, g.OldBrakeTicks}
+	}
+	ticks := uint32(time.Now().UnixMilli())
+	counts := [6]uint32{ticks}
+	if g.Throttle == PowerBrake {
+		counts[prochot] = ticks
+	} else {
+		counts[socketThermal] = ticks
+	}
+	return counts
+}
+
+func (g *GPU) countsSlowdown() bool { return g.MetricsVersion == 7 && g.Throttle != PowerCapped }
+
+// keepCounting keeps the residencies of the GPUs that are slowed from the start up to date.
+func (s *script) keepCounting() {
+	for _, g := range s.stages[0].Node.GPUs {
+		if !g.countsSlowdown() {
+			continue
+		}
+		s.writeMetrics(&g)
+		go func() {
+			for range time.Tick(20 * time.Millisecond) {
+				s.writeMetrics(&g)
+			}
+		}()
+	}
+}
+
+func (s *script) writeMetrics(g *GPU) {
+	defer s.lock().Close() // Without the lock, one process could put an older table in the place of another's.
+	path := s.path("sys/bus/pci/devices/" + g.Address() + "/gpu_metrics")
+	check(os.WriteFile(path+"~", []byte(g.metricsTable()), 0o600))
+	check(os.Rename(path+"~", path))
 }
 
 // kfdPrefix starts the id of each partition of the GPU.

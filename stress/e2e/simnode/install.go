@@ -67,6 +67,7 @@ func Attach() {
 	sysfs.Root = dir
 	sysfs.KFDEvents = openKFDEvents
 	target.StandIn = true
+	installed.keepCounting()
 	go installed.follow()
 }
 

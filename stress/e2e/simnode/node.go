@@ -97,6 +97,8 @@ type GPU struct {
 	AER, SlotAER AER
 	// MetricsVersion is the minor version of AMD's gpu_metrics table.
 	MetricsVersion byte
+	// OldBrakeTicks is how long an MI300 was held by a power brake that has since let go.
+	OldBrakeTicks uint32
 
 	ECC bool
 	// Errors has AMD's blocks, such as "umc", or NVIDIA's "dram" and "sram".

@@ -83,10 +83,15 @@ func (s *script) follow() {
 	}
 }
 
+// lock keeps all other threads and processes from changing the node's files, until its result is closed.
+func (s *script) lock() *os.File {
+	folder := must(os.Open(s.dir))
+	check(unix.Flock(int(folder.Fd()), unix.LOCK_EX))
+	return folder
+}
+
 func (s *script) advance() {
-	lock := must(os.Open(s.dir))
-	defer lock.Close()
-	check(unix.Flock(int(lock.Fd()), unix.LOCK_EX))
+	defer s.lock().Close()
 	for next := s.index() + 1; next < len(s.stages) && s.due(s.stages[next]); next++ {
 		s.stages[next].Node.tree().write(s.dir, s.stages[next-1].Node.tree())
 		check(renameio.Symlink(strconv.Itoa(next), s.path("stage")))
