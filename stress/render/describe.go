@@ -134,14 +134,30 @@ func faultTimes(f *report.Fault) string {
 	line := display.Seconds(f.Seconds) + " into the run"
 	if f.Count > 1 {
 		line += "; " + display.Count(f.Count) + " times"
-		if f.LastSeconds > f.Seconds {
-			line += ", the last at " + display.Seconds(f.LastSeconds)
-		}
 	}
 	if f.Unlisted > 0 {
-		line += "; " + display.Count(f.Unlisted) + " more like it on this device are not listed"
+		line += "; " + display.Count(f.Unlisted) + " more like it on this device are not listed" + otherPhases(f)
+	}
+	if f.Occurrences() > 1 && f.LastSeconds > f.Seconds {
+		line += ", the last at " + display.Seconds(f.LastSeconds)
 	}
 	return line
+}
+
+// otherPhases is such as " (3 in phase memory, 5 in phase mixed)", or empty.
+func otherPhases(f *report.Fault) string {
+	const mostNamed = 4
+	if len(f.OtherPhases) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, other := range f.OtherPhases[:min(len(f.OtherPhases), mostNamed)] {
+		parts = append(parts, display.Count(other.Count)+" in phase "+other.Phase)
+	}
+	if more := len(f.OtherPhases) - mostNamed; more > 0 {
+		parts = append(parts, "some in "+display.Plural(more, "more phase"))
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
 }
 
 // remarks gives what stands beside the verdict.

@@ -108,6 +108,38 @@ func TestAFloodIsCountedUnderItsOwnCaseUpToItsEnd(t *testing.T) {
 	}
 }
 
+func TestAFloodIsCountedUnderItsOwnPhase(t *testing.T) {
+	const cases, rounds = 11, 5
+	phases := []string{"cold", "hot", "mixed"}
+	var cell report.Report
+	for _, phase := range phases {
+		for i := range cases * rounds {
+			f := reporttest.Mismatch(0)
+			f.Phase = phase
+			f.Case = fmt.Sprint("case ", i%cases)
+			cell.AddFault(f)
+		}
+	}
+	var whole report.Report
+	report.Merge(&whole, &cell, "")
+	report.Merge(&whole, &cell, "")
+	for copies, r := range map[uint64]*report.Report{1: &cell, 2: &whole} {
+		counts := map[string]uint64{}
+		for _, f := range r.Faults {
+			counts[f.Phase] += f.Occurrences()
+			for _, other := range f.OtherPhases {
+				counts[f.Phase] -= other.Count
+				counts[other.Phase] += other.Count
+			}
+		}
+		for _, phase := range phases {
+			if counts[phase] != copies*cases*rounds {
+				t.Errorf("%d copies have %d faults in %s", copies, counts[phase], phase)
+			}
+		}
+	}
+}
+
 func TestAFloodOfFindingsHidesNoneOnAnotherDevice(t *testing.T) {
 	var r report.Report
 	for i := range 1000 {

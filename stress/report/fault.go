@@ -71,6 +71,8 @@ type Fault struct {
 	Repeats     []string `json:"repeats,omitempty"`
 	// Unlisted counts further faults of this kind, device and case, which a flood left without an entry.
 	Unlisted uint64 `json:"unlisted,omitempty"`
+	// OtherPhases counts those of the unlisted faults that came in other phases than the entry's own.
+	OtherPhases []PhaseCount `json:"other_phases,omitempty"`
 
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
 	// Instruction is set if the fault has been narrowed down to one instruction on one lane.
@@ -87,6 +89,12 @@ type Fault struct {
 	// Action is what to do next, and Retest a short command that then tests the device alone.
 	Action Action `json:"action,omitempty"`
 	Retest string `json:"retest,omitempty"`
+}
+
+// PhaseCount is a number of faults in one phase.
+type PhaseCount struct {
+	Phase string `json:"phase"`
+	Count uint64 `json:"count"`
 }
 
 // NewFault returns a fault that is tied to no device, thread or stream yet.
@@ -165,7 +173,7 @@ const (
 )
 
 // AddFault records a fault. Repeats are grouped, so that a flood takes bounded space. No occurrence goes
-// uncounted, and none is counted under another kind or another case than its own.
+// uncounted, and none is counted under another kind, case or phase than its own.
 func (r *Report) AddFault(f Fault) {
 	f.Count = max(f.Count, 1)
 	// nearest is the entry that would count f if there were no room for one of its own.
@@ -191,7 +199,7 @@ func (r *Report) AddFault(f Fault) {
 			known.repeat(&f)
 			return
 		}
-		if nearest == nil || nearest.Title != f.Title && known.Title == f.Title {
+		if nearest == nil || known.likeness(&f) > nearest.likeness(&f) {
 			nearest = known
 		}
 	}
@@ -199,10 +207,44 @@ func (r *Report) AddFault(f Fault) {
 	full := withTitle >= maxPerTitle || onDevice >= maxPerDevice || withTitle > 0 && onDevice >= maxPerDevice/2
 	if full && nearest != nil {
 		nearest.Unlisted += f.Occurrences()
+		nearest.countByPhase(&f)
 		nearest.LastSeconds = max(nearest.LastSeconds, f.Seconds, f.LastSeconds)
 		return
 	}
 	r.Faults = append(r.Faults, f)
+}
+
+// likeness is higher for an entry that is a better one to count another fault. The title matters more than the phase.
+func (f *Fault) likeness(other *Fault) int {
+	likeness := 0
+	if f.Title == other.Title {
+		likeness += 2
+	}
+	if f.Phase == other.Phase {
+		likeness++
+	}
+	return likeness
+}
+
+// countByPhase adds to OtherPhases the faults of another entry, which this one is taking in.
+func (f *Fault) countByPhase(other *Fault) {
+	add := func(phase string, count uint64) {
+		if phase == f.Phase {
+			return
+		}
+		// Copies of the report share the list.
+		f.OtherPhases = slices.Clone(f.OtherPhases)
+		isThatPhase := func(known PhaseCount) bool { return known.Phase == phase }
+		element(&f.OtherPhases, isThatPhase, PhaseCount{Phase: phase}).Count += count
+	}
+	inItsOwnPhase := other.Occurrences()
+	for _, elsewhere := range other.OtherPhases {
+		inItsOwnPhase -= elsewhere.Count
+	}
+	add(other.Phase, inItsOwnPhase)
+	for _, elsewhere := range other.OtherPhases {
+		add(elsewhere.Phase, elsewhere.Count)
+	}
 }
 
 func (f *Fault) samePlace(other *Fault) bool {
@@ -213,6 +255,7 @@ func (f *Fault) samePlace(other *Fault) bool {
 func (f *Fault) repeat(again *Fault) {
 	f.Count += again.Count
 	f.Unlisted += again.Unlisted
+	f.countByPhase(again)
 	f.LastSeconds = max(f.LastSeconds, again.Seconds, again.LastSeconds)
 	if len(f.Repeats) < maxRepeats && again.Message != f.Message && !slices.Contains(f.Repeats, again.Message) {
 		f.Repeats = append(f.Repeats, again.Message)

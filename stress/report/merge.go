@@ -206,6 +206,10 @@ func (m *merger) mergeFaults() {
 		f.Peer = m.peer(f.Peer)
 		f.Phase = m.phase(f.Phase)
 		f.Repeats = slices.Clone(f.Repeats)
+		f.OtherPhases = slices.Clone(f.OtherPhases)
+		for i := range f.OtherPhases {
+			f.OtherPhases[i].Phase = m.phase(f.OtherPhases[i].Phase)
+		}
 		f.Seconds += m.offset
 		if f.LastSeconds > 0 {
 			f.LastSeconds += m.offset
