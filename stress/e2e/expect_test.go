@@ -116,6 +116,20 @@ func TestTheRetestOfASheetFindsTheFaultOnThatGPUAlone(t *testing.T) {
 	}
 }
 
+func TestARepairedGPUPassesTheRetestOfASheetWithLinks(t *testing.T) {
+	slow(t)
+	sheet := savedSheet(t, "expect: {max-temp: 79, rates: {links.nvlink: 300GB/s}}")
+	hot := oneGPU(h100(2).Join(2), 1, func(g *card) { g.Temperature = 80 })
+	run := runOnNode(t, hot.Install(t), "", "--workload links --iterations 1 --expect "+sheet)
+	if len(run.Faults) != 1 {
+		t.Fatal(run.output)
+	}
+	retest := runOnNode(t, h100(2).Join(2).Install(t), "", strings.TrimPrefix(run.Faults[0].Retest, "hipstress "))
+	if retest.Verdict != report.Pass {
+		t.Errorf("%s:\n%s", run.Faults[0].Retest, retest.output)
+	}
+}
+
 func TestANodeWithBothVendorsSaysWhatWentUntested(t *testing.T) {
 	slow(t)
 	value := func(environment []string, name string) string {

@@ -105,6 +105,10 @@ func CheckRun(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 		if j.sheet == nil {
 			continue
 		}
+		// One GPU alone could never pass such a sheet, however well it had been repaired.
+		if slices.ContainsFunc(j.sheet.Rates, needsPeers) {
+			j.retest = r.Replay
+		}
 		j.checkItems(readingItems)
 		j.recheckPowerCap()
 		if worked(d.Index) {

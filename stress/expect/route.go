@@ -18,6 +18,17 @@ func isRouteRate(rate *plan.Rate) bool {
 	return rate.Workload == report.LinksWorkload && slices.Contains(report.PathNames(), rate.Case)
 }
 
+// needsPeers reports whether a rate is one of traffic between GPUs.
+func needsPeers(rate plan.Rate) bool {
+	switch rate.Workload {
+	case report.LinksWorkload:
+		return rate.Case != "from-host" && rate.Case != "to-host"
+	case "transfer":
+		return rate.Case == "peer"
+	}
+	return rate.Workload == "collective"
+}
+
 // checkRoutes holds all devices to their sheets at once, since one device's slow links also show on its peers.
 func checkRoutes(e *plan.Expect, r *report.Report, worked func(device int) bool) {
 	routes := interconnect.RoutesOf(r, func(device int) bool { return !worked(device) })

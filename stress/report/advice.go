@@ -111,7 +111,10 @@ func isAmongTwins(rule *Rule) bool {
 // retestDevices lists the device of a fault, and its peer. It is empty for a fault that only the whole node shows.
 func (r *Report) retestDevices(f *Fault) string {
 	d := r.Device(f.Device)
-	if d == nil || isAmongTwins(FindRule(f.Cause)) {
+	rule := FindRule(f.Cause)
+	// A GPU on its own sends nothing over its links, so their errors would not rise again.
+	needsTraffic := rule == RuleFabricErrors || rule == RuleFewFabricErrors
+	if d == nil || isAmongTwins(rule) || needsTraffic {
 		return ""
 	}
 	names := []string{r.lastingName(d)}

@@ -32,6 +32,7 @@ func TestAdvice(t *testing.T) {
 		{false, slow, report.ActionCheckCooling, "burn-in --devices 0000:1b:00.0,0000:0a:00.0"},
 		{true, report.RuleRepairPending.Breach(1, "pending"), report.ActionReset, "inspect --devices 0000:1b:00.0"},
 		{true, report.RuleDifferentUnits.Breach(1, "odd"), report.ActionReplace, "inspect"},
+		{true, report.RuleFabricErrors.Breach(1, "replays"), report.ActionReseat, "burn-in"},
 		{true, report.TooFewDevices(2, 8), report.ActionReseat, "inspect --expect-devices 8"},
 	} {
 		p := &plan.Plan{BurnIn: c.burnIn, ExpectDevices: 8, Health: plan.DefaultHealth(), Phases: make([]plan.Phase, 1)}
