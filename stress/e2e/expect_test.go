@@ -48,6 +48,7 @@ func TestNodesAgainstASheet(t *testing.T) {
 	mi300Sheet := " --expect " + draftedSheet(t, mi300(2), burnIn)
 	const links = "--workload links --iterations 1 --option links.cases=peer-copy"
 	bridgedSheet := " --expect " + draftedSheet(t, h100(3).Join(2), links)
+	joinedSheet := " --expect " + draftedSheet(t, h100(2).Join(2), inspect)
 	written := func(block string) string { return " --expect " + savedSheet(t, "expect: "+block) }
 	lowCap := func(g *card) { g.PowerCap = 500 }
 	narrowSlot := func(g *card) {
@@ -80,6 +81,10 @@ func TestNodesAgainstASheet(t *testing.T) {
 			"a pair without its bridge", h100(2).Join(2).With(h100(2)),
 			links + written("{rates: {links.nvlink: 300GB/s}}"), "untested:2:expect untested:3:expect",
 		},
+		{"the same links", h100(2).Join(2), inspect + joinedSheet, ""},
+		{"a link that all have lost", h100(2).Join(2).Each(linkDown(3)), inspect + joinedSheet, both},
+		{"no bridge", h100(2).Join(2).Each(allLinksDown), inspect + joinedSheet, both},
+		{"links that cannot be read", h100(1), inspect + written("{fabric-links: 18}"), "untested:0:expect"},
 		{"a bridged pair and one", h100(3).Join(2), links + bridgedSheet, ""},
 		{"another model", mi210(2), burnIn + mi300Sheet, both},
 		{"an old driver", h100(2), inspect + written("{driver: 590+}"), "node:expect"},

@@ -90,6 +90,7 @@ var readingItems = []item{
 		},
 		func(l *report.PCIeLink) (worst, best, most float64) { return l.Speed, l.BestSpeed, l.MaxSpeed },
 	),
+	fabricLinks{},
 	limit{
 		key: "max-temp", unit: "C", most: true, action: report.ActionCheckCooling,
 		bound: func(s *plan.Sheet) float64 { return s.MaxTempCelsius },

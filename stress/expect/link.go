@@ -1,6 +1,10 @@
 package expect
 
 import (
+	"maps"
+	"slices"
+	"strconv"
+
 	"hipstress/stress/report"
 )
 
@@ -46,4 +50,41 @@ func (l linkLimit) check(j *judge) {
 	default:
 		j.unread = append(j.unread, l.key+" under load")
 	}
+}
+
+// fabricLinks is the least number of NVLinks or xGMI links that are up. Twins cannot show links that all of them have
+// lost, as to a dead switch, or a bridge that was never fitted.
+type fabricLinks struct{}
+
+const fabricLinksKey = "fabric-links"
+
+func (fabricLinks) check(j *judge) {
+	fabric := j.device.KnownHealth().Fabric
+	switch {
+	case j.sheet.FabricLinks == 0:
+	case fabric == nil || len(fabric.Links) == 0:
+		j.unread = append(j.unread, fabricLinksKey)
+	case fabric.UpCount() < j.sheet.FabricLinks:
+		j.fail(fabricLinksKey, report.ActionReseat, "it has %d of its %s links up, and expect has at least %d",
+			fabric.UpCount(), fabric.Kind, j.sheet.FabricLinks)
+	}
+}
+
+// draft takes the usual number of a node's worst GPU, since a good node may have a card without a bridge.
+func (fabricLinks) draft(good []gpu, _ float64) (key, value string) {
+	fewest := map[*report.Report]float64{}
+	for _, g := range good {
+		up := 0.0
+		if fabric := g.KnownHealth().Fabric; fabric != nil {
+			up = float64(fabric.UpCount())
+		}
+		if before, seen := fewest[g.run]; !seen || up < before {
+			fewest[g.run] = up
+		}
+	}
+	least := int(usual(slices.Sorted(maps.Values(fewest))))
+	if least == 0 {
+		return fabricLinksKey, ""
+	}
+	return fabricLinksKey, strconv.Itoa(least)
 }

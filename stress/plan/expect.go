@@ -30,6 +30,8 @@ type Sheet struct {
 	Driver, Runtime, VBIOS, Firmware []string
 	// LinkWidth is in lanes, and LinkSpeed in GT/s.
 	LinkWidth, LinkSpeed float64
+	// FabricLinks is the least number of NVLinks or xGMI links that are up.
+	FabricLinks int
 
 	// MinPowerWatts is the least mean power in the phase that draws the most.
 	MinPowerWatts                        float64

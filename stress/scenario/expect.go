@@ -95,6 +95,11 @@ var sheetSettings = settings[plan.Sheet]{
 		value: bind(func(s *plan.Sheet) *float64 { return &s.LinkSpeed }, linkSpeedShape),
 	},
 	{
+		name:  "fabric-links",
+		help:  "the least number of each GPU's NVLinks or xGMI links that are up",
+		value: bind(func(s *plan.Sheet) *int { return &s.FabricLinks }, between(1, 256)),
+	},
+	{
 		name:  "min-power",
 		help:  "the least mean power in the phase that draws the most, such as 650W",
 		value: bind(func(s *plan.Sheet) *float64 { return &s.MinPowerWatts }, measured(quantity.Watts, 1, maxWatts)),
