@@ -29,8 +29,12 @@ phases:
     workloads: [links]
   # Marginal links fail when the board is hot and its supply is loaded.
   - name: mixed-links
-    duration: 2m30s
+    duration: 2m20s
     workloads: [compute, memory, {links: {cases: all-to-all}}]
+  # A link that has slowed under that load shows only if it is measured again.
+  - name: hot-links
+    duration: 10s
+    workloads: [links]
   - name: mixed
     duration: 2m
     workloads: [compute, memory]
