@@ -20,7 +20,7 @@ type Sheet struct {
 	// PCIID is the vendor and the device, such as "1002:74a1".
 	PCIID []string
 	Count int
-	// MemoryBytes and Units are the least that will do.
+	// MemoryBytes and Units are the least that will do. Twins must agree in them all the same.
 	MemoryBytes   uint64
 	Units         int
 	PowerCapWatts []float64
@@ -30,6 +30,8 @@ type Sheet struct {
 	Driver, Runtime, VBIOS, Firmware []string
 	// LinkWidth is in lanes, and LinkSpeed in GT/s.
 	LinkWidth, LinkSpeed float64
+	// FabricLinks is the least number of NVLinks or xGMI links that are up.
+	FabricLinks int
 
 	// MinPowerWatts is the least mean power in the phase that draws the most.
 	MinPowerWatts                        float64

@@ -73,11 +73,12 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 
 	s.refresh()
 	blameWorseEnd(record.Faults)
-	interconnect.Judge(record.Report)
 	if s.monitor != nil {
 		s.monitor.Finish(record.Report)
 		s.refresh() // The last readings may have waited for a reset.
 	}
+	// Only the finished readings say which devices another process has used.
+	interconnect.Judge(record.Report)
 	if p.Expect != nil {
 		s.checkSetup()
 		expect.CheckRun(p.Expect, record.Report, func(device int) bool { return s.missing(device) == "" })
@@ -89,9 +90,9 @@ func runWorkers(ctx context.Context, p *plan.Plan, record *Record, job WorkerJob
 
 // checkSetup holds the devices to what the acceptance sheet says they must be, the first time that it is called.
 func (s *supervisor) checkSetup() {
-	if s.plan.Expect != nil && !s.setupChecked {
+	if s.plan.Expect != nil && s.opened != nil && !s.setupChecked {
 		s.setupChecked = true
-		expect.CheckSetup(s.plan.Expect, s.record.Report)
+		expect.CheckSetup(s.plan.Expect, s.record.Report, s.opened.System.Devices)
 	}
 }
 
