@@ -181,7 +181,8 @@ func (b *backend) createGemm(g *hipc.Gemm, stream hipc.Stream) error {
 			return refusal
 		}
 	}
-	return cmp.Or[error](refusal, &hipc.NoLibraryError{Reason: strings.Join(absences, "; ")})
+	absent := &hipc.NoLibraryError{Reason: strings.Join(absences, "; "), Named: os.Getenv(blasVariable) != ""}
+	return cmp.Or[error](refusal, absent)
 }
 
 func (b *backend) planGemm(lib *blas, g *hipc.Gemm, stream hipc.Stream) error {

@@ -27,7 +27,8 @@ type companion struct {
 // openCompanion loads the first file that accept takes. If there is none, the error is a [hipc.NoLibraryError].
 func (b *backend) openCompanion(c companion, accept func(lib library) error) error {
 	files := []string{os.Getenv(c.variable)}
-	if files[0] == "" {
+	isNamed := files[0] != ""
+	if !isNamed {
 		files = b.companionFiles(c)
 	}
 	var complaints []string
@@ -36,7 +37,7 @@ func (b *backend) openCompanion(c companion, accept func(lib library) error) err
 		if err == nil {
 			return nil
 		}
-		unknownToLoader := slices.Contains(c.sonames, file) && errors.Is(err, errNotLoaded)
+		unknownToLoader := !isNamed && slices.Contains(c.sonames, file) && errors.Is(err, errNotLoaded)
 		if !unknownToLoader {
 			complaints = append(complaints, err.Error())
 		}
@@ -44,7 +45,8 @@ func (b *backend) openCompanion(c companion, accept func(lib library) error) err
 	if complaints == nil {
 		return &hipc.NoLibraryError{Reason: fmt.Sprintf("%s is not installed; %s can name it", c.title, c.variable)}
 	}
-	return &hipc.NoLibraryError{Reason: fmt.Sprintf("no usable %s: %s", c.title, strings.Join(complaints, "; "))}
+	reason := fmt.Sprintf("no usable %s: %s", c.title, strings.Join(complaints, "; "))
+	return &hipc.NoLibraryError{Reason: reason, Named: isNamed}
 }
 
 var errNotLoaded = errors.New("cannot load")

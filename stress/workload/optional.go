@@ -27,6 +27,6 @@ func (l *Lane) LacksLibrary() bool {
 	for index := range l.Workload.Cases {
 		l.Skip(index, absent.Reason)
 	}
-	l.Tally.LeftOut = l.Bool(OptionalOption)
+	l.Tally.LeftOut = l.Bool(OptionalOption) && !absent.Named
 	return true
 }
