@@ -1,6 +1,10 @@
 package workload
 
-import "fmt"
+import (
+	"fmt"
+
+	"hipstress/stress/report"
+)
 
 // A Roster is a [Host] that knows which other devices have failed, or have had their load taken off.
 type Roster interface {
@@ -24,4 +28,16 @@ func (l *Lane) UsePeer(device int) (restore func()) {
 	previous := l.peer
 	l.peer = &device
 	return func() { l.peer = previous }
+}
+
+// FailedOnPeer is [Lane.Failed] for a fault that the lane has only witnessed. It counts against the device that
+// [Lane.UsePeer] has set.
+func (l *Lane) FailedOnPeer(caseIndex int, f report.Fault) {
+	f = l.Place(f)
+	f.Device = *l.peer
+	f.Peer = new(l.Device.Index)
+	f.Thread = report.Nowhere
+	f.Stream = report.Nowhere
+	f.Message = fmt.Sprintf("seen from device %d: %s", l.Device.Index, f.Message)
+	l.recordFailure(caseIndex, f)
 }

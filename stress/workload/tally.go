@@ -30,11 +30,14 @@ func (l *Lane) Passed(caseIndex int, bytes uint64) {
 }
 
 // Failed records that a case's result was checked, and wrong.
-func (l *Lane) Failed(caseIndex int, f report.Fault) {
+func (l *Lane) Failed(caseIndex int, f report.Fault) { l.recordFailure(caseIndex, l.Place(f)) }
+
+// recordFailure is [Lane.Failed] for a fault that has its place.
+func (l *Lane) recordFailure(caseIndex int, f report.Fault) {
 	l.Tally.Cases[caseIndex].Checks++
 	l.Tally.Cases[caseIndex].Failures++
 	f.Case = l.Workload.Cases[caseIndex]
-	l.Fault(l.Place(f))
+	l.Fault(f)
 }
 
 // Place ties a fault to the lane.

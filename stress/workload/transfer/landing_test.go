@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -50,6 +51,43 @@ func TestOneIterationReadsEveryOffsetOnTheHost(t *testing.T) {
 				t.Errorf("%s passed with a bit of byte %d flipped both ways", name, offset)
 			}
 		}
+	}
+}
+
+// A peer trip ends in the buffer that it started from, which must not hold the right data in the right place already.
+func TestAPeerCopyThatLosesItsMiddleIsAFault(t *testing.T) {
+	const leastBytes = 16 << 10
+	isLong := func(c *hipc.Call) bool { return c.Kind == hipc.PeerToPeer && c.Bytes >= leastBytes }
+	loseMiddle := func(next hipc.Doer, c *hipc.Call) error {
+		sync := hipc.Call{Op: hipc.OpStreamSync, Stream: c.Stream}
+		middle := hipc.View[byte](c.Dst, c.Bytes)[c.Bytes/3 : c.Bytes*2/3]
+		err := next.Do(&sync)
+		before := slices.Clone(middle)
+		err = errors.Join(err, next.Do(c), next.Do(&sync))
+		copy(middle, before)
+		return err
+	}
+	// The first of a trip's three copies brings only the blank, whose middle the second replaces.
+	for _, copyNumber := range []int{1, 2, 4, 5} {
+		tamper, struck := workloadtest.Nth(copyNumber, isLong, loseMiddle)
+		faults, err := workloadtest.Run(t, Workload, map[string]string{"cases": "peer", "streams": "1"}, 1, tamper)
+		if *struck == "" || len(faults) == 0 || err != nil {
+			t.Errorf("copy %d (%s): faults %v, error %v", copyNumber, *struck, faults, err)
+		}
+	}
+}
+
+// The host reads a peer's memory over the peer's own link, in which the device that makes the trip has no part.
+func TestAWrongDownloadFromAPeerCountsAgainstThePeer(t *testing.T) {
+	isHostsRead := func(c *hipc.Call) bool { return c.Op == hipc.OpCopy && c.Kind == hipc.DeviceToHost }
+	flipOneBit := workloadtest.DamageCopies(func(data []byte) { data[len(data)/2] ^= 1 }, hipc.DeviceToHost)
+	tamper, _ := workloadtest.Nth(0, isHostsRead, flipOneBit)
+	faults, err := workloadtest.Run(t, Workload, map[string]string{"cases": "peer"}, 1, tamper)
+	if err != nil || len(faults) != 1 {
+		t.Fatalf("faults %v, error %v", faults, err)
+	}
+	if f := faults[0]; f.Device != 1 || f.Title != "wrong result from the copy to the host" {
+		t.Errorf("device %d has the fault %q", f.Device, f.Title)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hipstress/hipc"
+	"hipstress/stress/workload"
 )
 
 // peerTrips is the number of trips to each peer in an iteration. Every other one is unaligned.
@@ -120,6 +121,10 @@ func (t *transfer) visit(p *peer) {
 		} else {
 			next = t.newTrip(t.oddSize(), true, stop)
 		}
+		// The trip ends in its source. If the parcel came back to where it lay, a copy could lose bytes unseen.
+		if next.from.Offset == next.to.Offset {
+			next.from.Offset = 2 * marginBytes
+		}
 		next.peer = p
 		trips = append(trips, next)
 		return next
@@ -154,15 +159,34 @@ func (t *transfer) sendThroughPeer(s *slot) hipc.Ptr {
 // checkOnPeer reads the bytes [from, to) of a trip's stop, and reports whether they got there intact. They come through
 // the host, into the pinned buffer of a slot that is idle.
 func (t *transfer) checkOnPeer(idle *slot, p *trip, from, to uint64) bool {
+	buffer := hipc.View[byte](idle.pinned, p.span())
+	if !t.readFromPeer(idle, p, from, to) {
+		return false
+	}
+	w := compareStop(p.to, buffer, from, to)
+	if w.Count == 0 {
+		return true
+	}
+	// This device has no part in the host's reading, and must not be blamed for it. A second read of the one byte
+	// shares neither a passing fault with the first, nor one that lies further into every copy.
+	buffer[w.Element] = ^p.to.At(w.Element)
+	if !t.readFromPeer(idle, p, w.Element, w.Element+1) {
+		return false
+	}
+	w.Again = &workload.Bits{Low: uint64(buffer[w.Element])}
+	if *w.Again == w.Expected {
+		t.FailedOnPeer(p.index, t.Mismatch(&workload.Output{Kernel: "the copy to the host", Width: 1}, w))
+	} else {
+		t.Failed(p.index, t.faultAtStop(p, "the copy to "+p.peer.name, p.to, w))
+	}
+	return false
+}
+
+// readFromPeer copies the bytes [from, to) of a trip's stop to the same place in a slot's pinned buffer, and reports
+// whether the lane is still sound.
+func (t *transfer) readFromPeer(idle *slot, p *trip, from, to uint64) bool {
 	t.SetDevice(p.peer.index)
 	t.Copy(idle.pinned+from, p.stop+from, to-from, hipc.DeviceToHost)
 	t.SetDevice(t.Device.Index)
-	if t.Err() != nil {
-		return false
-	}
-	w := compareStop(p.to, hipc.View[byte](idle.pinned, p.span()), from, to)
-	if w.Count > 0 {
-		t.failAtStop(p, "the copy to "+p.peer.name, p.to, w)
-	}
-	return w.Count == 0
+	return t.Err() == nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hipstress/hipc"
+	"hipstress/stress/report"
 	"hipstress/stress/workload"
 	"hipstress/stress/workload/pattern"
 )
@@ -125,7 +126,9 @@ func (t *transfer) checkOnHost(s *slot, suspect bool) bool {
 	if inParcel := w.Element - p.via.Offset; inParcel < p.via.Bytes {
 		w.Again = t.ReadAgain(s.src+p.from.Offset+inParcel, 1)
 	}
-	t.failAtStop(p, "the copy to the host", p.via, w)
+	f := t.faultAtStop(p, "the copy to the host", p.via, w)
+	f.Details = append(f.Details, "A second read is of the copy's source.")
+	t.Failed(p.index, f)
 	return false
 }
 
@@ -141,8 +144,8 @@ func compareStop(parcel pattern.Parcel, buffer []byte, from, to uint64) workload
 	}
 }
 
-// failAtStop records that the copy of that name did not bring the parcel to the trip's stop.
-func (t *transfer) failAtStop(p *trip, name string, parcel pattern.Parcel, w workload.Wrong) {
+// faultAtStop says that the copy of that name did not bring the parcel to the trip's stop.
+func (t *transfer) faultAtStop(p *trip, name string, parcel pattern.Parcel, w workload.Wrong) report.Fault {
 	blank := func(_ workload.Origin, i uint64) workload.Bits {
 		return workload.Bits{Low: uint64(parcel.Blank().At(i))}
 	}
@@ -150,7 +153,7 @@ func (t *transfer) failAtStop(p *trip, name string, parcel pattern.Parcel, w wor
 	if w.Element-parcel.Offset >= parcel.Bytes {
 		workload.SetLooks(&f, "written, though outside the copy")
 	}
-	f.Details = []string{fmt.Sprintf("The copy was of %d bytes, from offset %d to offset %d of the buffers. "+
-		"A second read is of its source.", parcel.Bytes, p.from.Offset, parcel.Offset)}
-	t.Failed(p.index, f)
+	f.Details = []string{fmt.Sprintf("The copy was of %d bytes, from offset %d to offset %d of the buffers.",
+		parcel.Bytes, p.from.Offset, parcel.Offset)}
+	return f
 }
