@@ -44,7 +44,10 @@ func (r *round) verifyChecks() {
 		}
 	}
 	if missing != nil {
-		r.recordUnfinished("kernel", missing)
+		// The same word of the result proves that the check ran, and that it found its decoy.
+		f := unfinished("kernel")
+		f.Message += ", or it missed the known-wrong word that tests it"
+		r.record(f, missing)
 	}
 }
 
@@ -64,7 +67,8 @@ func (r *round) wrongData(check *oracle.Step, found *result) (report.Fault, bool
 			return r.launchMismatch(check, launch, wrongValue{1, got.base + got.slope}), true
 		}
 	}
-	if found.wrong == 0 {
+	// The decoy does not test the two stores that report a wrong word, so either is enough.
+	if found.wrong == 0 && found.found == 0 {
 		return report.Fault{}, false
 	}
 	wrong := wrongValue{found.found >> 8, uint32(found.found & 0xff)}
@@ -86,9 +90,9 @@ func (r *round) launchMismatch(check *oracle.Step, launch int, wrong wrongValue)
 	return f
 }
 
-func (r *round) recordUnfinished(what string, step *oracle.Step) {
+func unfinished(what string) report.Fault {
 	message := "the " + what + " had not run when all work should have ended"
-	r.record(report.NewFault(report.KindOrder, "work is unfinished after the wait for it", message), step)
+	return report.NewFault(report.KindOrder, "work is unfinished after the wait for it", message)
 }
 
 // The marks that a stand-in kernel leaves. From markEarly on, they say which earlier kernel had not ended.
@@ -108,7 +112,7 @@ func (r *round) verifyStandIns() {
 		}
 		position := int(marks[step.Cell]) - markEarly
 		if position < 0 || position >= len(step.Earlier) {
-			r.recordUnfinished("kernel", step)
+			r.record(unfinished("kernel"), step)
 			return
 		}
 		earlier := step
@@ -135,7 +139,7 @@ func (r *round) overlap(first, second *oracle.Step) bool {
 func (r *round) verifyStamps() {
 	for step := range r.ownSteps {
 		if step.Op.Kind.Work() == program.HostFunc && step.Runs > 0 && r.endOf(step) == 0 {
-			r.recordUnfinished("host function", step)
+			r.record(unfinished("host function"), step)
 			return
 		}
 	}
