@@ -50,3 +50,24 @@ func TestNoSimpleFaultCancelsInADigest(t *testing.T) {
 		}
 	}
 }
+
+// The four words of a vector share one hash, so it is their errors that are likeliest to cancel. One bit that is
+// inverted in all four adds some power of two to each word, or takes it away.
+func TestNoSmallErrorsCancelWithinAVector(t *testing.T) {
+	const middle, most = 1000, 4
+	right := []uint32{middle, middle, middle, middle}
+	const choices = 2*most + 1
+	for position := uint32(0); position < 256; position += 4 {
+		want := Digest(position, right)
+		for combination := range uint32(choices * choices * choices * choices) {
+			var words [4]uint32
+			for k := range words {
+				words[k] = middle - most + combination%choices
+				combination /= choices
+			}
+			if !slices.Equal(words[:], right) && Digest(position, words[:]) == want {
+				t.Fatalf("at position %d, %v has the digest of %v", position, words, right)
+			}
+		}
+	}
+}

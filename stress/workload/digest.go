@@ -26,9 +26,9 @@ func Digest(position uint32, words []uint32) (digest uint64) {
 
 // DigestWeights returns the weights of the four words at a position, which is a multiple of four.
 func DigestWeights(position uint32) [4]uint32 {
-	step := uint32(0x9e3779b8)
 	weight := kernels.Mix(position>>2) | 1
-	return [4]uint32{weight, weight + step, weight + 2*step, weight + 3*step}
+	// With equal steps between the four weights, the errors +d, -d, -d and +d would cancel.
+	return [4]uint32{weight, weight + 0x9e3779b8, weight + 0x85ebca6a, weight + 0xc2b2ae34}
 }
 
 // DigestKernel is the kernel that a [Digester] launches.
