@@ -13,6 +13,7 @@ import (
 	"hipstress/kernels"
 	"hipstress/kernels/mutate"
 	"hipstress/kernels/target"
+	"hipstress/stress/workload"
 )
 
 // A device is the emulator with one thing wrong: its kernels have hooks, and its copies can be damaged. It finishes
@@ -54,6 +55,8 @@ type change struct {
 	argument int
 	// offset is that of the first changed byte, from the start of the allocation or the copy.
 	offset int
+	// keepsTotal is set if a kernel has left the sum of the allocation's 64-bit words as it should be.
+	keepsTotal bool
 	// unread is the memory that a copy has damaged, until a copy or a kernel may have read it.
 	unread mutate.Region
 }
@@ -212,11 +215,23 @@ func (d *device) launch(kernel mutate.Kernel, l *hipc.HostLaunch) error {
 	_, err = d.library.Run(launch)
 	for i, sound := range save(launch.Regions) {
 		if offset := firstDifference(damaged[i], sound); offset >= 0 {
-			d.changes = append(d.changes, change{writer: kernel.Name, argument: arguments[i], offset: offset})
+			d.changes = append(d.changes, change{
+				writer:     kernel.Name,
+				argument:   arguments[i],
+				offset:     offset,
+				keepsTotal: total(damaged[i]) == total(sound),
+			})
 		}
 	}
 	restore(launch.Regions, damaged)
 	return err
+}
+
+func total(data []byte) (sum uint64) {
+	for _, word := range workload.ViewAs[uint64](data) {
+		sum += word
+	}
+	return sum
 }
 
 func save(regions []mutate.Region) (contents [][]byte) {

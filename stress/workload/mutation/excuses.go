@@ -15,6 +15,8 @@ type exemption struct {
 	writer string
 	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
 	arguments []int
+	// keepsTotal limits it to changes that leave the sum of the allocation's 64-bit words as it should be.
+	keepsTotal bool
 	// functions, if set, limits it to faults that struck in one of these functions of the source.
 	functions []string
 	// shared further limits it to those that struck there in two places or more: in the work and in its check.
@@ -26,7 +28,11 @@ type exemption struct {
 
 var exemptions = []exemption{
 	{
-		workload: "compute", writer: "digest_bytes",
+		workload: "collective", writer: "collective_*", functions: []string{"operator()"}, shared: true,
+		reason: "the fill and the check made the same unusual data, outside the host's sample",
+	},
+	{
+		workload: "compute", writer: "digest_bytes", keepsTotal: true,
 		reason: "the blocks' parts of a digest changed, and their sum, which is all that the host uses, did not",
 	},
 	{
@@ -72,6 +78,8 @@ var exemptions = []exemption{
 		workload: "memory", writer: "memory_check*", arguments: []int{2},
 		reason: "the log only explains wrong words, and the tally showed that there were none",
 	},
+	{workload: "memory", writer: "memory_*write", arguments: []int{1}, keepsTotal: true, reason: otherCounter},
+	{workload: "memory", writer: "memory_check", arguments: []int{0}, keepsTotal: true, reason: otherCounter},
 	{workload: "reference", writer: "*addition_kernel*", reason: neverRead},
 	{workload: "reference", writer: "*subtract_kernel*", reason: neverRead},
 	{workload: "reference", writer: "*divide_kernel*", reason: neverRead},
@@ -89,7 +97,10 @@ var exemptions = []exemption{
 	},
 }
 
-const neverRead = "the program that reference stands in for never reads this result, and no call may be added"
+const (
+	otherCounter = "a block added its words to another of the tally's counters, and the host uses only their sum"
+	neverRead    = "the program that reference stands in for never reads this result, and no call may be added"
+)
 
 // excuse judges a mutant that changed something and was not caught.
 func excuse(workloadName string, reach mutate.Reach, struck []*mutate.Site, changes []change) verdict {
@@ -113,6 +124,9 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 		return false
 	}
 	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
+		return false
+	}
+	if e.keepsTotal && !c.keepsTotal {
 		return false
 	}
 	isNamed := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }

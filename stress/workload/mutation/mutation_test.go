@@ -177,3 +177,12 @@ func TestThreadsThatSkipTheirComparisonAreAFault(t *testing.T) {
 		t.Errorf("got %q", titles)
 	}
 }
+
+func TestAChangeInTheTallyIsExcusedOnlyIfItKeepsTheTotal(t *testing.T) {
+	for keepsTotal, want := range map[bool]outcome{true: excused, false: survived} {
+		changes := []change{{writer: "memory_write", argument: 1, keepsTotal: keepsTotal}}
+		if got := excuse("memory", mutate.Once, nil, changes); got.outcome != want {
+			t.Errorf("keeping the total is %v, and the verdict is %v", keepsTotal, got)
+		}
+	}
+}
