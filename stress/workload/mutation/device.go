@@ -55,7 +55,7 @@ type change struct {
 	argument int
 	// offset is that of the first changed byte, from the start of the allocation or the copy.
 	offset int
-	// keepsTotal is set if a kernel has left the sum of the allocation's 64-bit words as it should be.
+	// keepsTotal is set if the 64-bit words of the allocation or the copy still have the right sum.
 	keepsTotal bool
 	// unread is the memory that a copy has damaged, until a copy or a kernel may have read it.
 	unread mutate.Region
@@ -144,7 +144,7 @@ func (d *device) damagedCopy(next hipc.Doer, c *hipc.Call) error {
 		for destination[end-1] == right[end-1] {
 			end--
 		}
-		damage := change{writer: c.Kind.String(), offset: offset}
+		damage := change{writer: c.Kind.String(), offset: offset, keepsTotal: total(destination) == total(right)}
 		// The host reads its own memory with no call.
 		if c.Kind != hipc.DeviceToHost && c.Kind != hipc.HostToHost {
 			damage.unread = mutate.Region{Start: c.Dst + uint64(offset), Bytes: uint64(end - offset)}

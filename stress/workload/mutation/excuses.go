@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"unsafe"
 
 	"hipstress/kernels/mutate"
+	"hipstress/stress/workload/compute/problem"
 )
 
 // An exemption names changes that are no result of a workload, so that no check has to see them.
@@ -15,7 +17,9 @@ type exemption struct {
 	writer string
 	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
 	arguments []int
-	// keepsTotal limits it to changes that leave the sum of the allocation's 64-bit words as it should be.
+	// startsAt, if set, limits it to changes whose first byte has an offset that it accepts.
+	startsAt func(offset int) bool
+	// keepsTotal limits it to changes that leave the 64-bit words with the right sum.
 	keepsTotal bool
 	// functions, if set, limits it to faults that struck in one of these functions of the source.
 	functions []string
@@ -62,8 +66,13 @@ var exemptions = []exemption{
 	},
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{1},
-		functions: []string{"Member", "result", "end", "end_pass"},
+		functions: []string{"Member", "result", "place", "end", "end_pass"},
 		reason:    "the host reads the stored results only to explain a wrong answer, and the answer was right",
+	},
+	{
+		workload: "compute", writer: "compute_*", arguments: []int{0}, startsAt: isUnitOfAnswer,
+		functions: []string{"finish"},
+		reason:    "a team gave another unit's number with its answer, and the answer was right",
 	},
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{0, 1},
@@ -80,6 +89,10 @@ var exemptions = []exemption{
 	},
 	{workload: "memory", writer: "memory_*write", arguments: []int{1}, keepsTotal: true, reason: otherCounter},
 	{workload: "memory", writer: "memory_check", arguments: []int{0}, keepsTotal: true, reason: otherCounter},
+	{
+		workload: "memory", writer: "device-to-host", keepsTotal: true,
+		reason: "the tally's counters traded places on their way to the host, which uses only their sum",
+	},
 	{workload: "reference", writer: "*addition_kernel*", reason: neverRead},
 	{workload: "reference", writer: "*subtract_kernel*", reason: neverRead},
 	{workload: "reference", writer: "*divide_kernel*", reason: neverRead},
@@ -101,6 +114,11 @@ const (
 	otherCounter = "a block added its words to another of the tally's counters, and the host uses only their sum"
 	neverRead    = "the program that reference stands in for never reads this result, and no call may be added"
 )
+
+// isUnitOfAnswer reports whether a byte of compute's answers is among the last of one, which only name the unit.
+func isUnitOfAnswer(offset int) bool {
+	return uint64(offset)%problem.AnswerBytes >= uint64(unsafe.Offsetof(problem.Answer{}.Unit))
+}
 
 // excuse judges a mutant that changed something and was not caught.
 func excuse(workloadName string, reach mutate.Reach, struck []*mutate.Site, changes []change) verdict {
@@ -124,6 +142,9 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 		return false
 	}
 	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
+		return false
+	}
+	if e.startsAt != nil && !e.startsAt(c.offset) {
 		return false
 	}
 	if e.keepsTotal && !c.keepsTotal {
