@@ -69,6 +69,10 @@ func (c *compute) silence(r *round, p *problem.Problem, answers []problem.Answer
 		want = uint64(^a.Unit)
 		got = uint64(a.NotUnit)
 	}
+	if got == want {
+		// The unit's number and its complement have traded places.
+		got = uint64(a.Unit)
+	}
 	f := c.Mismatch(&workload.Output{Kernel: r.kernel.Name, Width: 4}, workload.Wrong{
 		Element:  uint64(teams[0]),
 		Count:    uint64(len(teams)),

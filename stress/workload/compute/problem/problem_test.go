@@ -287,3 +287,12 @@ func BenchmarkMakers(b *testing.B) {
 		})
 	}
 }
+
+func TestAnAnswerWhoseUnitHasTradedPlacesIsNotWhole(t *testing.T) {
+	const unit = uint32(7)
+	answers := []Answer{{Threads: 1, Unit: unit, NotUnit: ^unit}, {Threads: 1, Unit: ^unit, NotUnit: unit}}
+	ruling := new(Problem).Judge(answers, 1, 0)
+	if !slices.Equal(ruling.Silent, []int{1}) {
+		t.Errorf("the ruling is %+v", ruling)
+	}
+}

@@ -21,6 +21,10 @@ type Summary struct {
 // Summary returns the answer's summary.
 func (a *Answer) Summary() Summary { return Summary{a.Digest, a.Trail} }
 
+// namesUnit reports whether the unit's number has arrived intact. No number has its top bit set, which shows if it has
+// traded places with its complement.
+func (a *Answer) namesUnit() bool { return a.Unit == ^a.NotUnit && a.Unit>>31 == 0 }
+
 // TakeOutDecoy undoes the error that one thread of the team has made on purpose. If the thread did not make it, or it
 // did not reach the host, the answer is now wrong.
 func (a *Answer) TakeOutDecoy() {
@@ -53,7 +57,7 @@ func (p *Problem) WholeAnswer(threads int, passes uint64) Answer {
 func (p *Problem) Judge(answers []Answer, threads int, passes uint64) Ruling {
 	counts := p.WholeAnswer(threads, passes)
 	whole := func(a *Answer) bool {
-		return a.Threads == counts.Threads && a.Passes == counts.Passes && a.Unit == ^a.NotUnit
+		return a.Threads == counts.Threads && a.Passes == counts.Passes && a.namesUnit()
 	}
 	digest := p.Digest()
 	votes := func(a *Answer) bool { return whole(a) && (p.Results == nil || a.Digest == digest) }
