@@ -67,6 +67,14 @@ u32 space_of(u64 address, u64 bytes) {
     return holds({u64(&emu::state), sizeof emu::state}, address, bytes) ? MUTANT_LOCAL : 0;
 }
 
+// Says whether a damaged access is still in the allocation of the right one. What lies next to that is up to chance.
+bool stays_in_allocation(u64 address, u64 damaged, u64 bytes) {
+    for (u32 i = 0; i < mutant.region_count; i++) {
+        if (holds(mutant.regions[i], address, bytes)) return holds(mutant.regions[i], damaged, bytes);
+    }
+    return space_of(damaged, bytes) == space_of(address, bytes);
+}
+
 // Says whether the fault strikes this execution of a site, which is about a value.
 bool strikes(mutant_site* site, u64 value) {
     site->executions++;
@@ -152,7 +160,7 @@ u64 mutant_address(mutant_site* site, u64 address, u64 bytes) {
     if (!strikes(site, address % PAGE_BYTES)) return address;
     const u64 damaged = damaged_address(address, bytes);
     // An address that leaves the allocation would only stop the launch, which proves nothing about a check.
-    if (damaged != u64(nowhere) && space_of(damaged, bytes) != space) return address;
+    if (damaged != u64(nowhere) && !stays_in_allocation(address, damaged, bytes)) return address;
     if (damaged != address) note_strike(site);
     return damaged;
 }
