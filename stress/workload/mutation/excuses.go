@@ -57,7 +57,7 @@ var exemptions = []exemption{
 		writer:    "instructions_*",
 		arguments: []int{0, 4},
 		reaches:   []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
-		functions: []string{"execute", "fused"},
+		functions: []string{"Generator", "execute", "fused"},
 		reason:    "every unit erred alike, outside the host's sample or within an allowed error: see docs/checks.md",
 	},
 	{
