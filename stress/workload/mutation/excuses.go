@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"unsafe"
 
 	"hipstress/kernels/mutate"
+	"hipstress/stress/workload/compute/problem"
 )
 
 // An exemption names changes that are no result of a workload, so that no check has to see them.
@@ -15,6 +17,10 @@ type exemption struct {
 	writer string
 	// arguments, if set, limits it to the allocations that these arguments of the kernel point into.
 	arguments []int
+	// startsAt, if set, limits it to changes whose first byte has an offset that it accepts.
+	startsAt func(offset int) bool
+	// keepsTotal limits it to changes that leave the 64-bit words with the right sum.
+	keepsTotal bool
 	// functions, if set, limits it to faults that struck in one of these functions of the source.
 	functions []string
 	// shared further limits it to those that struck there in two places or more: in the work and in its check.
@@ -26,7 +32,11 @@ type exemption struct {
 
 var exemptions = []exemption{
 	{
-		workload: "compute", writer: "digest_bytes",
+		workload: "collective", writer: "collective_*", functions: []string{"operator()"}, shared: true,
+		reason: "the fill and the check made the same unusual data, outside the host's sample",
+	},
+	{
+		workload: "compute", writer: "digest_bytes", keepsTotal: true,
 		reason: "the blocks' parts of a digest changed, and their sum, which is all that the host uses, did not",
 	},
 	{
@@ -47,7 +57,7 @@ var exemptions = []exemption{
 		writer:    "instructions_*",
 		arguments: []int{0, 4},
 		reaches:   []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
-		functions: []string{"execute", "fused"},
+		functions: []string{"Generator", "execute", "fused"},
 		reason:    "every unit erred alike, outside the host's sample or within an allowed error: see docs/checks.md",
 	},
 	{
@@ -56,8 +66,13 @@ var exemptions = []exemption{
 	},
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{1},
-		functions: []string{"Member", "result", "end", "end_pass"},
+		functions: []string{"Member", "result", "place", "end", "end_pass"},
 		reason:    "the host reads the stored results only to explain a wrong answer, and the answer was right",
+	},
+	{
+		workload: "compute", writer: "compute_*", arguments: []int{0}, startsAt: isUnitOfAnswer,
+		functions: []string{"finish"},
+		reason:    "a team gave another unit's number with its answer, and the answer was right",
 	},
 	{
 		workload: "compute", writer: "compute_*", arguments: []int{0, 1},
@@ -71,6 +86,12 @@ var exemptions = []exemption{
 	{
 		workload: "memory", writer: "memory_check*", arguments: []int{2},
 		reason: "the log only explains wrong words, and the tally showed that there were none",
+	},
+	{workload: "memory", writer: "memory_*write", arguments: []int{1}, keepsTotal: true, reason: otherCounter},
+	{workload: "memory", writer: "memory_check", arguments: []int{0}, keepsTotal: true, reason: otherCounter},
+	{
+		workload: "memory", writer: "device-to-host", keepsTotal: true,
+		reason: "the tally's counters traded places on their way to the host, which uses only their sum",
 	},
 	{workload: "reference", writer: "*addition_kernel*", reason: neverRead},
 	{workload: "reference", writer: "*subtract_kernel*", reason: neverRead},
@@ -89,7 +110,15 @@ var exemptions = []exemption{
 	},
 }
 
-const neverRead = "the program that reference stands in for never reads this result, and no call may be added"
+const (
+	otherCounter = "a block added its words to another of the tally's counters, and the host uses only their sum"
+	neverRead    = "the program that reference stands in for never reads this result, and no call may be added"
+)
+
+// isUnitOfAnswer reports whether a byte of compute's answers is among the last of one, which only name the unit.
+func isUnitOfAnswer(offset int) bool {
+	return uint64(offset)%problem.AnswerBytes >= uint64(unsafe.Offsetof(problem.Answer{}.Unit))
+}
 
 // excuse judges a mutant that changed something and was not caught.
 func excuse(workloadName string, reach mutate.Reach, struck []*mutate.Site, changes []change) verdict {
@@ -113,6 +142,12 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 		return false
 	}
 	if e.arguments != nil && !slices.Contains(e.arguments, c.argument) {
+		return false
+	}
+	if e.startsAt != nil && !e.startsAt(c.offset) {
+		return false
+	}
+	if e.keepsTotal && !c.keepsTotal {
 		return false
 	}
 	isNamed := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }
