@@ -140,6 +140,8 @@ func (l *lane) send(f *flow) {
 	restore := l.UseStream(f.stream, f.index)
 	if f.to != nil {
 		l.MemsetAsync(f.landing, workload.Poison, f.bytes, f.stream)
+	} else {
+		l.spoilHostLanding(&f.move)
 	}
 	l.onRoute(&f.move, func() { l.queueCopy(&f.move, f.landing, f.bytes) })
 	restore()

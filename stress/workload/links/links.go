@@ -112,6 +112,8 @@ type lane struct {
 	sequence                sequence
 	source, landing         hipc.Ptr
 	hostSource, hostLanding hipc.Ptr
+	// landedFrom is the offset in the source of the data that hostLanding was last to get.
+	landedFrom uint64
 	// local is set if the host's buffers are known to be on the device's NUMA node.
 	local bool
 

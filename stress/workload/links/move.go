@@ -43,6 +43,9 @@ func (l *lane) prepare(moves []*move) {
 		if m.to == l && m.method != report.MethodLatency {
 			l.MemsetAsync(l.landing, workload.Poison, m.bytes(), l.Stream)
 		}
+		if m.to == nil && m.from == l && m.method != report.MethodLatency {
+			l.spoilHostLanding(m)
+		}
 	}
 	if len(moves) == 0 || !l.Sync() {
 		return
@@ -52,6 +55,15 @@ func (l *lane) prepare(moves []*move) {
 			m.ready = true
 		}
 	}
+}
+
+// spoilHostLanding sees to it that the host does not hold a move's data before the move. Data from another offset is
+// as wrong as poison, and takes no time to write.
+func (l *lane) spoilHostLanding(m *move) {
+	if m.offset() == l.landedFrom {
+		workload.FillPoison(hipc.View[byte](l.hostLanding, l.size.host))
+	}
+	l.landedFrom = m.offset()
 }
 
 // drive carries out the moves that the lane drives, side by side, and times them on the device.
