@@ -33,6 +33,17 @@ type mode struct {
 	sampledWarp uint32
 }
 
+// allows reports whether a warp's record may have that value of traced.
+func (m mode) allows(warp int, traced uint8) bool {
+	if m.kind == watching {
+		return traced <= 1
+	}
+	if m.kind == sampling && warp%instruction.Schedulers == int(m.sampledWarp) {
+		return traced == 1
+	}
+	return traced == 0
+}
+
 // A record is what a warp says of itself.
 type record struct {
 	unit                    uint32

@@ -37,7 +37,8 @@ func (b *ballot) admit(l *launch) (voters [mostStreams][]int) {
 		stream := int(rec.stream)
 		inBlock := warp % l.warpsPerBlock() / instruction.Schedulers
 		which := stream/l.streamsPerBlock() - l.firstWork
-		if !rec.sealed(warp) || stream%l.streamsPerBlock() != inBlock || which < 0 || which >= l.works {
+		isItsStream := stream%l.streamsPerBlock() == inBlock && which >= 0 && which < l.works
+		if !rec.sealed(warp) || !isItsStream || !l.mode.allows(warp, rec.traced) {
 			b.silent = append(b.silent, warp)
 			continue
 		}
