@@ -149,7 +149,7 @@ func hyperbolicTangent(t dataType, relative, absolute float64) operation {
 	op := approximate(t, 1, accuracy{of: unary(math.Tanh), relative: relative, absolute: absolute})
 	op.exponents = within(-min(t.format.Bias, 12), 1)
 	if t.format.FractionBits > 16 {
-		return op.heavier(2) // Its results crowd towards 1, so fewer of them are new.
+		return op.heavier(2) // Fewer of its results are distinct than those of the other functions.
 	}
 	return op
 }
