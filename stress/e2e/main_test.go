@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -23,6 +26,10 @@ func inRepository(name string) string {
 
 // TestMain puts this test binary on the path as hipstress, which does what the program's main does.
 func TestMain(m *testing.M) {
+	// Many tests only wait for a timeout, so twice as many run at once as there are cores. A flag still overrides this.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"hipstress": func() {
 		simnode.Attach()
 		gpu.Exit(cli.Main(os.Args))
