@@ -60,7 +60,8 @@ build() {
 	env "${compilers[@]}" GOARCH="$arch" CGO_ENABLED=1 CGO_CPPFLAGS="--sysroot=$SYSROOT" CGO_LDFLAGS="$link" \
 		go build -trimpath -ldflags "-s $stamp" "$@"
 }
-build -o "$binary" .
+# Distributions expect a position-independent program, and it shares its compiled packages with the library.
+build -buildmode=pie -o "$binary" .
 # The library is for tracers that live inside the process. The header that Go writes beside it gives way to ours.
 library=$tree/lib/libhipstress.so
 build -buildmode=c-shared -o "$library" ./stress/library
