@@ -57,6 +57,8 @@ type change struct {
 	offset int
 	// keepsTotal is set if the 64-bit words of the allocation or the copy still have the right sum.
 	keepsTotal bool
+	// onlyBlanks is set if every word that a copy has damaged still held the poison that it was cleared to.
+	onlyBlanks bool
 	// unread is the memory that a copy has damaged, until a copy or a kernel may have read it.
 	unread mutate.Region
 }
@@ -144,7 +146,12 @@ func (d *device) damagedCopy(next hipc.Doer, c *hipc.Call) error {
 		for destination[end-1] == right[end-1] {
 			end--
 		}
-		damage := change{writer: c.Kind.String(), offset: offset, keepsTotal: total(destination) == total(right)}
+		damage := change{
+			writer:     c.Kind.String(),
+			offset:     offset,
+			keepsTotal: total(destination) == total(right),
+			onlyBlanks: differsOnlyInBlanks(destination, right),
+		}
 		// The host reads its own memory with no call.
 		if c.Kind != hipc.DeviceToHost && c.Kind != hipc.HostToHost {
 			damage.unread = mutate.Region{Start: c.Dst + uint64(offset), Bytes: uint64(end - offset)}
@@ -232,6 +239,20 @@ func total(data []byte) (sum uint64) {
 		sum += word
 	}
 	return sum
+}
+
+// differsOnlyInBlanks reports whether each damaged 32-bit word should have been poison.
+func differsOnlyInBlanks(damaged, right []byte) bool {
+	const wordBytes = 4
+	blank := bytes.Repeat([]byte{workload.Poison}, wordBytes)
+	for start := 0; start < len(right); start += wordBytes {
+		end := min(start+wordBytes, len(right))
+		isDamaged := !bytes.Equal(damaged[start:end], right[start:end])
+		if isDamaged && !bytes.Equal(right[start:end], blank) {
+			return false
+		}
+	}
+	return true
 }
 
 func save(regions []mutate.Region) (contents [][]byte) {

@@ -21,6 +21,8 @@ type exemption struct {
 	startsAt func(offset int) bool
 	// keepsTotal limits it to changes that leave the 64-bit words with the right sum.
 	keepsTotal bool
+	// onlyBlanks limits it to changes of words that nothing had written since they were cleared.
+	onlyBlanks bool
 	// functions, if set, limits it to faults that struck in one of these functions of the source.
 	functions []string
 	// shared further limits it to those that struck there in two places or more: in the work and in its check.
@@ -57,8 +59,12 @@ var exemptions = []exemption{
 		writer:    "instructions_*",
 		arguments: []int{0, 4},
 		reaches:   []mutate.Reach{mutate.OtherThreads, mutate.SomeValues, mutate.Everywhere},
-		functions: []string{"Generator", "execute", "fused"},
+		functions: []string{"Generator", "execute", "fused", "f16", "operator float"},
 		reason:    "every unit erred alike, outside the host's sample or within an allowed error: see docs/checks.md",
+	},
+	{
+		workload: "instructions", writer: "device-to-host", onlyBlanks: true,
+		reason: "the trace has room for the longest step, and the damage lay in room that no step had used",
 	},
 	{
 		workload: "links", writer: "links_*", functions: []string{"word"}, shared: true,
@@ -148,6 +154,9 @@ func (e *exemption) covers(struck []*mutate.Site, c change) bool {
 		return false
 	}
 	if e.keepsTotal && !c.keepsTotal {
+		return false
+	}
+	if e.onlyBlanks && !c.onlyBlanks {
 		return false
 	}
 	isNamed := func(l mutate.Location) bool { return slices.Contains(e.functions, l.Function) }

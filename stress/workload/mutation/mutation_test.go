@@ -186,3 +186,25 @@ func TestAChangeInTheTallyIsExcusedOnlyIfItKeepsTheTotal(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageToADownloadIsExcusedOnlyWhereNothingWasWritten(t *testing.T) {
+	const blank = workload.Poison
+	right := []byte{blank, blank, blank, blank, blank, 1, 2, 3}
+	for _, c := range []struct {
+		damagedBytes []int
+		want         outcome
+	}{
+		{[]int{1}, excused},
+		{[]int{4}, survived},
+		{[]int{1, 6}, survived},
+	} {
+		damaged := slices.Clone(right)
+		for _, offset := range c.damagedBytes {
+			damaged[offset] ^= 1
+		}
+		changes := []change{{writer: "device-to-host", onlyBlanks: differsOnlyInBlanks(damaged, right)}}
+		if got := excuse("instructions", mutate.Once, nil, changes); got.outcome != c.want {
+			t.Errorf("with damage to the bytes %v, the verdict is %v", c.damagedBytes, got)
+		}
+	}
+}
