@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -87,7 +88,24 @@ func fillDisk(t *testing.T) (free func()) {
 	return func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &limit)) }
 }
 
+// runAlone runs the test again in a process of its own, which has the given variable set.
+func runAlone(t *testing.T, variable string) {
+	t.Helper()
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), variable+"=1")
+	out, err := child.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
 func TestAFullDiskLeavesNoVerdict(t *testing.T) {
+	// The disk is full for the whole process, and the one that go test starts keeps a log in a file.
+	const alone = "HIPSTRESS_TEST_FULL_DISK"
+	if os.Getenv(alone) == "" {
+		runAlone(t, alone)
+		return
+	}
 	for name, c := range map[string]struct {
 		before func(*Recorder[string]) error
 		want   string
