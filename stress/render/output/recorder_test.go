@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hipstress/hipc/toolkit"
 )
 
 func writeString(w io.Writer, result string) error {
@@ -93,9 +95,9 @@ func runAlone(t *testing.T, variable string) {
 	t.Helper()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), variable+"=1")
-	out, err := child.CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {
-		t.Fatalf("%v\n%s", err, out)
+	out := toolkit.Output(t, child)
+	if !strings.Contains(out, "--- PASS: "+t.Name()+" ") {
+		t.Fatalf("the test did not run:\n%s", out)
 	}
 }
 
