@@ -34,7 +34,7 @@ var _ = register(&Kind{
 })
 
 var _ = register(&Kind{
-	Name: "bad-lane", Summary: "instructions: make one lane of one SM or CU get its multiply-adds wrong",
+	Name: "bad-lane", Summary: "instructions: make one lane of one SM or CU get its integer additions wrong",
 	Start: startDefect, Wrap: wrapBadLane,
 })
 
@@ -136,17 +136,33 @@ func (d *defect) learnUnit(next hipc.Doer, c *hipc.Call, address hipc.Ptr) error
 	return t.Err()
 }
 
+// wrapBadLane lets a thread's first launch run clean, and takes a unit's id from its answers. If the run has
+// additions, that launch is their sample. If it has none, the fault never strikes.
 func wrapBadLane(s *Site, next hipc.Doer) hipc.Doer {
 	const lane = 5
+	isFirst := true
 	return strikeEveryLaunch(s, next, instructions.IsLaunch, func(d *defect, c *hipc.Call) error {
 		if s.Fired() {
-			plant := instructions.Plant{Unit: uint32(d.unit), Opcode: instructions.MultiplyAdd, Lane: lane}
+			plant := instructions.Plant{Unit: uint32(d.unit), Opcode: instructions.Addition(), Lane: lane}
 			return next.Do(plant.Into(c))
+		}
+		if !isFirst {
+			return next.Do(c)
+		}
+		isFirst = false
+		t := hipc.NewThread(next)
+		address, bytes := instructions.StepsOfSample(c)
+		steps := peek(t, c.Stream, address, bytes)
+		if t.Err() != nil {
+			return t.Err()
+		}
+		if !instructions.HasOpcode(steps, bytes, instructions.Addition()) {
+			return next.Do(c)
 		}
 		if err := d.learnUnit(next, c, instructions.UnitAddress(c)); err != nil {
 			return err
 		}
-		s.FireAt(c, fmt.Sprintf("from now on lane %d of the unit with id %d multiplies wrongly", lane, d.unit))
+		s.FireAt(c, fmt.Sprintf("from now on lane %d of the unit with id %d adds wrongly", lane, d.unit))
 		return nil
 	})
 }

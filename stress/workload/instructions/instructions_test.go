@@ -128,7 +128,7 @@ func TestNoLaunchOrCopyCanGoMissing(t *testing.T) {
 }
 
 func TestADamagedUploadBlamesNoUnit(t *testing.T) {
-	const stepsArgument, lowBitOfKey = 1, 8 * 16
+	const lowBitOfKey = 8 * 16
 	flip := workloadtest.FlipBit(stepsArgument, lowBitOfKey)
 	f := workloadtest.FirstFault(t, Workload, map[string]string{"cases": "special"}, "instructions_lane", 1, flip)
 	if f.Title != "wrong result from the upload for instructions" {

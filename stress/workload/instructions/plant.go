@@ -1,9 +1,13 @@
 package instructions
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
 	"hipstress/hipc"
+	"hipstress/kernels/instruction"
+	"hipstress/kernels/target"
 )
 
 // A Plant makes a lane get one bit of an operand wrong, whenever it runs an instruction. It is for --inject, and is
@@ -19,8 +23,16 @@ const (
 	EveryLane = 1<<16 - 1
 )
 
-// MultiplyAdd is the opcode of the table's first row, the fused multiply-add of floats, which every target has.
-const MultiplyAdd = 1
+// Addition is the opcode of the sum of two 32-bit integers, which every target has. A plant always changes that sum.
+// In a float's arithmetic the wrong bit can be rounded away or lost in a NaN, which leaves nothing to find.
+var Addition = sync.OnceValue(func() uint16 {
+	all := instruction.For(target.Host)
+	index := slices.IndexFunc(all, func(i *instruction.Instruction) bool { return i.ID() == "integer/add.u32" })
+	return uint16(all[index].Opcode)
+})
+
+// stepsArgument is the place of a launch's steps among its arguments.
+const stepsArgument = 1
 
 // IsLaunch reports whether a call launches one of the workload's kernels.
 func IsLaunch(c *hipc.Call) bool {
@@ -36,3 +48,15 @@ func (p Plant) Into(c *hipc.Call) *hipc.Call {
 
 // UnitAddress is where a launch leaves the 32-bit id of the unit that ran its first block.
 func UnitAddress(c *hipc.Call) hipc.Ptr { return c.Args[0] + 4*c.Grid.Count()*c.Block.Count() }
+
+// StepsOfSample is where a sample's steps are on the device. They have every instruction that the run has chosen from
+// the sample's kernel.
+func StepsOfSample(c *hipc.Call) (address hipc.Ptr, bytes uint64) {
+	return c.Args[stepsArgument], c.Grid.Count() * stepBytes
+}
+
+// HasOpcode reports whether a host copy of some steps has an instruction.
+func HasOpcode(onHost hipc.Ptr, bytes uint64, opcode uint16) bool {
+	steps := hipc.View[instruction.Step](onHost, bytes/stepBytes)
+	return slices.ContainsFunc(steps, func(step instruction.Step) bool { return step.Opcode == uint32(opcode) })
+}
