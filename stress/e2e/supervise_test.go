@@ -49,12 +49,9 @@ func onlyFault(t *testing.T, r *report.Report, kind report.Kind, title string) *
 
 func TestOneStuckThreadAmongMany(t *testing.T) {
 	slow(t)
-	r := startProgram(
-		t,
-		strings.Replace(light, "--threads 2", "--threads 64", 1)+"--inject hang --timeout 3s --seed 5",
-	).finish(
-		report.Fail,
-	)
+	// The work is small, so that no healthy thread waits out the timeout for its turn on a busy host.
+	crowded := strings.Replace(light, "--threads 2", "--threads 64 --elements 64", 1)
+	r := startProgram(t, crowded+"--inject hang --timeout 3s --seed 5").finish(report.Fail)
 	f := onlyFault(t, r, report.KindHang, "hang in hip")
 	if want := fmt.Sprintf("device %d, thread %d,", f.Device, f.Thread); !strings.HasPrefix(r.Injection.Detail, want) {
 		t.Errorf("blamed %s but planted at %s", want, r.Injection.Detail)
