@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"os"
@@ -89,13 +90,26 @@ func (h *hub[T]) serve(conn net.Conn) {
 		select {
 		case h.events <- event[T]{s, message, err}:
 		case <-h.done:
-			err = net.ErrClosed
+			h.turnAway(s)
+			return
 		}
 		if err != nil || message.Bye {
 			_ = conn.Close()
 			return
 		}
 	}
+}
+
+// turnAway tells a rank that has come after the hub's end why the job is over.
+func (h *hub[T]) turnAway(s *seat[T]) {
+	if h.loss != nil {
+		s.send(envelope[T]{Loss: h.loss})
+		// The rank hangs up once it has read that.
+		_ = s.conn.SetReadDeadline(time.Now().Add(lastWords))
+		_, _ = io.Copy(io.Discard, s.conn)
+	}
+	close(s.outbox)
+	_ = s.conn.Close()
 }
 
 func (h *hub[T]) run() {

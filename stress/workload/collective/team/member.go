@@ -101,7 +101,8 @@ func (p *Process[T]) Join(config Config[T]) (*Member[T], error) {
 		close(m.link.outbox)
 		_ = conn.Close()
 		p.awaitHub(config.Idle)
-		return nil, err
+		// The first rank to fail knows the cause. A later one may only have found the hub gone.
+		return nil, *p.joinErr.Load()
 	}
 	m.Self = answer.Welcome.Self
 	m.Ranks = answer.Welcome.Ranks

@@ -20,6 +20,24 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
+// configOf returns the part of one of a process's two ranks.
+func configOf(launch Launch, local int) Config[int] {
+	return Config[int]{
+		Launch:   launch,
+		Self:     Rank{Host: fmt.Sprint("n", launch.Process), Device: local},
+		Local:    local,
+		Locals:   2,
+		Patience: 1500 * time.Millisecond,
+		JoinWait: 10 * time.Second,
+		Combine: func(_ []Rank, offers []int) []int {
+			return slices.Repeat([]int{slices.Max(offers)}, len(offers))
+		},
+		Idle:    func(wait func()) { wait() },
+		Stopped: func() bool { return false },
+		Lost:    func(*Loss, Rank) {},
+	}
+}
+
 // runJob runs two ranks in each process, and returns the error with which each ended. Change can alter a rank's part.
 func runJob(t *testing.T, processes int, change func(*Config[int]), work func(*Member[int]) error) []error {
 	address := freeAddress(t)
@@ -28,20 +46,7 @@ func runJob(t *testing.T, processes int, change func(*Config[int]), work func(*M
 	for number := range processes {
 		process := new(Process[int])
 		for local := range 2 {
-			config := Config[int]{
-				Launch:   Launch{Process: number, Processes: processes, Address: address},
-				Self:     Rank{Host: fmt.Sprint("n", number), Device: local},
-				Local:    local,
-				Locals:   2,
-				Patience: 1500 * time.Millisecond,
-				JoinWait: 10 * time.Second,
-				Combine: func(_ []Rank, offers []int) []int {
-					return slices.Repeat([]int{slices.Max(offers)}, len(offers))
-				},
-				Idle:    func(wait func()) { wait() },
-				Stopped: func() bool { return false },
-				Lost:    func(*Loss, Rank) {},
-			}
+			config := configOf(Launch{Process: number, Processes: processes, Address: address}, local)
 			change(&config)
 			ranks.Go(func() {
 				m, err := process.Join(config)
@@ -124,6 +129,21 @@ func TestJobsThatDoNotFitAreRefused(t *testing.T) {
 		c.JoinWait = 500 * time.Millisecond
 	}
 	expectAll(t, runJob(t, 2, oneShort, agree)[:2], "of 3 processes did not join")
+}
+
+func TestARankThatComesAfterTheRefusalHearsWhy(t *testing.T) {
+	address := freeAddress(t)
+	var first, second Process[int]
+	stranger := configOf(Launch{Process: 1, Processes: 2, Address: address}, 0)
+	stranger.Terms = "other sizes"
+	var refused sync.WaitGroup
+	refused.Go(func() { _, _ = second.Join(stranger) })
+	launch := Launch{Processes: 2, Address: address}
+	_, early := first.Join(configOf(launch, 0))
+	refused.Wait()
+	<-first.hub.done
+	_, late := first.Join(configOf(launch, 1))
+	expectAll(t, []error{early, late}, "is one of 2 with other sizes")
 }
 
 func TestFindLaunch(t *testing.T) {
